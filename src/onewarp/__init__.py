@@ -1,0 +1,9 @@
+"""Object-detection data from files to training batches: plan first, touch the pixels once."""
+
+# ruff: noqa: I001, F403
+from . import recipes as recipes
+from .errors import DataError as DataError, DataWarning as DataWarning, TargetError as TargetError
+from .picture import color as color
+from .sample import Sample as Sample
+from .ops import *
+from .dialects import load_config as load_config, register as register, translate as translate

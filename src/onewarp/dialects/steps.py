@@ -1,0 +1,57 @@
+"""From a framework's `{name: arguments}` to operators, by way of that dialect's table."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+from ..errors import nearest
+from ..ops import Operator
+from ..ops.saving import DIALECTS, split_step
+
+# Takes the framework's arguments as keywords. None is a step that has nothing to do here.
+Factory = Callable[..., Operator | None]
+
+_registered: dict[str, dict[str, Factory]] = {system: {} for system in DIALECTS}
+
+
+def register(system: str, name: str, factory: Factory) -> None:
+    """Have a dialect call `factory(**arguments)` for the step of this name, such as a target
+    encoder of your model. An `Operator` class is such a factory."""
+    if system not in DIALECTS:
+        raise ValueError(f"no dialect is named {system!r}; {nearest(system, DIALECTS)}")
+    _registered[system][name] = factory
+
+
+def build(
+    system: str, table: Mapping[str, Factory], steps: Sequence[Any], left_out: Collection[str] = ()
+) -> list[Operator]:
+    """Steps named in `left_out` belong to the model: unless registered they go, with a warning."""
+    known = {**table, **_registered[system]}
+    ops, skipped = [], []
+    for place, step in enumerate([steps] if isinstance(steps, Mapping | str) else steps, 1):
+        name, arguments = ("", {}) if isinstance(step, Operator) else split_step(step)
+        if name in left_out and name not in known:
+            skipped.append(name)
+            continue
+        try:
+            ops.append(step if isinstance(step, Operator) else _make(known, name, arguments))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"step {place} ({name}): {error}") from error
+    if skipped:
+        warnings.warn(
+            f"left out {', '.join(dict.fromkeys(skipped))}: encoding targets belongs to the model. "
+            f"To run your own, call onewarp.register({system!r}, name, factory)",
+            stacklevel=4,
+        )
+    return [op for op in ops if op is not None]
+
+
+def _make(known: Mapping[str, Factory], name: str, arguments: Mapping[str, Any]) -> Operator | None:
+    if name not in known:
+        raise ValueError(f"there is no such step; {nearest(name, known)}")
+    parameters = inspect.signature(known[name]).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in arguments.keys() - parameters.keys():
+            raise ValueError(f"it has no argument {key!r}; {nearest(key, parameters)}")
+    return known[name](**arguments)

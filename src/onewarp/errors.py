@@ -1,0 +1,28 @@
+"""The exceptions and the warning that onewarp adds to Python's own."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class DataError(ValueError):
+    """A file cannot be used. The message names the file, the cause and the remedy."""
+
+
+class TargetError(ValueError):
+    """A step cannot serve one of the sample's targets. The message names both."""
+
+    step: str | None = None
+
+
+class DataWarning(UserWarning):
+    """Part of a dataset was left out; `dataset.problems` says what and why."""
+
+
+def nearest(name: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the closest known one, or all of a few."""
+    names = {option.lower(): option for option in known}
+    if close := difflib.get_close_matches(
+        str(name).lower(), names, 1, 0.6 if len(names) <= 12 else 0
+    ):
+        return f"did you mean {names[close[0]]!r}?"
+    return f"the known ones are {', '.join(names.values()) or 'none'}"

@@ -1,0 +1,181 @@
+"""Outlines: the one form in which polygons, masks and turned boxes travel.
+
+A point is inside an object if its rings wind around it, so parts unite and a ring that runs
+the other way is a hole.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import kernel
+
+
+class Outlines(NamedTuple):
+    """The rings of N objects. The arrays are contiguous, and never written to once made."""
+
+    points: np.ndarray  # P x 2 float32
+    rings: np.ndarray  # R + 1 int64: ring r is points[rings[r] : rings[r + 1]]
+    objects: np.ndarray  # N + 1 int64: object n has rings objects[n] to objects[n + 1]
+
+    @staticmethod
+    def empty(count: int) -> "Outlines":
+        return Outlines(_NO_POINTS, _NO_RINGS, np.zeros(count + 1, np.int64))
+
+    @staticmethod
+    def from_rings(
+        objects: Sequence[Sequence[np.ndarray]], holes: bool | None = True
+    ) -> "Outlines":
+        """With `holes`, a ring inside another is a hole, whichever way it runs. Without, all rings
+        unite. With None they are taken to run the right way already."""
+        rings = [ring for parts in objects for ring in parts]
+        outlines = Outlines(
+            np.concatenate([_NO_POINTS, *rings], dtype=np.float32),
+            offsets([len(ring) for ring in rings]),
+            offsets([len(parts) for parts in objects]),
+        )
+        if holes is not None:
+            orient(*outlines, holes)
+        return outlines
+
+    @staticmethod
+    def join(parts: Sequence["Outlines"]) -> "Outlines":
+        return Outlines(
+            np.concatenate([part.points for part in parts]),
+            _join_offsets([part.rings for part in parts]),
+            _join_offsets([part.objects for part in parts]),
+        )
+
+    def take(self, rows: np.ndarray) -> "Outlines":
+        """The objects at these valid int64 places; -1 stands for an object with no rings."""
+        return Outlines(*_take(*self, rows)) if len(self.points) else Outlines.empty(len(rows))
+
+    def substitute(self, rows: np.ndarray, others: "Outlines") -> "Outlines":
+        """Give the objects at `rows` the outlines in `others`."""
+        order = np.arange(len(self.objects) - 1)
+        order[rows] = len(order) + np.arange(len(rows))
+        return Outlines.join([self, others]).take(order)
+
+    def to_rings(self) -> list[list[np.ndarray]]:
+        rings = np.split(self.points.copy(), self.rings[1:-1])
+        return [rings[a:b] for a, b in zip(self.objects[:-1], self.objects[1:], strict=True)]
+
+    def boxes(self) -> np.ndarray:
+        """The box around each object; zeros for one with no rings."""
+        return _boxes(*self)
+
+
+_NO_POINTS, _NO_RINGS = np.zeros((0, 2), np.float32), np.zeros(1, np.int64)
+
+
+def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Where each of several runs starts, and where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def _join_offsets(parts: list[np.ndarray]) -> np.ndarray:
+    return _chain(np.concatenate(parts), np.array([len(part) for part in parts]))
+
+
+@kernel
+def _chain(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    joined = np.zeros(len(values) - len(lengths) + 1, np.int64)
+    read = written = 0
+    for length in lengths:
+        for i in range(1, length):
+            joined[written + i] = joined[written] + values[read + i]
+        read += length
+        written += length - 1
+    return joined
+
+
+@kernel
+def _take(
+    points: np.ndarray, rings: np.ndarray, objects: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    new_objects = np.zeros(len(rows) + 1, np.int64)
+    count = 0
+    for n, row in enumerate(rows):
+        new_objects[n + 1] = new_objects[n]
+        if row >= 0:
+            new_objects[n + 1] += objects[row + 1] - objects[row]
+            count += rings[objects[row + 1]] - rings[objects[row]]
+    new_points = np.empty((count, 2), np.float32)
+    new_rings = np.zeros(new_objects[-1] + 1, np.int64)
+    count = 0
+    for n, row in enumerate(rows):
+        for r in range(new_objects[n + 1] - new_objects[n]):
+            for p in range(rings[objects[row] + r], rings[objects[row] + r + 1]):
+                new_points[count, 0], new_points[count, 1] = points[p, 0], points[p, 1]
+                count += 1
+            new_rings[new_objects[n] + r + 1] = count
+    return new_points, new_rings, new_objects
+
+
+@kernel
+def extent(points: np.ndarray, start: int, stop: int) -> tuple[float, float, float, float]:
+    left = top = np.inf
+    right = bottom = -np.inf
+    for p in range(start, stop):
+        left, right = min(left, points[p, 0]), max(right, points[p, 0])
+        top, bottom = min(top, points[p, 1]), max(bottom, points[p, 1])
+    return left, top, right, bottom
+
+
+@kernel
+def signed_area(points: np.ndarray, start: int, stop: int) -> float:
+    """Positive for a ring that runs clockwise on screen."""
+    total, last = 0.0, stop - 1
+    for p in range(start, stop):
+        width = np.float64(points[last, 0]) - np.float64(points[p, 0])
+        total += width * (np.float64(points[last, 1]) + np.float64(points[p, 1]))
+        last = p
+    return total / 2
+
+
+@kernel
+def _boxes(points: np.ndarray, rings: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    boxes = np.zeros((len(objects) - 1, 4), np.float32)
+    for n in range(len(boxes)):
+        start, stop = rings[objects[n]], rings[objects[n + 1]]
+        if stop > start:
+            boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3] = extent(points, start, stop)
+    return boxes
+
+
+@kernel
+def orient(points: np.ndarray, rings: np.ndarray, objects: np.ndarray, holes: bool) -> None:
+    """Make parts run clockwise and holes the other way, in place."""
+    for n in range(len(objects) - 1):
+        for r in range(objects[n], objects[n + 1]):
+            start, stop = rings[r], rings[r + 1]
+            area, hole = signed_area(points, start, stop), False
+            for other in range(objects[n], objects[n + 1] if holes else objects[n]):
+                if other != r and _encloses(points, rings[other], rings[other + 1], start, stop):
+                    outer = signed_area(points, rings[other], rings[other + 1])
+                    hole ^= abs(outer) > abs(area)
+            if (area < 0) != hole:
+                for i in range((stop - start) // 2):
+                    for axis in range(2):
+                        a, b = points[start + i, axis], points[stop - 1 - i, axis]
+                        points[start + i, axis], points[stop - 1 - i, axis] = b, a
+
+
+@kernel
+def _encloses(points: np.ndarray, outer: int, outer_stop: int, start: int, stop: int) -> bool:
+    """Tests the middles of edges, since a hole may touch its part at a corner."""
+    for p in range(start, stop):
+        q = p + 1 if p + 1 < stop else start
+        x, y = (points[p, 0] + points[q, 0]) / 2, (points[p, 1] + points[q, 1]) / 2
+        inside, last = False, outer_stop - 1
+        for i in range(outer, outer_stop):
+            x0, y0, x1, y1 = points[last, 0], points[last, 1], points[i, 0], points[i, 1]
+            if (y0 > y) != (y1 > y) and x < x0 + (x1 - x0) * (y - y0) / (y1 - y0):
+                inside = not inside
+            last = i
+        if not inside:
+            return False
+    return True

@@ -1,0 +1,139 @@
+"""From outlines to masks and back. A pixel is inside if its centre is."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..jit import kernel
+from .clipping import sort_by
+from .outlines import Outlines, extent, offsets
+from .size import Size, check_pixels
+
+TIE = 1e-4  # an edge through a pixel's centre must fall the same way whatever the rounding
+
+
+def rasterize(outlines: Outlines, size: Size, stride: int = 1, ids: bool = False) -> np.ndarray:
+    """N x H x W booleans; or with `ids` one int32 map, where object n is n + 1 and lies
+    over any larger one."""
+    shape = -(-size[0] // stride), -(-size[1] // stride)
+    check_pixels(shape, "a mask")
+    order = np.arange(len(outlines.objects) - 1)
+    if not ids:
+        masks = np.zeros((len(order), *shape), np.uint8)
+        _fill(*outlines, order, 1 / stride, masks, False)
+        return masks.view(bool)
+    boxes = outlines.boxes()
+    order = np.argsort(-(boxes[:, 2:] - boxes[:, :2]).prod(1), kind="stable")
+    owners = np.zeros((1, *shape), np.int32)
+    _fill(*outlines, order, 1 / stride, owners, True)
+    return owners[0]
+
+
+def trace(masks: Iterable[np.ndarray], corners: Iterable[tuple[int, int]] = ()) -> Outlines:
+    """Follow the pixel edges of 2-D masks, each with its top left (x, y) at one of `corners`."""
+    places, points, rings = iter(corners), [np.zeros((0, 2), np.float32)], []
+    for mask in masks:
+        x, y = next(places, (0, 0))
+        mask = mask if mask.dtype == bool else mask > 0
+        rows = np.flatnonzero(mask.any(1))
+        if not len(rows):
+            rings.append(np.zeros(0, np.int64))
+            continue
+        mask = mask[rows[0] : rows[-1] + 1]
+        columns = np.flatnonzero(mask.any(0))
+        framed = np.zeros((len(mask) + 2, columns[-1] - columns[0] + 3), np.uint8)
+        framed[1:-1, 1:-1] = mask[:, columns[0] : columns[-1] + 1]
+        found, lengths = _trace(framed, x + columns[0] - 1, y + rows[0] - 1)
+        points.append(found)
+        rings.append(lengths)
+    lengths = np.concatenate([np.zeros(0, np.int64), *rings])
+    return Outlines(np.concatenate(points), offsets(lengths), offsets([len(r) for r in rings]))
+
+
+@kernel
+def _first(position: float, count: int) -> int:
+    """The first pixel whose centre is at or past a position, kept within 0 to `count`."""
+    return math.ceil(min(position - 0.5 - TIE, count)) if position > 0 else 0
+
+
+@kernel
+def _fill(
+    points: np.ndarray,
+    rings: np.ndarray,
+    objects: np.ndarray,
+    order: np.ndarray,
+    scale: float,
+    out: np.ndarray,
+    ids: bool,
+) -> None:
+    _, height, width = out.shape
+    for n in order:
+        _, top, _, bottom = extent(points, rings[objects[n]], rings[objects[n + 1]])
+        first, stop = _first(top * scale, height), _first(bottom * scale, height)
+        if stop <= first:
+            continue
+        # The first sweep counts each row's crossings; the second files them.
+        ends = np.zeros(stop - first + 2, np.int64)
+        columns, turns = np.empty(0, np.float64), np.empty(0, np.int64)
+        for sweep in range(2):
+            for r in range(objects[n], objects[n + 1]):
+                for p in range(rings[r], rings[r + 1]):
+                    q = p + 1 if p + 1 < rings[r + 1] else rings[r]
+                    x0, y0 = points[p, 0] * scale, points[p, 1] * scale
+                    x1, y1 = points[q, 0] * scale, points[q, 1] * scale
+                    low, high = _first(min(y0, y1), stop), _first(max(y0, y1), stop)
+                    for y in range(max(low, first), high):
+                        if sweep:
+                            place = ends[y - first + 1]
+                            share = min(max((y + 0.5 - y0) / (y1 - y0), 0.0), 1.0)
+                            columns[place] = x0 + (x1 - x0) * share
+                            turns[place] = 1 if y1 > y0 else -1
+                        ends[y - first + 2 - sweep] += 1
+            if not sweep:
+                for y in range(1, len(ends)):
+                    ends[y] += ends[y - 1]
+                columns, turns = np.empty(ends[-1], np.float64), np.empty(ends[-1], np.int64)
+        crossings, value = np.arange(len(columns)), n + 1 if ids else 1
+        for y in range(first, stop):
+            row, line = crossings[ends[y - first] : ends[y - first + 1]], out[0 if ids else n, y]
+            sort_by(row, len(row), columns)
+            winding = 0
+            for i in range(len(row) - 1):
+                winding += turns[row[i]]
+                if winding:
+                    line[_first(columns[row[i]], width) : _first(columns[row[i + 1]], width)] = (
+                        value
+                    )
+
+
+@kernel
+def _trace(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """Walk each boundary with the mask on the right hand. `mask` has an empty rim, and bit 2
+    of a pixel records that its top edge was walked."""
+    tops = 0
+    for y in range(1, mask.shape[0]):
+        above, row = mask[y - 1], mask[y]
+        for x in range(len(row)):
+            tops += row[x] > above[x]
+    points, lengths = np.empty((4 * tops, 2), np.float32), np.empty(tops, np.int64)
+    written = closed = 0
+    for start_y in range(1, mask.shape[0]):
+        above, row = mask[start_y - 1], mask[start_y]
+        for start_x in range(len(row)):
+            if row[start_x] != 1 or above[start_x]:
+                continue
+            x, y, dx, dy, before = start_x, start_y, 1, 0, written
+            while not (dx == 1 and mask[y, x] == 3):
+                if dx == 1:
+                    mask[y, x] = 3
+                x, y = x + dx, y + dy
+                ahead_right = mask[y + (dy + dx - 1) // 2, x + (dx - dy - 1) // 2]
+                ahead_left = mask[y + (dy - dx - 1) // 2, x + (dx + dy - 1) // 2]
+                if ahead_left or not ahead_right:
+                    dx, dy = (dy, -dx) if ahead_right else (-dy, dx)
+                    points[written, 0], points[written, 1] = x + left, y + top
+                    written += 1
+            lengths[closed] = written - before
+            closed += 1
+    return points[:written], lengths[:closed]

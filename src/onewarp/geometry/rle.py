@@ -1,0 +1,75 @@
+"""COCO's run lengths: alternate runs of background and object, down the columns."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .outlines import Outlines
+from .raster import trace
+from .size import Size, as_size, check_pixels
+
+
+def read_runs(rle: Mapping[str, Any]) -> tuple[np.ndarray, Size]:
+    """The runs and the size of `{"size": [h, w], "counts": list or string}`, checked."""
+    try:
+        size, counts = as_size(rle["size"]), rle["counts"]
+        runs = _unpack(counts) if isinstance(counts, str | bytes) else np.array(counts, np.int64)
+    except (KeyError, TypeError, OverflowError) as error:
+        raise ValueError("run lengths need a `size` and whole-number `counts`") from error
+    check_pixels(size, "a run-length mask")
+    pixels = size[0] * size[1]
+    if runs.ndim != 1 or (runs < 0).any() or (runs > pixels).any() or runs.sum() != pixels:
+        raise ValueError(
+            f"the run lengths do not add up to the mask's {size[1]} x {size[0]} pixels"
+        )
+    return runs, size
+
+
+def trace_runs(runs: np.ndarray, height: int) -> Outlines:
+    """The outline of one mask. Only the columns that it touches are ever drawn."""
+    runs = runs[: len(runs) // 2 * 2].astype(np.int64)
+    if not len(runs):
+        return Outlines.empty(1)
+    skipped = int(runs[0]) // height
+    runs[0] -= skipped * height
+    runs = np.append(runs, -runs.sum() % height)
+    columns = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(-1, height)
+    points, rings, objects = trace([columns], [(0, skipped)])
+    # Swapping x and y is a mirror, so the order of the points is reversed with it.
+    return Outlines(points[::-1, ::-1].copy(), rings[-1] - rings[::-1], objects)
+
+
+def encode(mask: np.ndarray) -> dict[str, Any]:
+    """A 2-D mask as COCO's compressed run lengths."""
+    flat = np.concatenate([[False], mask.ravel("F") > 0])
+    changes = np.flatnonzero(flat[1:] != flat[:-1])
+    runs = np.diff(changes, prepend=0, append=mask.size)
+    return {"size": list(mask.shape), "counts": _pack(runs.tolist())}
+
+
+def _unpack(text: str | bytes) -> np.ndarray:
+    """Five bits a character, low bits first; from the fourth run on, the change since the
+    run before last."""
+    codes = np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8) - np.int64(48)
+    ends = np.flatnonzero(codes & 32 == 0)
+    lengths = np.diff(ends, prepend=-1)
+    if not len(ends) or lengths.sum() != len(codes) or lengths.max() > 8 or (codes >> 6).any():
+        raise ValueError("the run-length string is damaged")
+    starts = ends - lengths + 1
+    places = np.arange(len(codes)) - np.repeat(starts, lengths)
+    runs = np.add.reduceat((codes & 31) << 5 * places, starts)
+    runs -= (codes[ends] >> 4 & 1) << 5 * lengths
+    runs[1::2], runs[2::2] = runs[1::2].cumsum(), runs[2::2].cumsum()
+    return runs
+
+
+def _pack(runs: Sequence[int]) -> str:
+    codes = []
+    for i, run in enumerate(runs):
+        value, more = run - runs[i - 2] if i > 2 else run, True
+        while more:
+            code, value = value & 31, value >> 5
+            more = value != (-1 if code & 16 else 0)
+            codes.append(48 + code + 32 * more)
+    return bytes(codes).decode()

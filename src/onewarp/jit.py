@@ -1,0 +1,74 @@
+"""The `kernel` decorator: Numba, imported on first use and cached on disk."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+Function = Callable[..., Any]  # Numba mixes number types more freely than a type checker does
+
+# Not "nnan" or "ninf": kernels rely on comparisons to keep a NaN from becoming an index.
+FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+
+
+class _Kernel:
+    """Stands in for a Numba function, because importing Numba takes a third of a second."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        self.function, self.options = function, options
+        functools.update_wrapper(self, function)
+
+    @functools.cached_property
+    def compiled(self) -> Any:
+        compiled = _numba().njit(nogil=True, error_model="numpy", **self.options)(self.function)
+        try:
+            compiled.enable_caching()
+        except RuntimeError:
+            _say("no folder can hold the compiled kernels; set NUMBA_CACHE_DIR to one that can")
+        return compiled
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What lets one kernel call another."""
+        return self.compiled._numba_type_
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.compiled(*arguments)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function with exact arithmetic. Its indices are not checked."""
+    return _Kernel(function)
+
+
+def fast_kernel(function: Function) -> Function:
+    """A kernel whose arithmetic may be reordered, so that its loops vectorise."""
+    return _Kernel(function, fastmath=FAST_MATH)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A fast kernel for other kernels to call. It cannot allocate, and counts no references."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return _Kernel(function, fastmath=FAST_MATH, **options)
+
+
+@functools.cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        def on_start(self, event: Any) -> None:
+            if event.data["dispatcher"].py_func.__module__.startswith("onewarp."):
+                _say("compiling kernels for this machine; they are kept for next time")
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+    return numba
+
+
+@functools.cache
+def _say(message: str) -> None:
+    print(f"onewarp: {message}", file=sys.stderr, flush=True)

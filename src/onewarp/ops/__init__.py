@@ -1,0 +1,120 @@
+"""The operators, one module a family. A new one is a class in its family and a name here."""
+
+from .base import Operator, Pipeline
+from .color import (
+    ChannelOrder,
+    ColorJitter,
+    Gamma,
+    Grayscale,
+    HSVJitter,
+    Invert,
+    Lighting,
+    Normalize,
+    PhotometricDistort,
+    Posterize,
+    Solarize,
+)
+from .control import InsideBoxes, OneOf, RandomOrder, SomeOf
+from .crops import (
+    CenterCrop,
+    CoverageCrop,
+    Crop,
+    IoUCrop,
+    KeepObjectsCrop,
+    RandomCrop,
+    RandomSizeCrop,
+    ResizedCrop,
+)
+from .filters import JPEG, Downscale, GaussianBlur, MedianBlur, MotionBlur, Noise, Sharpen
+from .foreign import PixelTransform
+from .geometry import (
+    Affine,
+    Elastic,
+    HorizontalFlip,
+    Lens,
+    Perspective,
+    QuarterTurn,
+    Transpose,
+    VerticalFlip,
+)
+from .histograms import CLAHE, AutoContrast, Equalize
+from .labels import FilterBoxes, Format
+from .mixing import CopyPaste, CutMix, MixUp, Mosaic
+from .occlusion import Cutout, GridMask
+from .padding import Pad, PadToAspect, PadToMultiple, PadToSize, ZoomOut
+from .policies import AutoAugment, RandAugment
+from .resizing import BatchResize, Letterbox, Resize, ResizeLongSide, ResizeShortSide, ScaleJitter
+from .rng import Rng
+from .views import Tiles, merge, views
+
+__all__ = [
+    "CLAHE",
+    "JPEG",
+    "Affine",
+    "AutoAugment",
+    "AutoContrast",
+    "BatchResize",
+    "CenterCrop",
+    "ChannelOrder",
+    "ColorJitter",
+    "CopyPaste",
+    "CoverageCrop",
+    "Crop",
+    "CutMix",
+    "Cutout",
+    "Downscale",
+    "Elastic",
+    "Equalize",
+    "FilterBoxes",
+    "Format",
+    "Gamma",
+    "GaussianBlur",
+    "Grayscale",
+    "GridMask",
+    "HSVJitter",
+    "HorizontalFlip",
+    "InsideBoxes",
+    "Invert",
+    "IoUCrop",
+    "KeepObjectsCrop",
+    "Lens",
+    "Letterbox",
+    "Lighting",
+    "MedianBlur",
+    "MixUp",
+    "Mosaic",
+    "MotionBlur",
+    "Noise",
+    "Normalize",
+    "OneOf",
+    "Operator",
+    "Pad",
+    "PadToAspect",
+    "PadToMultiple",
+    "PadToSize",
+    "Perspective",
+    "PhotometricDistort",
+    "Pipeline",
+    "PixelTransform",
+    "Posterize",
+    "QuarterTurn",
+    "RandAugment",
+    "RandomCrop",
+    "RandomOrder",
+    "RandomSizeCrop",
+    "Resize",
+    "ResizeLongSide",
+    "ResizeShortSide",
+    "ResizedCrop",
+    "Rng",
+    "ScaleJitter",
+    "Sharpen",
+    "Solarize",
+    "SomeOf",
+    "Tiles",
+    "Transpose",
+    "VerticalFlip",
+    "ZoomOut",
+    "merge",
+    "views",
+]  # fmt: skip

@@ -1,0 +1,99 @@
+"""Operators that choose among others, or confine them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from ..sample import Sample
+from ..sample.patches import cut_patch, put_back
+from .arguments import Fraction, drawn, number, several
+from .base import Operator, Operators
+from .rng import Rng
+
+
+@dataclass(frozen=True)
+class OneOf(Operator):
+    """Run one of `ops`, chosen evenly or by `weights`. Its own `p` still applies."""
+
+    ops: Operators
+    weights: Annotated[Sequence[float] | None, several(None, number(0), "a list of weights")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.ops or (
+            self.weights and (len(self.weights) != len(self.ops) or not any(self.weights))
+        ):
+            raise ValueError(
+                "OneOf needs at least one operator, and if weights, one for each, not all 0"
+            )
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return rng.run(rng.choice(self.ops, p=self.weights), sample)
+
+
+@dataclass(frozen=True)
+class SomeOf(Operator):
+    """Run `count` different members of `ops`, in the order of the list."""
+
+    ops: Operators
+    count: Annotated[int | tuple[int, int], drawn(0, whole=True)] = 2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.count[1] if isinstance(self.count, tuple) else self.count) > len(self.ops):
+            raise ValueError(
+                f"SomeOf(count={self.count}) has only {len(self.ops)} operators to choose from"
+            )
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        chosen = sorted(rng.permutation(len(self.ops))[: rng.draw_whole(self.count)])
+        return rng.chain([self.ops[place] for place in chosen], sample)
+
+
+@dataclass(frozen=True)
+class RandomOrder(Operator):
+    """Run all of `ops`, shuffled."""
+
+    ops: Operators
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return rng.chain(rng.permutation(self.ops), sample)
+
+
+@dataclass(frozen=True)
+class InsideBoxes(Operator):
+    """Run `ops` on what each box shows, with probability `each`, as if that were a whole image.
+
+    Boxes stay where they are. Masks, points and maps inside follow the pixels.
+    """
+
+    ops: Operators
+    each: Fraction = 1.0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        height, width = sample.size
+        for x1, y1, x2, y2 in sample.objects.boxes.tolist():
+            window = (
+                max(math.floor(x1), 0),
+                max(math.floor(y1), 0),
+                min(math.ceil(x2), width),
+                min(math.ceil(y2), height),
+            )
+            if rng.chance(self.each):
+                sample = inside(sample, window, self.ops, rng)
+        return sample
+
+
+def inside(
+    sample: Sample, window: tuple[int, int, int, int], ops: Sequence[Operator], rng: Rng
+) -> Sample:
+    """Run operators on a window within the image, and put the result back, at the window's size."""
+    if window[2] <= window[0] or window[3] <= window[1]:
+        return sample
+    return sample.through(partial(_redo, window, rng.chain(ops, cut_patch(sample, window))))
+
+
+def _redo(window: tuple[int, int, int, int], done: Sample, sample: Sample) -> Sample:
+    return put_back(sample, done.replay(cut_patch(sample, window)), window)

@@ -1,0 +1,225 @@
+"""Crops. Windows lie on whole pixels, so a crop alone copies."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from ..geometry.size import as_size
+from ..jit import kernel
+from ..sample import Sample
+from .arguments import ABOVE_ZERO, Count, DrawnAmount, Fill, Fraction, Size, number, pair, several
+from .base import Operator
+from .rng import Rng
+
+Window = tuple[int, int, int, int]
+Shares = Annotated[tuple[float, float], pair(ABOVE_ZERO, 1)]
+Aspects = Annotated[tuple[float, float], pair(ABOVE_ZERO)]
+
+
+def _window(value: Sequence[float]) -> None:
+    several(4, number(), "a window (x1, y1, x2, y2)")(value)
+    if round(min(value[2] - value[0], value[3] - value[1])) < 1:
+        raise ValueError("a window is (x1, y1, x2, y2), at least a pixel wide and high")
+
+
+@dataclass(frozen=True)
+class Crop(Operator):
+    """Keep the `window` x1, y1, x2, y2. Any of it that is outside the image is filled."""
+
+    window: Annotated[Sequence[float], _window]
+    fill: Fill = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return sample.crop(self.window, fill=self.fill)
+
+
+@dataclass(frozen=True)
+class CenterCrop(Operator):
+    """The middle `size` of the image, padded if the image is smaller."""
+
+    size: Size
+    fill: Fill = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        height, width = as_size(self.size)
+        left, top = (sample.size[1] - width) // 2, (sample.size[0] - height) // 2
+        return sample.crop((left, top, left + width, top + height), fill=self.fill)
+
+
+@dataclass(frozen=True)
+class RandomCrop(Operator):
+    """A window of `size`, anywhere. A smaller image is padded right and bottom."""
+
+    size: Size
+    fill: Fill = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return sample.crop(anywhere(sample, *as_size(self.size), rng), fill=self.fill)
+
+
+@dataclass(frozen=True)
+class RandomSizeCrop(Operator):
+    """DETR's crop: anywhere, with each side drawn from `sides` but no longer than the image's."""
+
+    sides: Annotated[tuple[int, int], pair(1, whole=True)]
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        low, high = self.sides
+        height, width = (rng.draw_whole((min(low, side), min(high, side))) for side in sample.size)
+        return sample.crop(anywhere(sample, height, width, rng))
+
+
+@dataclass(frozen=True)
+class ResizedCrop(Operator):
+    """Crop a share `area` of the image with a log-uniform `aspect`, and stretch it to `size`."""
+
+    size: Size
+    area: Shares = (0.08, 1.0)
+    aspect: Aspects = (3 / 4, 4 / 3)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        full_height, full_width = sample.size
+        for _ in range(10):
+            area = rng.draw(self.area) * full_height * full_width
+            aspect = math.exp(rng.uniform(*map(math.log, self.aspect)))
+            height, width = round(math.sqrt(area / aspect)), round(math.sqrt(area * aspect))
+            if 0 < height <= full_height and 0 < width <= full_width:
+                break
+        else:
+            height = max(1, min(full_height, round(full_width / self.aspect[0])))
+            width = max(1, min(full_width, round(full_height * self.aspect[1])))
+        return sample.crop(anywhere(sample, height, width, rng)).resize(self.size)
+
+
+@dataclass(frozen=True)
+class IoUCrop(Operator):
+    """SSD's crop. Draw one of `thresholds`, where 1 means no crop, and look for a window that
+    has that IoU with some object centred in it. Objects centred outside are dropped.
+
+    Each side is a share `scale` of the image's. A search that fails draws a threshold again.
+    """
+
+    thresholds: Annotated[Sequence[float], several(None, number(0, 1), "a list")] = (
+        0,
+        0.1,
+        0.3,
+        0.5,
+        0.7,
+        0.9,
+        1,
+    )
+    scale: Shares = (0.3, 1.0)
+    aspect: Aspects = (0.5, 2.0)
+    tries: Count = 40
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        for _ in range(50 if len(sample.objects.boxes) else 0):
+            threshold = rng.choice(self.thresholds)
+            if threshold == 1:
+                break
+            if window := _search(self, sample, threshold, False, rng):
+                return sample.select(functools.partial(centered_in, window)).crop(window)
+        return sample
+
+
+@dataclass(frozen=True)
+class CoverageCrop(Operator):
+    """Look for a window that holds a share `coverage` of some object's box; else do not crop.
+
+    Each side is a share `scale` of the image's.
+    """
+
+    coverage: Fraction = 0.5
+    scale: Shares = (0.3, 1.0)
+    aspect: Aspects = (0.5, 2.0)
+    tries: Count = 100
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        window = _search(self, sample, self.coverage, True, rng)
+        return sample.crop(window) if window else sample
+
+
+@dataclass(frozen=True)
+class KeepObjectsCrop(Operator):
+    """A random window that holds every box whole, and `margin` pixels around them."""
+
+    margin: DrawnAmount = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        boxes, margin, limits = sample.objects.boxes, rng.draw(self.margin), sample.size[::-1]
+        if not len(boxes):
+            return sample
+        lows = np.floor(boxes[:, :2].min(0) - margin).clip(0, np.subtract(limits, 1))
+        highs = np.ceil(boxes[:, 2:].max(0) + margin).clip(lows + 1, limits)
+        starts = [rng.integers(low + 1) for low in lows]
+        return sample.crop(
+            starts
+            + [rng.integers(high, limit + 1) for high, limit in zip(highs, limits, strict=True)]
+        )
+
+
+def anywhere(sample: Sample, height: int, width: int, rng: Rng) -> Window:
+    left = rng.integers(max(sample.size[1] - width, 0) + 1)
+    top = rng.integers(max(sample.size[0] - height, 0) + 1)
+    return left, top, left + width, top + height
+
+
+def centered_in(window: Window, sample: Sample) -> np.ndarray:
+    return _centered(sample.objects.boxes, *window)
+
+
+def _search(
+    op: IoUCrop | CoverageCrop, sample: Sample, threshold: float, by_coverage: bool, rng: Rng
+) -> Window | None:
+    limits = np.array((*sample.size, *op.scale, *op.aspect, threshold), np.float64)
+    window = _try_windows(
+        sample.objects.boxes, limits, by_coverage, op.tries, np.uint64(rng.bits())
+    )
+    return rng.note(window) if window[2] else None
+
+
+@kernel
+def _centered(boxes: np.ndarray, left: int, top: int, right: int, bottom: int) -> np.ndarray:
+    inside = np.empty(len(boxes), np.bool_)
+    for n in range(len(boxes)):
+        x, y = (boxes[n, 0] + boxes[n, 2]) / 2, (boxes[n, 1] + boxes[n, 3]) / 2
+        inside[n] = left < x < right and top < y < bottom
+    return inside
+
+
+@kernel
+def _try_windows(
+    boxes: np.ndarray, limits: np.ndarray, by_coverage: bool, tries: int, state: np.uint64
+) -> Window:
+    """A kernel, since the hard thresholds take hundreds of tries a sample."""
+    full_height, full_width, least, most, narrowest, widest, threshold = limits
+    draws = np.empty(4)
+    for _ in range(tries):
+        for i in range(4):
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            draws[i] = (state >> np.uint64(11)) * 2.0**-53
+        width = int(full_width * (least + (most - least) * draws[0]))
+        height = int(full_height * (least + (most - least) * draws[1]))
+        if width < 1 or height < 1 or not narrowest <= width / height <= widest:
+            continue
+        left, top = (
+            int((full_width - width + 1) * draws[2]),
+            int((full_height - height + 1) * draws[3]),
+        )
+        right, bottom = left + width, top + height
+        inside = _centered(boxes, left, top, right, bottom)
+        for n in range(len(boxes)):
+            x1, y1, x2, y2 = boxes[n]
+            shared = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0)
+            whole = (x2 - x1) * (y2 - y1) + (0 if by_coverage else width * height - shared)
+            if (
+                shared > 0
+                and shared >= threshold * whole * (1 - 1e-6)
+                and (by_coverage or inside[n])
+            ):
+                return left, top, right, bottom
+    return 0, 0, 0, 0

@@ -1,0 +1,160 @@
+"""Flips, turns and warps."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import numpy as np
+
+from ..geometry.field import STEEPEST, steepness
+from ..geometry.matrix import multiply, rotation, scaling, shearing, translation
+from ..geometry.size import as_size
+from ..geometry.window import frame
+from ..sample import Sample
+from .arguments import (
+    Channels,
+    Drawn,
+    DrawnAmount,
+    DrawnPositive,
+    Fill,
+    Fraction,
+    Range,
+    Size,
+    drawn,
+    number,
+    size,
+)
+from .base import Operator
+from .rng import Rng
+
+
+@dataclass(frozen=True)
+class HorizontalFlip(Operator):
+    """Mirror left and right. Keypoint pairs swap."""
+
+    p: Fraction = field(default=0.5, kw_only=True)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return sample.warp((-1.0, 0.0, sample.size[1], 0.0, 1.0, 0.0, 0.0, 0.0, 1.0))
+
+
+@dataclass(frozen=True)
+class VerticalFlip(Operator):
+    """Mirror top and bottom. Keypoint pairs swap."""
+
+    p: Fraction = field(default=0.5, kw_only=True)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return sample.warp((1.0, 0.0, 0.0, 0.0, -1.0, sample.size[0], 0.0, 0.0, 1.0))
+
+
+@dataclass(frozen=True)
+class Transpose(Operator):
+    """Swap rows and columns, which is a mirror in the diagonal."""
+
+    p: Fraction = field(default=0.5, kw_only=True)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return sample.warp([[0, 1, 0], [1, 0, 0]], sample.size[::-1])
+
+
+@dataclass(frozen=True)
+class QuarterTurn(Operator):
+    """Turn anticlockwise by a whole number of right angles, with no resampling."""
+
+    turns: Annotated[int | tuple[int, int], drawn(whole=True)] = (0, 3)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        turns, (height, width) = rng.draw_whole(self.turns), sample.size
+        new = (width, height) if turns % 2 else (height, width)
+        return sample.warp(about_centers(rotation(90 * turns), sample.size, new), new)
+
+
+@dataclass(frozen=True)
+class Affine(Operator):
+    """Map centre to centre, without fitting, into `size` (by default the image's own).
+
+    `rotate` (anticlockwise) and `shear` are degrees. `translate` is in fractions of the output.
+    `translate` and `shear` are drawn for each axis.
+    """
+
+    rotate: Drawn = 0
+    scale: DrawnPositive = 1
+    translate: Drawn = 0
+    shear: Annotated[Range, drawn(-89, 89)] = 0
+    size: Annotated[Size | None, size] = None
+    fill: Fill = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        new = as_size(self.size or sample.size)
+        turn, scale = rotation(rng.draw(self.rotate)), rng.draw(self.scale)
+        matrix = multiply(turn, scaling(scale, scale))
+        if self.shear:
+            matrix = multiply(shearing(rng.draw(self.shear), rng.draw(self.shear)), matrix)
+        shift = rng.draw(self.translate) * new[1], rng.draw(self.translate) * new[0]
+        return sample.warp(about_centers(matrix, sample.size, new, shift), new, fill=self.fill)
+
+
+@dataclass(frozen=True)
+class Perspective(Operator):
+    """Move each corner inwards, by up to `distortion` of the way to the centre on each axis."""
+
+    distortion: Annotated[float, number(0, 0.65)] = 0.3  # past 2/3 the corners could cross
+    fill: Fill = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        height, width = sample.size
+        equations, sides = [], []
+        for x, y in frame(sample.size):
+            u = x + (width / 2 - x) * rng.uniform(0, self.distortion)
+            v = y + (height / 2 - y) * rng.uniform(0, self.distortion)
+            equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
+            sides += [u, v]
+        return sample.warp((*np.linalg.solve(equations, sides).tolist(), 1.0), fill=self.fill)
+
+
+@dataclass(frozen=True)
+class Elastic(Operator):
+    """A smooth random warp with about `cells` bumps a side. `strength` is the usual
+    displacement as a fraction of a cell; it is eased if the picture would fold."""
+
+    strength: DrawnAmount = 0.1
+    cells: Annotated[int, number(1, 64, whole=True)] = 4
+    fill: Channels = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        bumps = rng.numpy().normal(0, rng.draw(self.strength), (2, self.cells + 1, self.cells + 1))
+        gaps = np.linspace(0, self.cells, 8 * self.cells + 1)[:, None] - np.arange(self.cells + 1)
+        spread = np.exp(-2 * gaps**2)
+        grid = np.moveaxis(spread @ bumps @ spread.T, 0, 2) * sample.size[::-1] / self.cells
+        return sample.distort(_eased(grid, sample.size), fill=self.fill)
+
+
+@dataclass(frozen=True)
+class Lens(Operator):
+    """Radial distortion: a point at radius r shows what was at r (1 + k r²), where the corners
+    are at radius 1. A positive `k` is a barrel and a negative one a pincushion."""
+
+    k: Annotated[Range, drawn(-0.2, 0.2)] = (-0.1, 0.1)
+    fill: Channels = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        sides = [np.linspace(-side / 2, side / 2, 49) for side in sample.size[::-1]]
+        points = np.stack(np.meshgrid(*sides), -1)
+        radii = (points**2).sum(-1, keepdims=True)
+        grid = points * radii * (rng.draw(self.k) / radii[0, 0])
+        return sample.distort(_eased(grid, sample.size), fill=self.fill)
+
+
+def about_centers(
+    matrix: tuple[float, ...],
+    old: tuple[int, int],
+    new: tuple[int, int],
+    shift: tuple[float, float] = (0, 0),
+) -> tuple[float, ...]:
+    """A map about the origin, made to take the old frame's centre to the new one's."""
+    arrive = translation(new[1] / 2 + shift[0], new[0] / 2 + shift[1])
+    return multiply(arrive, matrix, translation(-old[1] / 2, -old[0] / 2))
+
+
+def _eased(grid: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return grid * (STEEPEST / max(steepness(grid, size), STEEPEST))

@@ -1,0 +1,71 @@
+"""Steps that touch no pixel: which objects stay, and how the result is read."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from ..geometry.boxes import BoxFormat
+from ..jit import kernel
+from ..render import Layout
+from ..sample import Sample
+from .arguments import Amount, Count, Fraction, number
+from .base import Operator
+from .rng import Rng
+
+
+@dataclass(frozen=True)
+class FilterBoxes(Operator):
+    """Drop objects with a side under `min_size` pixels, with less than `min_visible` of
+    themselves left, or longer than `max_aspect` times their width; and crowds unless `crowd`."""
+
+    min_size: Amount = 1.0
+    min_visible: Fraction = 0.0
+    max_aspect: Annotated[float | None, number(1)] = None
+    crowd: bool = True
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return sample.select(self.keeps)
+
+    def keeps(self, sample: Sample) -> np.ndarray:
+        columns = sample.objects.columns
+        limits = float(self.min_size), float(self.min_visible), float(self.max_aspect or math.inf)
+        kept = _large_enough(columns["boxes"], columns["visible"], *limits)
+        return kept if self.crowd else kept & ~columns["crowd"]
+
+
+@dataclass(frozen=True)
+class Format(Operator):
+    """Set how the result is read, here and in batches. Later steps are not affected.
+
+    `normalized` gives boxes and keypoints as fractions of the image. Masks are drawn at
+    1 / `mask_stride`; with `mask_ids` they are one map, in which object n is n + 1.
+    """
+
+    boxes: BoxFormat = "xyxy"
+    normalized: bool = False
+    layout: Layout = "HWC"
+    mask_stride: Count = 1
+    mask_ids: bool = False
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return sample.viewed(
+            box_format=self.boxes,
+            normalized=self.normalized,
+            layout=self.layout,
+            mask_stride=self.mask_stride,
+            mask_ids=self.mask_ids,
+        )
+
+
+@kernel
+def _large_enough(
+    boxes: np.ndarray, visible: np.ndarray, size: float, share: float, aspect: float
+) -> np.ndarray:
+    kept = np.empty(len(boxes), np.bool_)
+    for n in range(len(boxes)):
+        width, height = boxes[n, 2] - boxes[n, 0], boxes[n, 3] - boxes[n, 1]
+        short, long = min(width, height), max(width, height)
+        kept[n] = short >= size - 1e-4 and visible[n] >= share and not long > aspect * short
+    return kept

@@ -1,0 +1,201 @@
+"""A picture and its four verbs: warp, recolor, overlay and filter. None touches a pixel."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+
+from ..errors import TargetError
+from ..geometry import window as windows
+from ..geometry.matrix import IDENTITY, Matrix, inverse, is_copy, multiply
+from ..geometry.size import Size
+from ..geometry.window import Bounds, Window
+from .color import HSV, Color, FromMean, Gain, Gamma, Linear, Step, Table
+from .sources import Blend, Filtered, Flat, Source
+
+# "antialias" is a triangle as wide as the shrink; "antialias-cubic" is Pillow's bicubic; the
+# others are OpenCV's. Turned and sheared maps are bilinear unless "nearest".
+Interpolation = Literal[
+    "antialias", "linear", "nearest", "cubic", "area", "lanczos", "antialias-cubic"
+]
+INTERPOLATIONS: tuple[str, ...] = get_args(Interpolation)
+SMOOTHING = ("antialias", "area", "antialias-cubic")
+
+Fill = float | Sequence[float] | Literal["mean"] | None
+
+UINT8 = np.dtype(np.uint8)
+# Enlarging this much after a shrink is taken for a wish to lose detail.
+DELIBERATE_ZOOM = 2 - 1e-6
+
+
+class Layer(NamedTuple):
+    source: Source
+    matrix: Matrix  # from the source into the picture
+    window: Window  # the part of the picture that it may show in
+    colors: tuple[Color, ...] = ()
+    interpolation: Interpolation | None = None  # None while its pixels are only copied
+    region: Bounds | None = None  # the source pixels that survived until the first resample
+    least_scale: float = 1.0
+
+    def moved(self, matrix: Matrix, window: Window, interpolation: Interpolation | None) -> "Layer":
+        source, old, _, colors, kept, region, least = self
+        if type(source) is Flat:
+            return Layer(source, old, window, colors)
+        new = multiply(matrix, old)
+        if interpolation:
+            if not kept:
+                region = windows.bounds(windows.move(self.window, inverse(old)))
+            if least == 1 or kept not in SMOOTHING:
+                kept = interpolation
+            least = min(least, _scale(new))
+        return Layer(source, new, window, colors, kept, region, least)
+
+    def must_render_before(self, matrix: Matrix, interpolation: Interpolation) -> bool:
+        """Whether folding this resample into the layer would change more than interpolation."""
+        if type(self.source) is Flat:
+            return False
+        if self.interpolation:
+            if (self.interpolation == "nearest") != (interpolation == "nearest"):
+                return True
+            if min(_scale(self.matrix) * _scale(matrix), 1) > DELIBERATE_ZOOM * self.least_scale:
+                return True
+        return bool(self.colors) and any(type(color.step) is Table for color in self.colors)
+
+
+class Picture(NamedTuple):
+    """Layers, bottom first. What no layer covers is clear in an overlay, and renders as 0."""
+
+    size: Size
+    layers: tuple[Layer, ...]
+    channels: int = 3
+    dtype: np.dtype = UINT8
+    peak: float | None = 255.0  # the value of white; None once values have no fixed range
+    opaque: bool = True
+
+    def showing(self, source: Source) -> "Picture":
+        """A picture of the same size and kind that shows only `source`."""
+        layer = Layer(source, IDENTITY, windows.frame(self.size))
+        return Picture(self.size, (layer,), self.channels, self.dtype, self.peak)
+
+    def warp(
+        self, matrix: Matrix, size: Size, fill: Fill = 0, interpolation: Interpolation = "antialias"
+    ) -> "Picture":
+        if interpolation not in INTERPOLATIONS:
+            raise ValueError(f"interpolation is one of {INTERPOLATIONS}; got {interpolation!r}")
+        if is_copy(matrix):
+            moved = self.moved(matrix, size, None)
+        elif any(layer.must_render_before(matrix, interpolation) for layer in self.layers):
+            moved = self.filter(None).moved(matrix, size, interpolation)
+        else:
+            moved = self.moved(matrix, size, interpolation)
+        if moved.opaque or fill is None:
+            return moved
+        layers = (self._fill(fill, size), *moved.layers)
+        return Picture(size, layers, self.channels, self.dtype, self.peak)
+
+    def moved(self, matrix: Matrix, size: Size, interpolation: Interpolation | None) -> "Picture":
+        """Fold a matrix into every layer, with no fill and no other care."""
+        layers = tuple([
+            layer.moved(matrix, window, interpolation)
+            for layer in self.layers
+            if (window := windows.cut(windows.move(layer.window, matrix), size))
+        ])  # fmt: skip
+        opaque = self.opaque and windows.covers(self.size, matrix, size)
+        return Picture(size, layers, self.channels, self.dtype, self.peak, opaque)
+
+    def sampled(self, matrix: Matrix, size: Size) -> "Picture":
+        """Moved so that each pixel is one source pixel: the cheapest way to a statistic."""
+        layers = tuple([Layer(*layer[:4]) for layer in self.layers])
+        return Picture(self.size, layers, *self[2:]).moved(matrix, size, "nearest")
+
+    def recolor(self, step: Step, clip: bool = True) -> "Picture":
+        self.check_color(step, clip)
+        color = Color(step, self.peak, clip, self if type(step) is FromMean else None)
+        layers = [Layer(a, b, c, (*d, color), e, f, g) for a, b, c, d, e, f, g in self.layers]
+        return Picture(self.size, tuple(layers), *self[2:])
+
+    def check_color(self, step: Step, clip: bool) -> None:
+        if self.peak is None and (clip or isinstance(step, HSV | Gamma | Table)):
+            raise TargetError(
+                "the image's values have no known range. Put colour steps before Normalize, and "
+                "give a float image outside 0..1 its white level, as in Sample(image, peak=255)"
+            )
+        if self.channels < 3 and isinstance(step, Linear | HSV):
+            raise TargetError(f"it needs an RGB image, and this one has {self.channels} channel(s)")
+        if isinstance(step, Gain):
+            self.per_channel(step.scale, "scale")
+            self.per_channel(step.shift, "shift")
+
+    def overlay(self, others: Sequence["Picture"]) -> "Picture":
+        self._check_alike(others)
+        layers = self.layers + tuple([layer for other in others for layer in other.layers])
+        opaque = self.opaque or any(other.opaque for other in others)
+        return Picture(self.size, layers, self.channels, self.dtype, self.peak, opaque)
+
+    def blend(self, other: "Picture", weight: float) -> "Picture":
+        self._check_alike([other])
+        return self.showing(Blend((self, other), (1 - weight, weight)))
+
+    def filter(
+        self,
+        function: Callable[..., np.ndarray] | None,
+        *others: "Picture",
+        channels: int | None = None,
+    ) -> "Picture":
+        source = Filtered(
+            function, (self, *others), self.size, channels or self.channels, self.dtype
+        )
+        shown = [windows.frame(self.size)] if self.opaque else [old.window for old in self.layers]
+        layers = tuple(Layer(source, IDENTITY, window) for window in shown)
+        return self._replace(layers=layers, channels=source.channels)
+
+    def paint(self, bounds: Bounds, fill: Fill) -> "Picture":
+        """Lay a flat rectangle on top."""
+        left, top, right, bottom = map(float, bounds)
+        window = windows.cut(
+            ((left, top), (right, top), (right, bottom), (left, bottom)), self.size
+        )
+        patch = self._fill(fill, self.size)._replace(window=window)
+        return self._replace(layers=(*self.layers, patch)) if window else self
+
+    def without_fills(self) -> "Picture":
+        layers = tuple(layer for layer in self.layers if type(layer.source) is not Flat)
+        return (
+            self if len(layers) == len(self.layers) else self._replace(layers=layers, opaque=False)
+        )
+
+    def per_channel(self, values: Any, what: str) -> tuple[float, ...]:
+        """One number for each channel, from a number or a sequence."""
+        if not hasattr(values, "__len__"):
+            return (float(values),) * self.channels
+        if len(values) not in (1, self.channels):
+            raise TargetError(
+                f"its {what} has {len(values)} values and the image has {self.channels} "
+                "channel(s); give one value, or one for each channel"
+            )
+        return tuple(map(float, values)) * (self.channels // len(values))
+
+    def _fill(self, fill: Fill, size: Size) -> Layer:
+        if not isinstance(fill, str):
+            return Layer(Flat(self.per_channel(fill, "fill")), IDENTITY, windows.frame(size))
+        if fill != "mean":
+            raise ValueError(f'a fill is a number, one number a channel or "mean"; got {fill!r}')
+        mean = Color(FromMean(_constant), self.peak, False, self)
+        return self._fill(0, size)._replace(colors=(mean,))
+
+    def _check_alike(self, others: Sequence["Picture"]) -> None:
+        for other in others:
+            if other.size != self.size or other[2:5] != self[2:5]:
+                mine, theirs = (
+                    f"{p.size} x {p.channels} {p.dtype} up to {p.peak}" for p in (self, other)
+                )
+                raise TargetError(f"it cannot mix an image of {mine} with one of {theirs}")
+
+
+def _scale(matrix: Matrix) -> float:
+    return math.sqrt(abs(matrix[0] * matrix[4] - matrix[1] * matrix[3]))
+
+
+def _constant(means: Sequence[float]) -> Gain:
+    return Gain(0.0, means)

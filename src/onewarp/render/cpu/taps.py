@@ -1,0 +1,62 @@
+"""The weights of a resample along one axis."""
+
+import math
+
+import numpy as np
+
+from ...jit import kernel
+
+# The order of `Interpolation`.
+ANTIALIAS, LINEAR, NEAREST, CUBIC, AREA, LANCZOS, ANTIALIAS_CUBIC = range(7)
+TIE = 1e-6
+
+
+@kernel
+def taps(
+    count: int, start: float, step: float, low: int, high: int, kind: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For outputs whose centres lie at `start + i * step` in the source: the first source pixel
+    of each, and taps x outputs weights. Only pixels `low` to `high` are ever named."""
+    if abs(abs(step) - 1) < 1e-9 and abs(start % 1 - 0.5) < TIE:
+        kind = NEAREST
+    smooths = kind in (ANTIALIAS, AREA, ANTIALIAS_CUBIC)
+    width = min(max(abs(step), 1.0), 2.0 * (high - low)) if smooths else 1.0
+    radius = 2 * width if kind in (CUBIC, ANTIALIAS_CUBIC) else 4.0 if kind == LANCZOS else width
+    if kind == AREA:
+        radius = (width + 1) / 2
+    reach = 1 if kind == NEAREST else math.ceil(2 * radius - TIE)
+    used = min(reach, high - low)
+    firsts, weights = np.empty(count, np.int64), np.zeros((used, count), np.float32)
+    for i in range(count):
+        center = start + i * step
+        center = min(center, high + 0.5 * (not smooths) - TIE) if center > low else float(low)
+        first = math.floor(center + TIE if kind == NEAREST else center - radius + 0.5)
+        firsts[i] = min(max(first, low), high - used)
+        total = 0.0
+        for pixel in range(first, first + reach):
+            # Antialiasing leaves out what is past the edge; the others repeat the edge.
+            if low <= pixel < high or not smooths:
+                weight = _weight(abs(pixel + 0.5 - center), width, abs(step), kind)
+                weights[min(max(pixel, low), high - 1) - firsts[i], i] += weight
+                total += weight
+        for tap in range(used):
+            weights[tap, i] = weights[tap, i] / total if total > 0 else 1 / used
+    return firsts, weights
+
+
+@kernel
+def _weight(distance: float, width: float, step: float, kind: int) -> float:
+    x = distance / width
+    if kind <= LINEAR:
+        return max(1 - x, 0.0)
+    if kind == NEAREST:
+        return 1.0
+    if kind == AREA:
+        return max(min(distance + 0.5, step / 2) - max(distance - 0.5, -step / 2), 0.0)
+    if kind == LANCZOS:
+        x = max(x, 1e-9) * math.pi
+        return math.sin(x) * math.sin(x / 4) * 4 / (x * x)
+    a = -0.75 if kind == CUBIC else -0.5
+    if x < 1:
+        return ((a + 2) * x - (a + 3)) * x * x + 1
+    return a * (((x - 5) * x + 8) * x - 4) if x < 2 else 0.0

@@ -1,0 +1,148 @@
+"""Decoding files to RGBX words: at a reduced scale, and only down to the last row needed."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+import simplejpeg
+from PIL import Image
+
+from ..errors import DataError
+from ..geometry import window as windows
+from ..geometry.matrix import Matrix, inverse, multiply, scaling
+from ..picture import Encoded
+from .buffers import Recycler
+from .headers import Header, damaged, opened, read_bytes, read_header
+from .needs import Need
+
+# Chroma is interpolated from the next row of blocks, so the last rows decoded can differ from
+# those of a full decode. With this many to spare, a result never depends on where we stopped.
+SPARE_ROWS = 32
+TILED_BYTES = 2**29
+
+
+class Decoded(NamedTuple):
+    words: np.ndarray  # H x W uint32, as stored; bytes R, G, B and one that means nothing
+    matrix: Matrix  # from the words into the upright source at full scale
+
+
+_TILED: dict[Hashable, Decoded] = {}  # least recently used first
+_TILED_LOCK = threading.Lock()
+
+
+class Decoder:
+    """Decodes what the renderer asks for. One may keep pixels, but never changes a result."""
+
+    def __init__(self) -> None:
+        self.keep = False  # keep whole images until `forget`, for samples that share them
+        self.decoded = 0  # how many files it has decoded
+        self._kept: dict[Hashable, Decoded] = {}
+        self._buffers = Recycler(keep=256)
+
+    def load(self, need: Need) -> Decoded:
+        key = need.source.key, need.source.size, need.reduce
+        if need.source.tiled:
+            return self._tiled(key, need)
+        if not self.keep:
+            return self.decode(need)
+        if key not in self._kept:
+            self._kept[key] = self.decode(need, whole=True)
+        return self._kept[key]
+
+    def forget(self) -> None:
+        self._kept.clear()
+
+    def decode(self, need: Need, whole: bool = False) -> Decoded:
+        source, reduce, _ = need
+        data = read_bytes(source)
+        header = read_header(data, source)
+        check_size(header, source)
+        self.decoded += 1
+        if header.jpeg:
+            words = None if whole else self._top_rows(data, header, need)
+            if words is None:
+                words = self._jpeg(data, header, header.size[0], need)
+            if words is not None:
+                reduce = _reduction(header.size, words.shape)
+                return Decoded(words, multiply(header.to_upright, scaling(reduce, reduce)))
+        with opened(data, source.name) as image:
+            return Decoded(_words(image), header.to_upright)
+
+    def _tiled(self, key: Hashable, need: Need) -> Decoded:
+        """Kept for the whole process, since tiles are often read one by one, with no loader."""
+        with contextlib.suppress(OSError):
+            status = os.stat(need.source.path or "")
+            key = key, status.st_mtime_ns, status.st_size
+        with _TILED_LOCK:
+            decoded = _TILED[key] = (
+                _TILED.pop(key) if key in _TILED else self.decode(need, whole=True)
+            )
+            while (
+                len(_TILED) > 1 and sum(kept.words.nbytes for kept in _TILED.values()) > TILED_BYTES
+            ):
+                del _TILED[next(iter(_TILED))]
+        return decoded
+
+    def _top_rows(self, data: bytes, header: Header, need: Need) -> np.ndarray | None:
+        """Stop early by lowering the height in a copy of the header."""
+        left, top, right, bottom = need.bounds
+        if header.orientation != 1:
+            corners = (left, top), (right, bottom)
+            bottom = windows.bounds(windows.move(corners, inverse(header.to_upright)))[3]
+        rows, at = (
+            (int(min(max(bottom, 0), header.size[0])) + SPARE_ROWS) // 16 * 16,
+            header.height_at,
+        )
+        # A file with no end marker may be cut off, and only a full decode would notice.
+        if not at or rows >= header.size[0] or data.rfind(b"\xff\xd9", header.scan_at) < 0:
+            return None
+        shorter = bytearray(data)
+        shorter[at : at + 2] = rows.to_bytes(2, "big")
+        return self._jpeg(shorter, header, rows, need)
+
+    def _jpeg(
+        self, data: bytes | bytearray, header: Header, rows: int, need: Need
+    ) -> np.ndarray | None:
+        """None if the file is odd rather than damaged, so that Pillow should try."""
+        # In a tiny image several scales give one size, and the library might take any of them.
+        reduce = need.reduce if min(header.size) >= 16 else 1
+        shape = -(-rows // reduce), -(-header.size[1] // reduce)
+        words = self._buffers.take(shape, np.uint32)
+        words[-1, -1] = 0  # decoding sets the fourth byte, which shows that it reached the end
+        height, width = shape if reduce > 1 else (0, 0)
+        try:
+            simplejpeg.decode_jpeg(
+                data, "RGBX", min_height=height, min_width=width, buffer=words.view(np.uint8)
+            )
+        except ValueError as error:
+            if "extraneous bytes" in str(error):
+                return words if words[-1, -1] else None
+            if "Corrupt" in str(error) or "Premature" in str(error):
+                raise damaged(need.source.name, f"it is cut off or damaged: {error}") from None
+            return None
+        return words
+
+
+def check_size(header: Header, source: Encoded) -> None:
+    (height, width), (real_height, real_width) = source.size, header.upright_size
+    if (height, width) != (real_height, real_width):
+        turned = f" once upright (EXIF orientation {header.orientation})" * (header.orientation > 1)
+        raise DataError(
+            f"{source.name} is {real_width} x {real_height}{turned}, but its labels are for "
+            f"{width} x {height}. Correct the annotation file, or if the image was only resized, "
+            "scale the labels to it with read_dataset(..., rescale=True)"
+        )
+
+
+def _reduction(size: tuple[int, int], shape: tuple[int, ...]) -> int:
+    return next(reduce for reduce in (1, 2, 4, 8) if -(-size[1] // reduce) == shape[1])
+
+
+def _words(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey instead of scaling it
+        image = Image.fromarray((np.asarray(image).clip(0, 65535) / 257 + 0.5).astype(np.uint8))
+    image.info.pop("transparency", None)
+    return np.array(image.convert("RGB").convert("RGBX")).view(np.uint32)[..., 0]

@@ -1,0 +1,140 @@
+"""What an image file says about itself, read without decoding it."""
+
+import contextlib
+import io
+import mmap
+import struct
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from PIL import Image
+
+from ..errors import DataError
+from ..geometry.matrix import Matrix
+from ..geometry.size import Size, check_pixels
+from ..picture import Encoded
+
+ORIENTATION = 0x0112
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
+_JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+
+
+class Header(NamedTuple):
+    size: Size  # as stored, before any turn
+    orientation: int = 1  # EXIF's 1 to 8
+    jpeg: bool = False  # a grey or colour JPEG, which libjpeg-turbo makes into RGB by itself
+    height_at: int | None = None  # where a baseline JPEG keeps its height
+    scan_at: int = 0
+
+    @property
+    def upright_size(self) -> Size:
+        return self.size if self.orientation < 5 else (self.size[1], self.size[0])
+
+    @property
+    def to_upright(self) -> Matrix:
+        h, w = float(self.size[0]), float(self.size[1])
+        rows = (
+            (1.0, 0.0, 0.0, 0.0, 1.0, 0.0), (-1.0, 0.0, w, 0.0, 1.0, 0.0),
+            (-1.0, 0.0, w, 0.0, -1.0, h), (1.0, 0.0, 0.0, 0.0, -1.0, h),
+            (0.0, 1.0, 0.0, 1.0, 0.0, 0.0), (0.0, -1.0, h, 1.0, 0.0, 0.0),
+            (0.0, -1.0, h, -1.0, 0.0, w), (0.0, 1.0, 0.0, -1.0, 0.0, w),
+        )  # fmt: skip
+        return (*rows[self.orientation - 1], 0.0, 0.0, 1.0)
+
+
+def read_bytes(source: Encoded) -> bytes:
+    with _reading(source.name):
+        if source.content is not None:
+            return source.content() if callable(source.content) else source.content
+        with open(source.path or "", "rb", buffering=0) as file:
+            return file.read()
+
+
+def read_size(source: Encoded) -> Size:
+    """The upright size of a source, from the first pages of its file."""
+    if source.content is not None:
+        return read_header(read_bytes(source), source).upright_size
+    with (
+        _reading(source.name),
+        open(source.path or "", "rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return read_header(data, source).upright_size
+
+
+def read_header(data: bytes | mmap.mmap, source: Encoded) -> Header:
+    header = _jpeg_header(data) if data[:2] == b"\xff\xd8" else None
+    if header is None:
+        with opened(data, source.name) as image:
+            # Asking a PNG for EXIF that it has not yet shown would decode it. Pillow turns TIFF.
+            turnable = "exif" in image.info and image.format != "TIFF"
+            orientation = _orientation(image.info["exif"]) if turnable else 1
+            header = Header((image.height, image.width), orientation)
+    check_pixels(header.size, source.name, DataError)
+    return header if source.exif else header._replace(orientation=1)
+
+
+@contextlib.contextmanager
+def opened(data: bytes | mmap.mmap, name: str) -> Iterator[Image.Image]:
+    """A Pillow image whose failures, also while it loads, name the file."""
+    with _reading(name), warnings.catch_warnings():
+        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+        file = io.BytesIO(data) if isinstance(data, bytes) else data
+        yield Image.open(file, formats=FORMATS)  # type: ignore[arg-type]
+
+
+@contextlib.contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except DataError:
+        raise
+    except FileNotFoundError:
+        raise DataError(f"{name} does not exist; restore it, or check the images folder") from None
+    except Image.DecompressionBombError as error:
+        raise DataError(f"{name} is past the pixel limit; cut it into tiles ({error})") from None
+    except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
+        cause = "no known format" if isinstance(error, Image.UnidentifiedImageError) else error
+        raise damaged(name, cause) from error
+
+
+def damaged(name: str, cause: object) -> DataError:
+    return DataError(f"{name} cannot be read as an image ({cause}); replace or remove it")
+
+
+def _jpeg_header(data: bytes | mmap.mmap) -> Header | None:
+    at, frame, orientation = 2, 0, 0
+    while 0 <= at < len(data) - 10:
+        marker = data[at + 1]
+        if data[at] != 0xFF or marker in (0x00, 0xFF):  # stray bytes and filler
+            at = data.find(b"\xff", at + 1)
+            continue
+        if marker == 0xDA and frame:
+            height, width, channels = struct.unpack_from(">HHB", data, frame + 5)
+            plain = channels in (1, 3) and data[frame + 4] == 8
+            height_at = frame + 5 if data[frame + 1] <= 0xC1 else None
+            header = Header((height, width), orientation or 1, plain, height_at, at)
+            return header if height and width else None
+        end = at + 2 + (data[at + 2] << 8 | data[at + 3])
+        if marker in _JPEG_FRAMES:
+            frame = at
+        elif marker == 0xE1 and not orientation and data[at + 4 : at + 10] == b"Exif\0\0":
+            orientation = _orientation(data[at + 4 : end])
+        at = end
+    return None
+
+
+def _orientation(exif: bytes) -> int:
+    """Pillow's parser takes a tenth of a decode to find this one tag."""
+    tiff = exif.removeprefix(b"Exif\0\0")
+    order = "<" if tiff[:2] == b"II" else ">"
+    with contextlib.suppress(struct.error):
+        (start,) = struct.unpack_from(order + "I", tiff, 4)
+        for entry in range(struct.unpack_from(order + "H", tiff, start)[0]):
+            tag, kind = struct.unpack_from(order + "HH", tiff, start + 2 + 12 * entry)
+            if tag == ORIENTATION:
+                code = order + ("I" if kind == 4 else "H")
+                (value,) = struct.unpack_from(code, tiff, start + 10 + 12 * entry)
+                return value if 1 <= value <= 8 else 1
+    return 1

@@ -1,0 +1,126 @@
+"""Making pictures of what a user hands to `Sample`: the image, and the maps that lie on it."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from ..errors import DataError
+from ..geometry.size import Size, check_pixels
+from ..picture import Encoded, Filtered, Interpolation, Picture, Pixels
+from ..render.headers import opened, read_bytes, read_size
+
+EXACT = 2**24  # whole numbers up to here pass through float32 unchanged
+# Each map's type when it is read from a file, its fill and its interpolation. Depth is not
+# blended, because a value between two surfaces belongs to neither.
+MAPS: dict[str, tuple[type, float, Interpolation]] = {
+    "semantic": (np.int32, 255, "nearest"),
+    "panoptic": (np.int32, 0, "nearest"),
+    "depth": (np.float32, 0, "nearest"),
+    "extra_channels": (np.float32, 0, "antialias"),
+}
+
+
+class Map(NamedTuple):
+    """Values for every pixel, which geometry moves and colour leaves alone."""
+
+    picture: Picture
+    fill: float
+    interpolation: Interpolation
+    flat: bool  # read back as H x W
+
+
+def make_picture(image: Any, peak: float | None) -> tuple[Picture, bool]:
+    """The picture, and whether it came without a channel axis."""
+    if isinstance(image, Picture):
+        return image, False
+    if isinstance(image, str | os.PathLike | bytes | bytearray | memoryview):
+        unsized = _file(image)
+        image = unsized._replace(size=read_size(unsized))
+    if isinstance(image, Encoded):
+        return Picture(image.size, ()).showing(image), False
+    if isinstance(image, Image.Image):
+        image = image if image.mode in ("L", "I;16", "F") else image.convert("RGB")
+    picture, array = _array_picture(image, "image")
+    if peak is None and array.dtype.kind == "f":
+        peak = 1.0 if array.min() >= 0 and array.max() <= 1 else None
+    elif peak is None and array.dtype in (np.uint8, np.uint16):
+        peak = np.iinfo(array.dtype).max
+    return picture._replace(peak=float(peak) if peak else None), array.ndim == 2
+
+
+def make_map(name: str, value: Any, size: Size, fill: float | None = None) -> Map:
+    """From an array; or from a file or a function, which are left alone until it is read."""
+    dtype, usual_fill, interpolation = MAPS[name]
+    if isinstance(value, str | os.PathLike | bytes):
+        value = functools.partial(_read_map, _file(value), name, size)
+    if callable(value):
+        load: Callable[[], np.ndarray] = value
+        kind = np.dtype(dtype)
+        picture, flat = (
+            Picture(size, (), 1, kind, None).showing(Filtered(load, (), size, 1, kind)),
+            True,
+        )
+    else:
+        picture, array = _array_picture(value, name)
+        flat = array.ndim == 2
+        if picture.size != size:
+            raise ValueError(
+                f"`{name}` must be {size[0]} x {size[1]}, like the image; got {array.shape}"
+            )
+        if name in ("semantic", "panoptic") and array.dtype in (np.bool_, np.int8):
+            picture = picture._replace(dtype=np.dtype(np.int16))  # room for the fill
+    return Map(picture, usual_fill if fill is None else fill, interpolation, flat)
+
+
+def _file(value: Any) -> Encoded:
+    if isinstance(value, str | os.PathLike):
+        return Encoded(os.path.abspath(value), (0, 0))
+    return Encoded(None, (0, 0), bytes(value))
+
+
+def _array_picture(value: Any, name: str) -> tuple[Picture, np.ndarray]:
+    array = np.asarray(value)
+    if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
+        raise ValueError(
+            f"`{name}` is an H x W or H x W x C array of numbers, a path or a file's bytes; "
+            f"got {type(value).__name__} of shape {array.shape} and type {array.dtype}"
+        )
+    size = array.shape[0], array.shape[1]
+    check_pixels(size, f"`{name}`")
+    if (
+        array.ndim == 3
+        and size[0] in (1, 3)
+        and array.shape[2] > max(16, size[1] // 8)
+        and size[1] > 16
+    ):
+        raise ValueError(f"`{name}` has shape {array.shape}; move its channels last, to H x W x C")
+    if (
+        array.dtype.kind in "iu"
+        and array.itemsize > 2
+        and max(int(array.max()), -int(array.min())) > EXACT
+    ):
+        raise ValueError(f"`{name}` has values past the limit of {EXACT:,}; number them from 0")
+    dtype = np.dtype(np.float32) if array.dtype == np.float64 else array.dtype.newbyteorder("=")
+    if array.flags.writeable or dtype != array.dtype:
+        array = array.astype(dtype)  # drawn later, by when the caller may have reused theirs
+    pixels = np.atleast_3d(array)
+    return Picture(size, (), pixels.shape[2], dtype, None).showing(Pixels(pixels)), array
+
+
+def _read_map(source: Encoded, name: str, size: Size) -> np.ndarray:
+    """The stored values: a palette's indices, or for a colour panoptic map COCO's ids."""
+    with opened(read_bytes(source), source.name) as image:
+        check_pixels((image.height, image.width), source.name, DataError)
+        values = np.asarray(ImageOps.exif_transpose(image))
+    if values.ndim == 3 and name == "panoptic":
+        values = values[..., :3].astype(np.int32) @ np.array([1, 256, 65536], np.int32)
+    if values.shape != size:
+        raise DataError(
+            f"{source.name} has shape {values.shape}; as the `{name}` map of its image it must "
+            f"be {size}, with one channel or a palette"
+        )
+    return values

@@ -1,0 +1,146 @@
+"""Putting several samples together: every kind of label follows its own pixels."""
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..errors import TargetError
+from ..picture import Picture
+from ..render import render
+from .images import Map
+from .objects import Objects
+from .occlusion import coverage, occlude
+
+if TYPE_CHECKING:
+    from .sample import Sample
+
+
+def stacked(samples: Sequence["Sample"], occluding: bool) -> dict[str, Any]:
+    """The fields of samples laid one over another."""
+    first, *others = samples = _comparable(samples)
+    parts = [first.objects]
+    for other in others:
+        if occluding:
+            parts = [occlude(Objects.join(parts), coverage(other.picture), refit=True)]
+        parts.append(other.objects)
+    maps = {
+        name: map._replace(
+            picture=map.picture.overlay([_map(other, name, map) for other in others])
+        )
+        for name, map in first.maps.items()
+    }
+    picture = first.picture.overlay([other.picture for other in others])
+    return {
+        "picture": picture,
+        "objects": Objects.join(parts),
+        "maps": maps,
+        **_image_labels(samples),
+    }
+
+
+def blended(first: "Sample", second: "Sample", weight: float) -> dict[str, Any]:
+    """Labels cannot be blended, so maps of them come from the sample that shows more."""
+    first, second = samples = _comparable([first, second])
+    maps = dict(second.maps if weight > 0.5 else first.maps)
+    for name, map in first.maps.items():
+        if map.interpolation != "nearest":
+            maps[name] = map._replace(picture=map.picture.blend(_map(second, name, map), weight))
+    return {
+        "picture": first.picture.blend(second.picture, weight),
+        "objects": Objects.join([first.objects, second.objects]),
+        "maps": maps,
+        **_image_labels(samples, [1 - weight, weight]),
+    }
+
+
+def pasted(first: "Sample", second: "Sample", mask: np.ndarray) -> dict[str, Any]:
+    first, second = samples = _comparable([first, second])
+    choose, share = functools.partial(_choose, mask), np.count_nonzero(mask) / mask.size
+    first.picture.overlay([second.picture])  # refuses pictures that do not go together
+    maps = {
+        name: map._replace(picture=map.picture.filter(choose, _map(second, name, map)))
+        for name, map in first.maps.items()
+    }
+    parts = [occlude(first.objects, mask, refit=True), occlude(second.objects, ~mask, refit=True)]
+    return {
+        "picture": first.picture.filter(choose, second.picture),
+        "objects": Objects.join(parts),
+        "maps": maps,
+        **_image_labels(samples, [1 - share, share]),
+    }
+
+
+def _choose(mask: np.ndarray, below: np.ndarray, above: np.ndarray) -> np.ndarray:
+    pixel = np.dtype((np.void, below.strides[1]))  # one copy a pixel, not one a channel
+    np.copyto(below.view(pixel)[..., 0], above.view(pixel)[..., 0], where=mask)
+    return below
+
+
+def _map(sample: "Sample", name: str, like: Map) -> Picture:
+    return sample.maps[name].picture._replace(dtype=like.picture.dtype)
+
+
+def _comparable(samples: Sequence["Sample"]) -> Sequence["Sample"]:
+    for sample in samples[1:]:
+        if unshared := sample.maps.keys() ^ samples[0].maps.keys():
+            raise TargetError(
+                f"it cannot mix a sample that has `{min(unshared)}` with one that does not"
+            )
+    return _distinct_segments(samples) if "panoptic" in samples[0].maps else samples
+
+
+def _distinct_segments(samples: Sequence["Sample"]) -> list["Sample"]:
+    """Renumber panoptic ids that an earlier sample uses, so that two segments do not merge."""
+    owned = [
+        set(ids.tolist()) - {0}
+        for sample in samples
+        for ids in [sample.objects.columns.get("segment_ids")]
+        for ids in [np.unique(render(sample.maps["panoptic"].picture)) if ids is None else ids]
+    ]
+    taken, seen, distinct = set().union(*owned), set[int](), []
+    fresh = (id for id in range(1, 2**24) if id not in taken)
+    for sample, ids in zip(samples, owned, strict=True):
+        renumber = functools.partial(_renumber, {id: next(fresh) for id in sorted(ids & seen)})
+        map, objects = sample.maps["panoptic"], sample.objects
+        picture = map.picture._replace(dtype=np.promote_types(map.picture.dtype, np.int32))
+        if ids & seen:
+            picture = picture.filter(renumber)
+            if "segment_ids" in objects.columns:
+                objects = objects.with_columns(segment_ids=renumber(objects.columns["segment_ids"]))
+        seen |= ids
+        maps = {**sample.maps, "panoptic": map._replace(picture=picture)}
+        distinct.append(sample.changed(maps=maps, objects=objects))
+    return distinct
+
+
+def _renumber(changes: dict[int, int], ids: np.ndarray) -> np.ndarray:
+    renumbered = ids.copy()
+    for old, new in changes.items():
+        renumbered[ids == old] = new
+    return renumbered
+
+
+def _image_labels(
+    samples: Sequence["Sample"], shares: Sequence[float] | None = None
+) -> dict[str, Any]:
+    """Image-level labels unite; image-level scores are weighed by how much of each shows."""
+    fields: dict[str, Any] = {}
+    if labels := [sample.image_labels for sample in samples if sample.image_labels is not None]:
+        fields["image_labels"] = np.unique(np.concatenate(labels))
+    if scores := [sample.image_scores for sample in samples if sample.image_scores is not None]:
+        if len(scores) < len(samples):
+            raise TargetError(
+                "it cannot mix a sample that has `image_scores` with one that does not"
+            )
+        weights = _shares(samples) if shares is None else shares
+        fields["image_scores"] = np.average(scores, 0, weights).astype(np.float32)
+    return fields
+
+
+def _shares(samples: Sequence["Sample"]) -> np.ndarray:
+    owners = np.full(samples[0].size, len(samples))
+    for place, sample in enumerate(samples):
+        owners[coverage(sample.picture.without_fills())] = place
+    return np.bincount(owners.ravel(), minlength=len(samples))[: len(samples)] + 1e-9

@@ -1,0 +1,90 @@
+"""What happens to objects when something covers part of the picture."""
+
+import math
+
+import numpy as np
+
+from ..geometry.outlines import Outlines
+from ..geometry.raster import rasterize, trace
+from ..picture import Picture
+from .objects import Objects
+
+
+def coverage(picture: Picture) -> np.ndarray:
+    """Which pixels a picture would cover if it were laid over another."""
+    rings = [[np.array(layer.window) for layer in picture.layers]]
+    return rasterize(Outlines.from_rings(rings, holes=False), picture.size)[0]
+
+
+def occlude(objects: Objects, cover: np.ndarray, refit: bool) -> Objects:
+    """Cut the covered pixels out of outlines, hide the points there, and drop what is gone.
+
+    With `refit`, each side of a box that lost its outermost pixels moves in.
+    """
+    whole = objects.with_rings().outlines
+    boxes, visible = objects.boxes.copy(), objects.columns["visible"].copy()
+    outlined = objects.columns.get("outlined", np.zeros(len(boxes), bool))
+    touched, remains = [], []
+    for row, extent in enumerate(whole.boxes()):
+        left, top = max(math.floor(extent[0]), 0), max(math.floor(extent[1]), 0)
+        over = cover[top : max(math.ceil(extent[3]), 0), left : max(math.ceil(extent[2]), 0)]
+        if not over.any():
+            continue
+        own = whole.take(np.array([row]))
+        before = rasterize(
+            own._replace(points=own.points - np.array([left, top], np.float32)), over.shape
+        )[0]
+        after = before & ~over
+        share = (
+            np.count_nonzero(after) / count
+            if (count := np.count_nonzero(before))
+            else 1 - over.all()
+        )
+        visible[row] *= share
+        if 0 < share < 1:
+            rest = trace([after], [(left, top)])
+            moved = rest.boxes()[0] != np.add(_pixel_box(before), (left, top) * 2)
+            if refit:
+                boxes[row, moved] = rest.boxes()[0, moved]
+            if refit and not outlined[row]:
+                _restore_sides(rest, extent, moved)
+            if refit or outlined[row]:
+                touched.append(row)
+                remains.append(rest)
+    if touched:
+        objects = objects._replace(
+            outlines=objects.outlines.substitute(np.array(touched), Outlines.join(remains))
+        )
+    if refit:
+        objects = objects.refit_rotated(np.isin(np.arange(len(boxes)), touched))
+    objects = objects.with_columns(boxes=boxes, visible=visible, **_hidden_points(objects, cover))
+    return objects.take(np.flatnonzero(visible > 0))
+
+
+def _pixel_box(mask: np.ndarray) -> np.ndarray:
+    rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
+    return np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1])
+
+
+def _restore_sides(traced: Outlines, extent: np.ndarray, moved: np.ndarray) -> None:
+    """Tracing rounds a bare box to whole pixels; put back the sides that were not covered."""
+    for side, rounded in enumerate(traced.boxes()[0]):
+        if not moved[side]:
+            along = traced.points[:, side % 2]
+            along[along == rounded] = extent[side]
+
+
+def _hidden_points(objects: Objects, cover: np.ndarray) -> dict[str, np.ndarray]:
+    """A covered keypoint is still labelled, as hidden. A DensePose point is gone."""
+    changed = {}
+    for name in {"keypoints", "densepose"} & objects.columns.keys():
+        points = changed[name] = objects.columns[name].copy()
+        x, y = (
+            points[..., axis].clip(0, cover.shape[1 - axis] - 1).astype(np.intp) for axis in (0, 1)
+        )
+        covered = cover[y, x] & (points[..., 2] > 0)
+        if name == "keypoints":
+            points[covered, 2] = 1
+        else:
+            points[covered] = 0
+    return changed

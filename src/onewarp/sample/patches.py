@@ -1,0 +1,73 @@
+"""Taking a window out of a sample, and putting it back after it was changed."""
+
+import numpy as np
+
+from ..errors import TargetError
+from ..geometry.matrix import IDENTITY, translation
+from ..geometry.outlines import Outlines
+from .objects import POINTS, Objects
+from .occlusion import occlude
+from .sample import Sample
+
+Window = tuple[int, int, int, int]
+
+
+def cut_patch(sample: Sample, window: Window) -> Sample:
+    numbered = sample.objects.with_columns(source_row=np.arange(len(sample.objects.boxes)))
+    patch = sample.changed(objects=numbered, projection=None).crop(window)
+    return Sample.of(patch.picture, patch.objects, maps=patch.maps).begun()
+
+
+def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
+    """Boxes stay. If the patch was warped, the outlines and points that lay in it follow."""
+    left, top, right, bottom = window
+    if patch.size != (bottom - top, right - left):
+        patch = patch.resize((bottom - top, right - left))
+    still = (
+        patch.trail is not None
+        and patch.trail.before is None
+        and np.allclose(patch.trail.matrix, IDENTITY)
+    )
+    if not still and sample.projection is not None:
+        raise TargetError("no `projection` stays true when part of the image moves")
+    # Drawn by itself, so that overlapping patches do not multiply one another's layers.
+    patch = patch.changed(picture=patch.picture.filter(None))
+    patch = patch.warp(translation(left, top), sample.size, fill=None)
+    picture = sample.picture.overlay([patch.picture])
+    if still:
+        return sample.changed(picture=picture)
+    maps = {
+        name: map._replace(picture=map.picture.overlay([patch.maps[name].picture]))
+        for name, map in sample.maps.items()
+    }
+    cover = np.zeros(sample.size, bool)
+    cover[top:bottom, left:right] = True
+    return sample.changed(
+        picture=picture, maps=maps, objects=_rejoined(sample.objects, patch.objects, cover)
+    )
+
+
+def _rejoined(objects: Objects, moved: Objects, cover: np.ndarray) -> Objects:
+    """Each object is what lay outside the window, and what the patch has of it."""
+    rows, count = moved.columns["source_row"], len(objects.boxes)
+    if "outlined" in objects.columns or "rotated_boxes" in objects.columns:
+        real = objects.with_columns(source_row=np.arange(count), outlined=np.ones(count, bool))
+        rings: list[list[np.ndarray]] = [[] for _ in range(count)]
+        for part in occlude(real, cover, refit=False), moved:
+            for row, own in zip(part.columns["source_row"], part.outlines.to_rings(), strict=True):
+                rings[row] += own
+        objects = objects._replace(outlines=Outlines.from_rings(rings, holes=None))
+        objects = objects.refit_rotated(np.isin(np.arange(count), rows))
+    for name in POINTS:
+        if name in objects.columns:
+            points = objects.columns[name].copy()
+            x, y = (
+                points[..., axis].clip(0, cover.shape[1 - axis] - 1).astype(np.intp)
+                for axis in (0, 1)
+            )
+            points[cover[y, x]] = 0
+            points[rows] = np.where(
+                moved.columns[name][..., 2:3] > 0, moved.columns[name], points[rows]
+            )
+            objects = objects.with_columns(**{name: points})
+    return objects

@@ -1,0 +1,157 @@
+"""A planned chain equals its steps run one by one, up to interpolation and rounding."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from scenery import blank, blob_sample, centroid, noise, smooth, step_by_step
+
+import onewarp as ow
+
+sizes = st.tuples(st.integers(50, 150), st.integers(50, 150))
+fills = st.sampled_from([0, 114, (255, 0, 30)])
+windows = st.tuples(
+    st.integers(-9, 20), st.integers(-9, 20), st.integers(60, 110), st.integers(60, 110)
+)
+copies = st.one_of(
+    st.sampled_from([ow.HorizontalFlip(p=1), ow.VerticalFlip(p=1), ow.Transpose(p=1)]),
+    st.builds(ow.QuarterTurn, st.integers(0, 3)),
+    st.builds(ow.Crop, windows, fills),
+    st.builds(ow.Pad, st.integers(0, 20), fills, st.booleans()),
+)
+resamples = st.one_of(
+    st.builds(ow.Resize, sizes),
+    st.builds(ow.Letterbox, sizes, fills),
+    st.builds(
+        ow.Affine,
+        st.floats(-180, 180),
+        st.floats(0.6, 1.6),
+        st.floats(-0.1, 0.1),
+        st.floats(-15, 15),
+        fill=fills,
+    ),
+)
+factors = st.floats(0.6, 1.4).map(lambda value: (value, value))
+colors = st.one_of(
+    st.builds(
+        ow.ColorJitter,
+        factors,
+        factors,
+        factors,
+        st.floats(-0.5, 0.5).map(lambda turn: (turn, turn)),
+    ),
+    st.builds(ow.HSVJitter, st.just((0.1, 0.1)), factors, factors),
+    st.builds(ow.Gamma, st.floats(0.8, 1.5)),
+    st.sampled_from([ow.Invert(), ow.Grayscale(), ow.ChannelOrder((2, 0, 1)), ow.GaussianBlur(1)]),
+)
+
+
+def difference(ops, image):
+    planned = ow.Pipeline(ops)(ow.Sample(image)).image
+    return np.abs(planned.astype(float) - step_by_step(ops, ow.Sample(image)).image)
+
+
+@given(st.lists(copies, max_size=6))
+def test_copies_are_bit_for_bit(ops):
+    assert difference(ops, noise()).max() == 0
+
+
+@settings(max_examples=300)
+@given(st.lists(st.one_of(copies, resamples, colors), min_size=1, max_size=6))
+def test_random_chains_agree_with_the_reference_executor(ops):
+    error = difference(ops, smooth()).max(2)
+    # Step by step, the edge between two layers is blurred again at every resample.
+    planned = ow.Pipeline(ops)(ow.Sample(smooth())).image
+    edges = cv2.morphologyEx(planned, cv2.MORPH_GRADIENT, np.ones((7, 7))).max(2) > 45
+    assert np.median(error) <= 2.5
+    assert (error[~edges] > 10).sum() <= 0.02 * error.size
+
+
+gentle = st.one_of(
+    st.sampled_from(
+        [ow.HorizontalFlip(p=1), ow.VerticalFlip(p=1), ow.QuarterTurn(1), ow.Pad((3, 4, 5, 6))]
+    ),
+    st.builds(ow.Resize, st.tuples(st.integers(200, 400), st.integers(200, 400))),
+    st.builds(ow.Letterbox, st.integers(250, 500), st.just(0)),
+    st.builds(
+        ow.Affine,
+        st.floats(-180, 180),
+        st.floats(0.7, 1.2),
+        st.floats(-0.03, 0.03),
+        st.floats(-10, 10),
+    ),
+)
+
+
+@given(st.lists(gentle, min_size=1, max_size=5))
+def test_boxes_stay_on_their_pixels_through_any_chain(ops):
+    source = blob_sample()
+    result = ow.Pipeline(ops)(ow.Sample(source.image, boxes=source.boxes))
+    if result.visible[0] == 1:
+        center = result.boxes[0].reshape(2, 2).mean(0)
+        assert np.abs(center - centroid(result.image[..., 0])).max() < 0.1
+
+
+def test_cropped_pixels_never_return():
+    image = blank(value=255)
+    image[20:60, 20:80] = 0
+    for after in ow.Pad(30), ow.Resize(333), ow.Resize(17), ow.Affine(20, 2.5), ow.Affine(20, 0.3):
+        assert ow.Pipeline([ow.Crop((20, 20, 80, 60)), after])(ow.Sample(image)).image.max() == 0
+
+
+def test_a_deliberate_loss_of_detail_is_kept():
+    assert difference([ow.Resize(20), ow.Resize((80, 100))], noise()).max() <= 1
+
+
+@pytest.mark.parametrize("stepped", [ow.Posterize(2), ow.Solarize(0.5)])
+def test_a_stepped_color_map_stays_before_a_resample(stepped):
+    assert difference([stepped, ow.Resize((130, 170))], noise()).max() <= 1
+
+
+def test_a_curve_after_a_blend_sees_the_blend():
+    pipe = ow.Pipeline([ow.MixUp(weight=0.5), ow.Gamma(2), ow.Resize(50)])
+    result = pipe(ow.Sample(blank(value=0)), pool=[ow.Sample(blank(value=200))])
+    assert np.unique(result.image).tolist() == [round(255 * (100 / 255) ** 2)]
+
+
+def test_a_fill_takes_later_colors_and_not_earlier_ones():
+    darken = ow.ColorJitter(brightness=(0.5, 0.5))
+    image = ow.Pipeline([darken, ow.Pad(2, fill=100), darken])(ow.Sample(blank(value=160))).image
+    assert (image[0, 0, 0], image[10, 10, 0]) == (50, 40)
+
+
+@pytest.mark.parametrize("size", [(31, 47), (80, 51), (200, 333), (7, 100), (1, 1)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_resize_is_pillows_triangle(size, dtype):
+    expected = np.asarray(Image.fromarray(noise()).resize(size[::-1], Image.BILINEAR), float)
+    assert np.abs(ow.Resize(size)(ow.Sample(noise().astype(dtype))).image - expected).max() <= 1.01
+
+
+@pytest.mark.parametrize("size", [(33, 47), (200, 333)])
+@pytest.mark.parametrize(
+    ("name", "flag"),
+    [
+        ("linear", cv2.INTER_LINEAR),
+        ("cubic", cv2.INTER_CUBIC),
+        ("area", cv2.INTER_AREA),
+        ("lanczos", cv2.INTER_LANCZOS4),
+    ],
+)
+def test_other_filters_are_opencvs(name, flag, size):
+    image = cv2.GaussianBlur(noise(), (3, 3), 0)
+    ours = ow.Sample(image).resize(size, interpolation=name).image
+    assert np.abs(ours.astype(int) - cv2.resize(image, size[::-1], interpolation=flag)).max() <= 2
+
+
+def test_a_turned_shrink_is_antialiased():
+    board = (np.indices((400, 400)).sum(0) % 2 * 255).astype(np.uint8)
+    image = ow.Affine(rotate=17, scale=0.23, size=50)(ow.Sample(np.dstack([board] * 3))).image
+    assert np.abs(image - 127.5).max() < 6
+
+
+def test_the_mean_of_a_large_picture_is_close():
+    image = cv2.resize(noise(), (640, 480))
+    flat = ow.ColorJitter(contrast=(0, 0))(ow.Sample(image)).image
+    assert abs(float(flat[0, 0, 0]) - (image @ [0.299, 0.587, 0.114]).mean()) < 1.5
