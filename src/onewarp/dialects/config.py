@@ -18,6 +18,8 @@ class Config:
     pipeline: Pipeline
     open_dataset: Callable[[], Sequence[Any]] | None = field(default=None, repr=False)
     options: Mapping[str, Any] = field(default_factory=dict)  # keywords for `Loader`
+    # From a `Batch` to the framework's own field names, shapes and padding.
+    collate: Callable[[Any], Any] | None = field(default=None, repr=False)
 
     def dataset(self) -> Sequence[Any]:
         """Open the dataset that the config names."""
@@ -25,9 +27,15 @@ class Config:
             raise DataError(f"{self.path} names no dataset; pass one, as in .loader(data=...)")
         return self.open_dataset()
 
-    def loader(self, data: Sequence[Any] | None = None, **overrides: Any) -> Any:
-        """A `Loader` over the config's dataset, or over `data`, with the config's settings."""
+    def loader(
+        self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
+    ) -> Any:
+        """A `Loader` over the config's dataset, or over `data`, with the config's settings.
+
+        With `native`, its batches have the framework's own field names, shapes and padding.
+        """
         from ..loading import Loader
 
-        options = {"batch_size": 1, **self.options, **overrides}
+        collate = {"collate": self.collate} if native and self.collate else {}
+        options = {"batch_size": 1, **self.options, **collate, **overrides}
         return Loader(self.dataset() if data is None else data, self.pipeline, **options)

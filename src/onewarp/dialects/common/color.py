@@ -1,0 +1,72 @@
+"""Colour steps that several frameworks share. Values are in the image's current units."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+
+from ...ops import Operator, Rng
+from ...ops.arguments import Amount, number, several
+from ...ops.color import rgb
+from ...ops.filters import sharpening
+from ...picture.color import Gain, Linear, Step
+from ...render.cpu.filters import convolve
+from ...sample import Sample
+from .geometry import as_float
+
+TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
+FROM_YIQ = np.array([[1, 0.956, 0.621], [1, -0.272, -0.647], [1, -1.107, 1.705]])
+# A turn is the first of these, plus its cosine times the second and its sine times the third.
+_TURN = np.array(
+    [
+        np.pad(FROM_YIQ @ part @ TO_YIQ, ((0, 0), (0, 1))).ravel()
+        for part in (np.diag([1, 0, 0]), np.diag([0, 1, 1]), [[0, 0, 0], [0, 0, -1], [0, 1, 0]])
+    ]
+).T.tolist()
+
+_triple = several(3, number(), "three numbers")
+
+
+def yiq_turn(radians: float) -> Linear:
+    """Turn the hue in the plane of I and Q."""
+    cos, sin = math.cos(radians), math.sin(radians)
+    return Linear([a + cos * b + sin * c for a, b, c in _TURN])
+
+
+def unclipped(sample: Sample, step: Step) -> Sample:
+    return as_float(sample).recolor(step, clip=False)
+
+
+def as_levels(sample: Sample) -> Sample:
+    """For a step that takes values for 0..255, whatever came before it: clip them to that."""
+    picture = sample.picture
+    if picture.dtype == np.uint8 and picture.peak == 255:
+        return sample
+    return sample.cast(picture.dtype, 255.0).recolor(Gain())
+
+
+def sharpened_within(sample: Sample, factor: float) -> Sample:
+    """Blend away from a 3 x 3 blur, but leave the outermost rows and columns as they are."""
+    return sample.filter(partial(_sharpen_within, factor)).recolor(Gain())
+
+
+@dataclass(frozen=True)
+class EigenLighting(Operator):
+    """Add `eigvec @ (eigval * n)` to every pixel, for three normal draws `n`. Not clipped."""
+
+    eigval: Annotated[Sequence[float], _triple]
+    eigvec: Annotated[Sequence[Sequence[float]], several(3, _triple, "three rows of three")]
+    alphastd: Amount = 0.1
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        x, y, z = (value * rng.normal(0, self.alphastd) for value in self.eigval)
+        return unclipped(rgb(sample), Gain(1, [a * x + b * y + c * z for a, b, c in self.eigvec]))
+
+
+def _sharpen_within(factor: float, image: np.ndarray) -> np.ndarray:
+    sharp = convolve((sharpening(factor),), image)
+    sharp[[0, -1]], sharp[:, [0, -1]] = image[[0, -1]], image[:, [0, -1]]
+    return sharp
