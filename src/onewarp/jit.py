@@ -36,6 +36,21 @@ class _Kernel:
         return self.compiled(*arguments)
 
 
+class _Intrinsic(_Kernel):
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        numba = _numba()
+        defined = numba.extending.intrinsic(self.function)
+        context = numba.core.registry.cpu_target.typing_context
+        context.refresh()
+        return context.resolve_value_type(defined)
+
+
+def intrinsic(function: Function) -> Function:
+    """Numba's decorator of the same name, for an instruction that Python cannot spell."""
+    return _Intrinsic(function)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function with exact arithmetic. Its indices are not checked."""
     return _Kernel(function)

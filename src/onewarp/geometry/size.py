@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 
 Size = tuple[int, int]
 
@@ -13,7 +12,7 @@ MAX_SIDE = 2**20  # float32 coordinates are still good to an eighth of a pixel h
 def as_size(size: Any) -> Size:
     """Read a (height, width), or one number for a square."""
     try:
-        height, width = (size, size) if isinstance(size, int | float | np.number) else size
+        height, width = size if hasattr(size, "__len__") else (size, size)
         if 0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE and height % 1 == 0 == width % 1:
             return int(height), int(width)
     except (TypeError, ValueError):

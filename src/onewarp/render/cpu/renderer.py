@@ -37,7 +37,7 @@ def render_into(picture: Picture, out: np.ndarray, layout: Layout, decoder: Deco
             f"an image of {picture.size} x {picture.channels} does not fit {out.shape}"
         )
     if out.dtype in KINDS:
-        Drawing(picture, decoder).draw(picture, target(out, layout))
+        Drawing(picture, decoder).draw(picture, target(out, layout, streamed=True))
     else:
         planes[:, :height, :width] = render(picture, "CHW", decoder)
     if planes.shape[1:] != picture.size:

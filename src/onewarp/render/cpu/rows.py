@@ -6,8 +6,9 @@ from numpy import uint64 as index
 
 from ...jit import fast_kernel, inner_kernel
 from ..program import GAIN, GAMMA, HUE, LINEAR, ROW
+from .streaming import stream
 
-FLOAT32, FLOAT16, UINT8, UINT16, WORDS = range(5)
+FLOAT32, FLOAT16, UINT8, UINT16, WORDS, STREAMED = range(6)  # the last is planar float32
 BLOCK = 64  # buffers are padded to this many values, so that vector loops have no slow tail
 
 
@@ -50,7 +51,7 @@ def finish(
 def draw_flat(
     color: np.ndarray, runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray
 ) -> None:
-    row = np.empty((len(color), padded(shape[4])), f32)
+    row = new_row(len(color), padded(shape[4]))
     for c in range(len(color)):
         row[c] = color[c]
     _color(row, row.shape[1], program)
@@ -155,7 +156,9 @@ def _store(row: np.ndarray, y: int, x: int, count: int, out: np.ndarray, shape: 
         for c in range(len(row)):
             plane, at = row[c], start + c * plane_step
             # The compiler makes a vector version of each loop for a step of one.
-            if kind == FLOAT32:
+            if kind == STREAMED:
+                stream(out.view(f32)[at : at + count], plane)
+            elif kind == FLOAT32:
                 floats = out.view(f32)[at:]
                 for i in range(n):
                     floats[i * step] = plane[i]

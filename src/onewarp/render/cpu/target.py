@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .rows import FLOAT16, FLOAT32, UINT8, UINT16, WORDS
+from .rows import FLOAT16, FLOAT32, STREAMED, UINT8, UINT16, WORDS
 
 Layout = Literal["HWC", "CHW"]
 
@@ -21,13 +21,14 @@ class Target(NamedTuple):
     shape: np.ndarray  # the kind, the steps between planes, rows and pixels, and the width
 
 
-def target(out: np.ndarray, layout: Layout = "HWC") -> Target:
+def target(out: np.ndarray, layout: Layout = "HWC", streamed: bool = False) -> Target:
     """`out` is contiguous: H x W words, or three axes of a type in `KINDS`."""
     if out.ndim == 2:
         shape = WORDS, 0, out.shape[1], 1, out.shape[1]
     elif layout == "CHW":
         _, height, width = out.shape
-        shape = KINDS[out.dtype], height * width, width, 1, width
+        kind = STREAMED if streamed and out.dtype == np.float32 else KINDS[out.dtype]
+        shape = kind, height * width, width, 1, width
     else:
         _, width, channels = out.shape
         shape = KINDS[out.dtype], 1, width * channels, channels, width

@@ -172,14 +172,14 @@ def warp_words(
         np.zeros(width, index),
         np.zeros(width, index),
     )
-    row, at = new_row(3, width), new_row(2, width)
+    row, at, next_row = new_row(3, width), new_row(2, width), pairs[words.shape[1] :]
     upper, lower = above.view(np.uint32), below.view(np.uint32)
     for r in range(len(runs)):
         y, x, count = runs[r, 0], runs[r, 1], runs[r, 2] - runs[r, 1]
         locate(back, region, kind, y, x, padded(count), at[0], at[1])
         _split(at[0], at[1], padded(count), words.shape[0], words.shape[1], places)
-        _gather(pairs, places[:count], above)
-        _gather(pairs[words.shape[1] :], places[:count], below)
+        for i in range(index(count)):
+            above[i], below[i] = pairs[places[i]], next_row[places[i]]
         _bilinear(upper, lower, at, padded(count), row)
         finish(row, y, x, count, program, out, shape)
 
