@@ -1,0 +1,1 @@
+"""The `onewarp` command: one module a command."""
