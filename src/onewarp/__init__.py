@@ -6,4 +6,5 @@ from .errors import DataError as DataError, DataWarning as DataWarning, TargetEr
 from .picture import color as color
 from .sample import Sample as Sample
 from .ops import *
+from .loading import Batch as Batch, Loader as Loader
 from .dialects import load_config as load_config, register as register, translate as translate

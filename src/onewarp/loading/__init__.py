@@ -1,0 +1,10 @@
+"""From a sequence of samples to batches.
+
+`order` cuts an epoch into jobs, `maker` plans a job and has `drawing` draw it, and `workers` does
+that in other processes. A job is a plain value, and its batch depends on nothing else.
+"""
+
+from .batch import Batch
+from .loader import Loader
+
+__all__ = ["Batch", "Loader"]

@@ -1,0 +1,235 @@
+"""`Batch`: stacked images, and labels that cost nothing until they are read."""
+
+import functools
+import itertools
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ..picture import Encoded, Picture, Pixels
+from ..render import Layout
+from ..sample import Sample
+from ..sample.fields import COLUMNS
+from ..sample.images import MAPS
+from .tensors import tensor_maker
+
+WHOLE = ("image_labels", "image_scores", "projection", "keypoint_pairs", "polygons", "masks")
+NEVER_NONE = ("meta", "path", "steps")
+
+
+class Batch:
+    """`.images` is N x C x H x W (or as `.layout` says), zero-padded right and bottom.
+
+    Every field of `Sample` is a list with one entry an image, equal to that of `batch[i]`; or None
+    if no sample has it. `.indices` are places in the data, `.sizes` each image's real height and
+    width, and `.counts` its number of objects. The last `.pad` samples only fill the batch.
+    """
+
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        drawn: dict[str, Any],
+        indices: Sequence[int],
+        layout: Layout = "CHW",
+        pad: int = 0,
+    ) -> None:
+        self.layout, self.pad = layout, pad
+        self.data: Sequence[Sample] | None = None  # where source images are found again
+        self.drawn = drawn  # "images" and each map, stacked; "masks", if asked for
+        self._planned: Sequence[Sample] | bytes = samples
+        self._indices, self._sizes = list(indices), [sample.size for sample in samples]
+        self._columns: dict[str, tuple[np.ndarray, list[int]]] = {}
+        self._convert: Callable[[Any], Any] = _unchanged
+
+    @functools.cached_property
+    def images(self) -> Any:
+        return self._convert(self.drawn["images"])
+
+    @functools.cached_property
+    def indices(self) -> Any:
+        return self._convert(np.array(self._indices, np.int64))
+
+    @functools.cached_property
+    def sizes(self) -> Any:
+        return self._convert(np.array(self._sizes, np.int64))
+
+    @functools.cached_property
+    def counts(self) -> Any:
+        return self._convert(np.array(self._counts(), np.int64))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The padded height and width."""
+        shape = self.drawn["images"].shape
+        return (shape[2], shape[3]) if self.layout == "CHW" else (shape[1], shape[2])
+
+    @functools.cached_property
+    def pixel_mask(self) -> Any:
+        """N x H x W booleans, false on the batch's padding."""
+        mask = np.zeros((len(self), *self.size), bool)
+        for plane, (height, width) in zip(mask, self._sizes, strict=True):
+            plane[:height, :width] = True
+        return self._convert(mask)
+
+    @property
+    def samples(self) -> Sequence[Sample]:
+        """Each sample's labels, for code that needs no pixels; `batch[i]` has those too."""
+        if isinstance(self._planned, bytes):
+            self._planned = pickle.loads(self._planned)
+        return self._planned
+
+    def field(self, name: str) -> Any:
+        """A field by name, also a column of your own that is called like one of the batch's."""
+        values = self._field(name)
+        return values if values is None or name in NEVER_NONE else self._convert(values)
+
+    def padded(self, rows: int | None = None) -> dict[str, Any]:
+        """Every column as N x `rows` x ..., zero-padded, with `valid` marking the real rows; the
+        maps as N x H x W; and `masks`, if the loader drew them. `rows` is by default the most."""
+        counts = self._counts()
+        rows = max(counts) if rows is None else rows
+        if rows < max(counts):
+            index = self._indices[counts.index(max(counts))]
+            raise ValueError(f"sample {index} has {max(counts)} objects, more than rows={rows}")
+        fields = {"valid": np.arange(rows) < np.array(counts)[:, None]}
+        for name in self._columns or self._column_names():
+            fields[name] = _stack(self._field(name), (rows,))
+        if self.drawn.get("masks"):
+            view = self.samples[0].view
+            frame = tuple(-(-side // view.mask_stride) for side in self.size)
+            fields["masks"] = _stack(
+                self.drawn["masks"], frame if view.mask_ids else (rows, *frame)
+            )
+        fields.update({name: self.drawn[name] for name in MAPS if name in self.drawn})
+        return {name: self._convert(array) for name, array in fields.items()}
+
+    def to(self, device: Any) -> Self:
+        """The same batch with PyTorch tensors for arrays. On the CPU they share its memory; to a
+        GPU they go through pinned memory, without blocking."""
+        moved = object.__new__(type(self))
+        moved.__dict__.update(self._state(), data=self.data, _convert=tensor_maker(device))
+        for name in self.__dict__.keys() - moved.__dict__.keys():  # read, so perhaps edited
+            value = self.__dict__[name]
+            moved.__dict__[name] = value if name in NEVER_NONE else moved._convert(value)
+        moved.images  # noqa: B018 (start the one large copy now)
+        return moved
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __iter__(self) -> Iterator[Sample]:
+        return (self[place] for place in range(len(self)))
+
+    def __getitem__(self, place: int) -> Sample:
+        """One image without the batch's padding, with its labels and its way back to the source."""
+        sample, (height, width) = self.samples[place], self._sizes[place]
+        image = self.drawn["images"][place]
+        image = np.asarray(image if isinstance(image, np.ndarray) else image.cpu())
+        image = np.moveaxis(image, 0, -1) if self.layout == "CHW" else image
+        origin = sample.origin
+        if origin is None and sample.trail and self.data is not None:
+            origin = getattr(self.data[self._indices[place]], "origin", None)
+        maps = {
+            name: map._replace(
+                picture=_showing(map.picture, self.drawn[name][place, :height, :width])
+            )
+            for name, map in sample.maps.items()
+        }
+        picture = _showing(sample.picture, image[:height, :width])
+        return sample.changed(picture=picture, maps=maps, origin=origin)
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_"):
+            values = self.field(name)
+            if values is not None or name in COLUMNS or name in MAPS or name in WHOLE:
+                return self.__dict__.setdefault(name, values)
+        raise AttributeError(f"the batch has no field `{name}`")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A few arrays, and the samples as bytes that the receiver opens only if it needs them."""
+        state = {**self._state(), "data": None}
+        if not isinstance(self._planned, bytes):
+            state["_planned"] = pickle.dumps([_bare(sample) for sample in self._planned], 5)
+            fields = {name: self._field(name) for name in self._column_names()}
+            if all(_alike(arrays) for arrays in fields.values()):
+                state["_columns"] = {
+                    name: (np.concatenate(arrays), [0, *itertools.accumulate(map(len, arrays))])
+                    for name, arrays in fields.items()
+                }
+        return state
+
+    def __repr__(self) -> str:
+        images = self.drawn["images"]
+        shape = " x ".join(map(str, images.shape))
+        return f"<Batch of {shape} {images.dtype}, {sum(self._counts())} objects>"
+
+    def _state(self) -> dict[str, Any]:
+        names = "layout", "pad", "drawn", "_planned", "_indices", "_sizes", "_columns", "_convert"
+        return {name: self.__dict__[name] for name in names}
+
+    def _counts(self) -> list[int]:
+        return [len(s.objects.boxes[: s.view.rows]) for s in self.samples]
+
+    def _column_names(self) -> list[str]:
+        names = dict.fromkeys(name for sample in self.samples for name in sample.objects.columns)
+        return [name for name in names if name != "outlined"]
+
+    def _field(self, name: str) -> Any:
+        if name in self._columns:
+            joined, ends = self._columns[name]
+            joined = joined.copy()
+            return [joined[start:end] for start, end in itertools.pairwise(ends)]
+        if name in MAPS and name in self.drawn:
+            pairs = zip(self.drawn[name], self._sizes, strict=True)
+            return [plane[:height, :width] for plane, (height, width) in pairs]
+        if name in self.drawn:
+            return self.drawn[name]
+        if name in WHOLE or name in NEVER_NONE:
+            values = [getattr(sample, name) for sample in self.samples]
+        else:
+            values = [
+                s.view.column(s.objects, name, s.size).copy() if name in s.objects.columns else None
+                for s in self.samples
+            ]
+        return values if name in NEVER_NONE or any(v is not None for v in values) else None
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def _alike(arrays: list[Any]) -> bool:
+    kinds = {None if array is None else (array.shape[1:], array.dtype) for array in arrays}
+    return len(kinds) == 1
+
+
+def _stack(arrays: list[Any], least: tuple[int, ...]) -> np.ndarray:
+    """Zero-padded to `least` on the first axes, and to the largest on the others."""
+    given = [array for array in arrays if array is not None]
+    shape = (*least, *np.max([array.shape for array in given], 0)[len(least) :])
+    stacked = np.zeros((len(arrays), *shape), np.result_type(*given))
+    for place, array in enumerate(arrays):
+        if array is not None:
+            part = array[: shape[0]]
+            stacked[place][tuple(map(slice, part.shape))] = part
+    return stacked
+
+
+def _showing(picture: Picture, pixels: np.ndarray) -> Picture:
+    # A copy, because a sample never changes and the caller may write to the batch.
+    pixels = np.atleast_3d(pixels).copy()
+    return picture._replace(dtype=pixels.dtype).showing(Pixels(pixels))
+
+
+def _bare(sample: Sample) -> Sample:
+    """Without what may be large or cannot be pickled: layers, and a source that is not a file."""
+    origin = sample.origin
+    sources = [layer.source for layer in origin.layers] if origin else []
+    small = all(isinstance(source, Encoded) and source.content is None for source in sources)
+    return sample.changed(
+        picture=sample.picture._replace(layers=()),
+        maps={n: m._replace(picture=m.picture._replace(layers=())) for n, m in sample.maps.items()},
+        origin=origin if small else None,
+    )

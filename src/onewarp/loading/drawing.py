@@ -1,0 +1,93 @@
+"""Drawing planned samples into a batch's arrays."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..geometry.size import Size, check_pixels
+from ..render import Decoder, Layout, render, render_into
+from ..render.buffers import Recycler
+from ..sample import Sample
+
+# Gives an uninitialized array for a name, a shape and a type. In a worker it is shared memory.
+Take = Callable[[str, tuple[int, ...], np.dtype], np.ndarray]
+
+
+class Buffers:
+    """A `Take` for this process. Each name has few buffers, so that they stay in the cache."""
+
+    def __init__(self) -> None:
+        self._recyclers: defaultdict[str, Recycler] = defaultdict(lambda: Recycler(keep=2))
+
+    def __call__(self, name: str, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+        return self._recyclers[name].take(shape, dtype)
+
+
+class Form(NamedTuple):
+    """What a batch's arrays look like."""
+
+    dtype: np.dtype | None = None  # by default, that of the images
+    layout: Layout = "CHW"
+    multiple: int = 1
+    masks: bool = False
+
+    def size(self, samples: Sequence[Sample]) -> Size:
+        height, width = map(max, zip(*[sample.picture.size for sample in samples], strict=True))
+        size = height + -height % self.multiple, width + -width % self.multiple
+        check_pixels(size, "the padded image of a batch")
+        return size
+
+    def images(self, samples: Sequence[Sample]) -> tuple[tuple[int, ...], np.dtype]:
+        """The shape and type of the stacked images."""
+        kinds = {sample.picture[2:5]: sample for sample in samples}
+        if len({(channels, self.dtype or dtype) for channels, dtype, _ in kinds}) > 1:
+            found = [f"{s!r} has {s.picture.channels} x {s.picture.dtype}" for s in kinds.values()]
+            raise ValueError(
+                f"a batch's images need the same channels and type: {'; '.join(found)}"
+            )
+        for channels, own, peak in kinds:  # noqa: B007
+            dtype = self.dtype or own
+            if dtype.kind in "iu" and not np.can_cast(own, dtype) and peak != np.iinfo(dtype).max:
+                raise ValueError(
+                    f"dtype={dtype} cannot hold the pipeline's {own} values; "
+                    "leave out Normalize, or ask for a float type"
+                )
+        size = self.size(samples)
+        shape = (channels, *size) if self.layout == "CHW" else (*size, channels)
+        return (len(samples), *shape), dtype
+
+
+def draw_images(
+    samples: Sequence[Sample], form: Form, take: Take, decoder: Decoder, at: Callable[[int], None]
+) -> np.ndarray:
+    """`at` hears which sample is next, so that a failure can name it."""
+    images = take("images", *form.images(samples))
+    for place, sample in enumerate(samples):
+        at(place)
+        render_into(sample.picture, images[place], form.layout, decoder)
+    return images
+
+
+def draw_labels(
+    samples: Sequence[Sample], form: Form, take: Take, at: Callable[[int], None]
+) -> dict[str, Any]:
+    """The maps, each padded with its fill, and the masks if they are wanted now."""
+    drawn: dict[str, Any] = {}
+    for name, example in {n: map for sample in samples for n, map in sample.maps.items()}.items():
+        dtype = np.result_type(*(s.maps[name].picture.dtype for s in samples if name in s.maps))
+        tail = () if example.flat else (example.picture.channels,)
+        drawn[name] = take(name, (len(samples), *form.size(samples), *tail), dtype)
+        for place, (sample, out) in enumerate(zip(samples, drawn[name], strict=True)):
+            at(place)
+            out[...] = sample.maps.get(name, example).fill
+            if name in sample.maps:
+                height, width = sample.size
+                out[:height, :width] = render(sample.maps[name].picture).reshape(
+                    height, width, *tail
+                )
+    if form.masks or any(s.view.mask_ids or s.view.mask_stride > 1 for s in samples):
+        masks = [sample.masks for sample in samples]
+        drawn["masks"] = masks if any(mask is not None for mask in masks) else None
+    return drawn

@@ -1,0 +1,197 @@
+"""`Loader`: its arguments, its epochs and its state."""
+
+import operator
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..errors import DataWarning
+from ..ops import Operator, Pipeline
+from ..render import Layout
+from . import state
+from .drawing import Form
+from .machine import default_workers, find_ranks
+from .maker import Made, Maker, Partners
+from .order import Cursor, Job, Last, Order
+from .sampling import find_repeats, fingerprint, sizes_of
+
+OnError = Literal["raise", "skip"]
+
+
+class Loader:
+    """Batches of `data`, any sequence of samples, after `pipe`. Each `for` is the next epoch.
+
+    A batch depends on the seed, the epoch and its position, and never on `workers`.
+    docs/loading.md explains each argument.
+    """
+
+    def __init__(
+        self,
+        data: Sequence[Any],
+        pipe: Operator | Sequence[Operator] | None = None,
+        *,
+        batch_size: int,
+        seed: int = 0,
+        train: bool = True,
+        workers: int | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        cache: str | os.PathLike[str] | None = None,
+        device: Any = "cpu",
+        shuffle: bool | None = None,
+        last: Last = "keep",
+        group_by_aspect: bool = False,
+        weights: Any = None,
+        repeat_threshold: float | None = None,
+        partners: Partners = "group",
+        dtype: DTypeLike | None = None,
+        layout: Layout = "CHW",
+        pad_to_multiple: int = 1,
+        masks: bool = False,
+        on_error: OnError = "raise",
+        collate: Callable[[Any], Any] | None = None,
+    ) -> None:
+        if isinstance(data, str | os.PathLike) or not hasattr(data, "__getitem__"):
+            raise TypeError(
+                f"data is a sequence of samples, such as read_dataset(path); got {data!r:.80}"
+            )
+        if not len(data):
+            raise ValueError("the data has no samples")
+        _one_of(last=(last, Last), partners=(partners, Partners))
+        _one_of(layout=(layout, Layout), on_error=(on_error, OnError))
+        if str(device) != "cpu":
+            raise ValueError(f'device is "cpu"; got {device!r}')
+        self.data, self.collate = data, collate
+        self.pipe = pipe if isinstance(pipe, Operator) else Pipeline(() if pipe is None else pipe)
+        self.batch_size, self.train = _whole("batch_size", batch_size, 1), train
+        self.rank, self.world_size = find_ranks(rank, world_size)
+        if weights is None and train:
+            weights = getattr(data, "sampling_weights", None)
+        self.order = Order(
+            len(data),
+            self.batch_size,
+            operator.index(seed),
+            bool(train if shuffle is None else shuffle),
+            train,
+            last,
+            self.rank,
+            self.world_size,
+            find_repeats(data, weights, repeat_threshold),
+            np.greater(*sizes_of(data).T) if group_by_aspect else None,
+        )
+        if last == "drop" and not self.order.steps(0):
+            raise ValueError(
+                f'last="drop" leaves no batch: a step takes {self.order.stride} samples, '
+                f"and an epoch has {self.order.length}"
+            )
+        multiple = _whole("pad_to_multiple", pad_to_multiple, 1)
+        form = Form(None if dtype is None else _image_type(dtype), layout, multiple, masks)
+        refill = train or last != "keep"
+        self.maker = Maker(data, self.pipe, form, partners, on_error == "skip", refill)
+        fitting = min(default_workers(), max(self.order.steps(0) - 1, 0))
+        self.workers = fitting if workers is None else _whole("workers", workers, 0)
+        self.skipped: Counter[str] = Counter()  # how often each bad file was, by its error
+        self.decoded = 0  # files, for all the batches so far
+        self._cursor = self.order.beginning(0)
+        self._begun = False  # whether a loop has had the cursor's epoch
+        self._named = False  # whether set_epoch chose it
+        self._loop = object()  # stands for the one loop that may go on
+
+    @property
+    def epoch(self) -> int:
+        """The epoch that a loop is in; once that has ended, the next."""
+        return self._ahead().epoch
+
+    def set_epoch(self, epoch: int) -> None:
+        """Choose the next loop's epoch. A restored place within that epoch is kept."""
+        epoch = _whole("epoch", epoch, 0)
+        if epoch == self._cursor.epoch + 1:
+            self._cursor = self.order.following(self._cursor)
+        elif epoch != self._cursor.epoch or self._begun:
+            self._cursor = self.order.beginning(epoch)
+        self._begun, self._named, self._loop = False, True, object()
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last batch that the loop received. It is the same on every rank."""
+        return state.save(self.order, self._cursor, fingerprint(self.data))
+
+    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        """Go on from a saved place, with its seed. Workers, ranks and batch size may differ."""
+        named = self._cursor.epoch if self._named else None
+        self.order.seed, self._cursor = state.restore(self.order, saved, fingerprint(self.data))
+        self._begun, self._named, self._loop = False, named == self._cursor.epoch, object()
+
+    def __len__(self) -> int:
+        """This rank's batches in a whole epoch."""
+        return self.order.steps(min(self._ahead().start, 0))
+
+    def __iter__(self) -> Iterator[Any]:
+        self._loop = object()
+        return self._batches(self._loop)
+
+    def close(self) -> None:
+        """End the workers now. Batches stay valid, and another loop starts new workers."""
+        self._loop = object()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _ahead(self) -> Cursor:
+        cursor = self._cursor
+        used = self._begun or cursor.step or cursor.start > 0
+        ended = used and cursor.step >= self.order.steps(cursor.start) and not self._named
+        return self.order.following(cursor) if ended else cursor
+
+    def _batches(self, loop: object) -> Iterator[Any]:
+        self._check_current(loop)
+        self._cursor = self.order.following(self._cursor) if self._begun else self._ahead()
+        self._begun, self._named = True, False
+        for made in self._made(self.order.jobs(self._cursor)):
+            self._cursor = self._cursor._replace(step=self._cursor.step + 1)
+            self.decoded += made.decoded
+            for reason in made.skipped:
+                self.skipped[reason] += 1
+                if self.skipped[reason] == 1:
+                    warnings.warn(f"skipped a sample: {reason}", DataWarning, stacklevel=2)
+            if made.batch is not None:
+                made.batch.data = self.data
+                yield self.collate(made.batch) if self.collate else made.batch
+                self._check_current(loop)
+
+    def _made(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
+        return (self.maker.make(job) for job in jobs)
+
+    def _check_current(self, loop: object) -> None:
+        if loop is not self._loop:
+            raise RuntimeError(
+                "this loop over the loader was ended by a newer one, set_epoch, load_state_dict "
+                "or close; for two loops at once, make two loaders"
+            )
+
+
+def _one_of(**arguments: tuple[Any, Any]) -> None:
+    for name, (value, choices) in arguments.items():
+        if value not in get_args(choices):
+            raise ValueError(f"{name} is one of {get_args(choices)}; got {value!r}")
+
+
+def _whole(name: str, value: Any, least: int) -> int:
+    if not hasattr(value, "__index__") or value < least:
+        raise ValueError(f"{name} is a whole number, at least {least}; got {value!r}")
+    return operator.index(value)
+
+
+def _image_type(dtype: Any) -> np.dtype:
+    name = str(dtype).removeprefix("torch.") if "torch" in str(dtype) else dtype
+    kinds = "uint8", "uint16", "float16", "float32"
+    if str(name) == "bfloat16" or np.dtype(name).name not in kinds:
+        raise ValueError(f"dtype is one of {kinds}; got {dtype!r}")
+    return np.dtype(name)

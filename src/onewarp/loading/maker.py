@@ -1,0 +1,147 @@
+"""Making one batch from one job: plan every sample, then draw them."""
+
+from collections.abc import Callable, MutableSequence, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from ..errors import DataError
+from ..ops.rng import make_key
+from ..render import Decoder
+from .batch import Batch
+from .drawing import Buffers, Form, Take, draw_images, draw_labels
+from .order import Job
+
+Partners = Literal["group", "dataset"]
+ATTEMPTS = 100  # to find a sound sample for one place, before the data as a whole is blamed
+
+
+class Made(NamedTuple):
+    batch: Any  # None if every sample was skipped
+    skipped: list[str]  # why, for each sample that was
+    decoded: int  # how many files
+    mixed: bool  # whether partners came from the job's group
+
+
+class Group(Sequence[Any]):
+    """Some samples of a dataset, as a pool of partners. It notices being used."""
+
+    def __init__(self, data: Sequence[Any], indices: list[int]) -> None:
+        self.data, self.indices, self.used = data, indices, False
+        self._samples: dict[int, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, place: Any) -> Any:
+        self.used, index = True, self.indices[place]
+        if index not in self._samples:
+            self._samples[index] = self.data[index]
+        return self._samples[index]
+
+
+@dataclass
+class Maker:
+    """All that a process needs to make batches. What it keeps between jobs only saves time."""
+
+    data: Sequence[Any]
+    pipe: Callable[..., Any]
+    form: Form
+    partners: Partners = "group"
+    skip: bool = False
+    refill: bool = True  # whether another sample takes the place of a skipped one
+    decoder_type: Callable[[], Decoder] = Decoder
+
+    def __post_init__(self) -> None:
+        self.decoder, self.group = self.decoder_type(), Group(self.data, [])
+        self.take: Take = Buffers()
+        self.current: MutableSequence[int] = [-1]  # the index of the sample in hand
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, name) for name in self.__dataclass_fields__)
+
+    def make(self, job: Job) -> Made:
+        if job.group != self.group.indices:
+            self.group = Group(self.data, job.group)
+            self.decoder.forget()
+        before, skipped = self.decoder.decoded, list[str]()
+        try:
+            try:
+                samples = [self.plan(job, place, index) for place, index in enumerate(job.indices)]
+                batch = self.assemble(samples, job)
+            except DataError:
+                if not self.skip:
+                    raise
+                batch = self._without_bad_files(job, skipped)
+        except Exception as error:
+            error.add_note(f"onewarp was loading {self.describe(self.current[0])}")
+            raise
+        return Made(batch, skipped, self.decoder.decoded - before, self.group.used)
+
+    def plan(self, job: Job, place: int, index: int, attempt: int = 0) -> Any:
+        self.current[0] = index
+        pool = self.group if self.partners == "group" else self.data
+        # Another attempt moves to a position that no epoch has, and keeps the batch's draws.
+        position = job.position + place + (attempt << 40)
+        return self.pipe(
+            self.data[index], job.seed, job.epoch, pool, position=position, batch=job.position
+        )
+
+    def assemble(self, samples: list[Any], job: Job) -> Any:
+        """Draw planned samples, and make them a batch."""
+
+        def at(place: int) -> None:
+            self.current[0] = job.indices[place]
+
+        self.decoder.keep = self.group.used
+        drawn = {
+            "images": draw_images(samples, self.form, self.take, self.decoder, at),
+            **draw_labels(samples, self.form, self.take, at),
+        }
+        return Batch(samples, drawn, job.indices, self.form.layout, job.pad)
+
+    def describe(self, index: int) -> str:
+        try:
+            path = self.data[index].path
+        except Exception:  # reading the sample may be what failed
+            path = None
+        return f"sample {index} ({path})" if path else f"sample {index}"
+
+    def _without_bad_files(self, job: Job, skipped: list[str]) -> Any:
+        """Try each sample alone. Stand-ins go last, where they count as padding."""
+        kept, fillers = list[tuple[int, Any]](), list[tuple[int, Any]]()
+        for place, own in enumerate(job.indices):
+            index, real = own, place < len(job.indices) - job.pad
+            for attempt in range(ATTEMPTS):
+                try:
+                    sample = self.plan(job, place, index, attempt)
+                    self.assemble([sample], job._replace(indices=[index]))
+                except DataError as error:
+                    if attempt == ATTEMPTS - 1:
+                        error.add_note(f"Skipping gave up after {ATTEMPTS} bad samples in a row.")
+                        raise
+                    if fault := self._fault(job, index):
+                        if real:
+                            skipped.append(fault)
+                        if not self.refill:
+                            break
+                        key = make_key(job.seed, job.epoch, job.position + place, attempt)
+                        index, real = key % len(self.data), False
+                        index = job.group[key % len(job.group)] if attempt < 10 else index
+                else:
+                    (kept if real else fillers).append((index, sample))
+                    break
+        if not kept + fillers:
+            return None
+        indices, samples = map(list, zip(*kept, *fillers, strict=True))
+        return self.assemble(samples, job._replace(indices=indices, pad=len(fillers)))
+
+    def _fault(self, job: Job, index: int) -> str | None:
+        """What is wrong with a sample's own files; None if a partner's were to blame."""
+        form, self.form = self.form, Form()
+        try:
+            self.assemble([self.data[index]], job._replace(indices=[index]))
+        except DataError as error:
+            return str(error)
+        finally:
+            self.form = form
+        return None
