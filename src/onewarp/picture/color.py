@@ -1,7 +1,7 @@
 """Colour steps, for `sample.recolor`. Values are in the picture's current units."""
 
-import functools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -54,6 +54,22 @@ class FromMean(NamedTuple):
     function: Callable[[Sequence[float]], "Step"]
 
 
+@dataclass(frozen=True)
+class AboutMean:
+    """A function for `FromMean`: scale about the mean grey, or without `weights` about each
+    channel's own mean. It is a plain value, so that a GPU can apply it where the mean lies."""
+
+    factor: float
+    weights: Sequence[float] | None = None
+
+    def __call__(self, means: Sequence[float]) -> Gain:
+        if self.weights is None:
+            return Gain(self.factor, [(1 - self.factor) * mean for mean in means])
+        weights = self.weights if len(means) == 3 else [1 / len(means)] * len(means)
+        gray = sum(mean * weight for mean, weight in zip(means, weights, strict=True))
+        return Gain(self.factor, (1 - self.factor) * gray)
+
+
 Step = Gain | Linear | HSV | Gamma | Table | FromMean
 
 
@@ -89,15 +105,9 @@ def saturation(factor: float, weights: Sequence[float] = LUMA) -> Linear:
 
 def contrast(factor: float, weights: Sequence[float] = LUMA) -> FromMean:
     """Blend each pixel with the picture's mean grey."""
-    return FromMean(functools.partial(_about_gray, factor, weights))
+    return FromMean(AboutMean(factor, weights))
 
 
 def channel_order(order: Sequence[int]) -> Linear:
     """Output channel `i` is input channel `order[i]`."""
     return Linear([float(column == channel) for channel in order for column in range(4)])
-
-
-def _about_gray(factor: float, weights: Sequence[float], means: Sequence[float]) -> Gain:
-    weights = weights if len(means) == 3 else [1 / len(means)] * len(means)
-    gray = sum(mean * weight for mean, weight in zip(means, weights, strict=True))
-    return Gain(factor, (1 - factor) * gray)

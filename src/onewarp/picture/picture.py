@@ -11,7 +11,7 @@ from ..geometry import window as windows
 from ..geometry.matrix import IDENTITY, Matrix, inverse, is_copy, multiply
 from ..geometry.size import Size
 from ..geometry.window import Bounds, Window
-from .color import HSV, Color, FromMean, Gain, Gamma, Linear, Step, Table
+from .color import HSV, AboutMean, Color, FromMean, Gain, Gamma, Linear, Step, Table
 from .sources import Blend, Filtered, Flat, Source
 
 # "antialias" is a triangle as wide as the shrink; "antialias-cubic" is Pillow's bicubic; the
@@ -181,7 +181,7 @@ class Picture(NamedTuple):
             return Layer(Flat(self.per_channel(fill, "fill")), IDENTITY, windows.frame(size))
         if fill != "mean":
             raise ValueError(f'a fill is a number, one number a channel or "mean"; got {fill!r}')
-        mean = Color(FromMean(_constant), self.peak, False, self)
+        mean = Color(FromMean(AboutMean(0.0)), self.peak, False, self)
         return self._fill(0, size)._replace(colors=(mean,))
 
     def _check_alike(self, others: Sequence["Picture"]) -> None:
@@ -195,7 +195,3 @@ class Picture(NamedTuple):
 
 def _scale(matrix: Matrix) -> float:
     return math.sqrt(abs(matrix[0] * matrix[4] - matrix[1] * matrix[3]))
-
-
-def _constant(means: Sequence[float]) -> Gain:
-    return Gain(0.0, means)

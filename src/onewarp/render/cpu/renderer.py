@@ -5,21 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ...geometry.matrix import IDENTITY, scaling, translation
+from ...geometry.matrix import IDENTITY
 from ...geometry.size import check_pixels
 from ...picture import Blend, Encoded, Filtered, Flat, Layer, Picture, Pixels
 from ..decoder import Decoder
 from ..needs import find_needs, footprint, parts
 from ..program import NO_COLORS, compile_colors
-from .resample import Stored, pixel_bounds, resample
+from ..sampling import fits_words, for_mean
+from .resample import Stored, resample
 from .rows import draw_flat
 from .runs import claim, unclaimed
 from .target import KINDS, Layout, Target, target
 from .words import blend_words, to_words
-
-# A larger picture's mean is taken on this grid, whose prime sides avoid beating with patterns.
-MEAN_GRID = (59, 61)
-EXACT_MEAN_PIXELS = 160 * 160
 
 
 def render(picture: Picture, layout: Layout = "HWC", decoder: Decoder | None = None) -> np.ndarray:
@@ -74,10 +71,7 @@ class Drawing:
 
     def means(self, picture: Picture) -> Sequence[float]:
         if id(picture) not in self.done:
-            small, (height, width) = picture, picture.size
-            if height * width > EXACT_MEAN_PIXELS:
-                grid = min(height, MEAN_GRID[0]), min(width, MEAN_GRID[1])
-                small = picture.sampled(scaling(grid[1] / width, grid[0] / height), grid)
+            small = for_mean(picture)
             out = np.empty((picture.channels, *small.size), np.float32)
             self.draw(small, target(out, "CHW"))
             sums = out.reshape(len(out), -1).sum(1).tolist()
@@ -89,22 +83,26 @@ class Drawing:
         if isinstance(source, Flat):
             draw_flat(np.array(source.color, np.float32), runs, program, *out)
             return
+        if isinstance(source, Blend):
+            stored = Stored(self._blend(parts(layer, source, picture), source.weights), IDENTITY)
+            layer = Layer(source, IDENTITY, layer.window)
+        else:
+            stored = self.pixels(source, layer)
+        resample(stored, layer, runs, program, out)
+
+    def pixels(self, source: Encoded | Pixels | Filtered, layer: Layer) -> Stored:
+        """At least as much of a source as the layer reads."""
         if isinstance(source, Encoded):
             if source.key not in self.done:
                 self.done[source.key] = Stored(*self.decoder.load(self.needs[source.key]))
-            stored = self.done[source.key]
-        elif isinstance(source, Blend):
-            stored = Stored(self._blend(parts(layer, source, picture), source.weights), IDENTITY)
-            layer = Layer(source, IDENTITY, layer.window)
-        elif isinstance(source, Pixels):
-            stored = _visible_part(source.array, layer)
-        elif source.function:
-            stored = _visible_part(self._filtered(source), layer)
-        else:
-            stored = Stored(self._filtered(source), IDENTITY)
-        resample(stored, layer, runs, program, out)
+            return self.done[source.key]
+        if isinstance(source, Pixels):
+            return _visible_part(source.array, layer)
+        if source.function:
+            return _visible_part(self._filtered(source), layer)
+        return Stored(self._filtered(source), IDENTITY)
 
-    def _stored(self, picture: Picture, words: bool) -> np.ndarray:
+    def stored(self, picture: Picture, words: bool) -> np.ndarray:
         check_pixels(picture.size, "an image that a step needs whole")
         shape = picture.size if words else (*picture.size, picture.channels)
         pixels = np.empty(shape, np.uint32 if words else np.float32)
@@ -112,10 +110,10 @@ class Drawing:
         return pixels
 
     def _blend(self, pictures: list[Picture], weights: Sequence[float]) -> np.ndarray:
-        words = all(_fits_words(picture) for picture in pictures)
-        total, share = self._stored(pictures[0], words), weights[0]
+        words = all(fits_words(picture) for picture in pictures)
+        total, share = self.stored(pictures[0], words), weights[0]
         for picture, weight in zip(pictures[1:], weights[1:], strict=True):
-            pixels = self._stored(picture, words)
+            pixels = self.stored(picture, words)
             if words:
                 blend_words(total, pixels, float(share), float(weight))
             else:
@@ -128,7 +126,7 @@ class Drawing:
             if source.function:
                 pixels = _checked(source.function(*map(self.array, source.pictures)), source)
             else:
-                pixels = self._stored(source.pictures[0], _fits_words(source.pictures[0]))
+                pixels = self.stored(source.pictures[0], fits_words(source.pictures[0]))
             self.done[id(source)] = source, pixels
         return self.done[id(source)][1]
 
@@ -138,10 +136,6 @@ def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if values.dtype.kind == "f" and dtype.kind in "iu":
         values = np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
     return values.astype(dtype, copy=False)
-
-
-def _fits_words(picture: Picture) -> bool:
-    return picture.channels == 3 and picture.dtype == np.uint8
 
 
 def _checked(result: Any, source: Filtered) -> np.ndarray:
@@ -156,10 +150,9 @@ def _checked(result: Any, source: Filtered) -> np.ndarray:
 
 def _visible_part(array: np.ndarray, layer: Layer) -> Stored:
     """Convert no more of an array than the layer reads."""
-    left, top, right, bottom = pixel_bounds(Stored(array, IDENTITY), footprint(layer)[0])
-    part = array[top:bottom, left:right]
+    part, matrix = Stored(array, IDENTITY).part(footprint(layer)[0])
     if part.dtype == np.uint8 and part.shape[2] == 3:
         part = np.ascontiguousarray(part)
         part.flags.writeable = False
-        return Stored(to_words(part), translation(left, top))
-    return Stored(np.require(part, np.float32, ["C", "A"]), translation(left, top))
+        return Stored(to_words(part), matrix)
+    return Stored(np.require(part, np.float32, ["C", "A"]), matrix)

@@ -9,6 +9,7 @@ from ...jit import kernel
 # The order of `Interpolation`.
 ANTIALIAS, LINEAR, NEAREST, CUBIC, AREA, LANCZOS, ANTIALIAS_CUBIC = range(7)
 TIE = 1e-6
+SHARES = 2**15  # bytes times so many parts of one add up in float32 with no rounding
 
 
 @kernel
@@ -41,6 +42,21 @@ def taps(
                 total += weight
         for tap in range(used):
             weights[tap, i] = weights[tap, i] / total if total > 0 else 1 / used
+    return firsts, weights
+
+
+@kernel
+def byte_taps(
+    count: int, start: float, step: float, low: int, high: int, kind: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`taps` for 8-bit pixels, whose sums are exact: the same in any order, on any processor."""
+    firsts, weights = taps(count, start, step, low, high, kind)
+    owed = np.zeros(count, np.float32)
+    for tap in range(len(weights)):
+        for i in range(count):
+            wanted = weights[tap, i] + owed[i]
+            weights[tap, i] = np.rint(wanted * np.float32(SHARES)) * np.float32(1 / SHARES)
+            owed[i] = wanted - weights[tap, i]
     return firsts, weights
 
 

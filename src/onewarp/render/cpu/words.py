@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import as_strided
 from ...jit import fast_kernel, inner_kernel
 from .rows import BLOCK, clamp, finish, level, new_row, padded
 from .runs import span
-from .taps import NEAREST, taps
+from .taps import NEAREST, byte_taps
 
 
 @inner_kernel
@@ -53,8 +53,8 @@ def resize_words(
     left, right = span(runs)
     top, height, width = runs[0, 0], runs[-1, 0] + 1 - runs[0, 0], padded(right - left)
     x_start, y_start = back[0] * (left + 0.5) + back[2], back[4] * (top + 0.5) + back[5]
-    columns, across = taps(right - left + BLOCK, x_start, back[0], region[0], region[2], kind)
-    rows, down = taps(height, y_start, back[4], region[1], region[3], kind)
+    columns, across = byte_taps(right - left + BLOCK, x_start, back[0], region[0], region[2], kind)
+    rows, down = byte_taps(height, y_start, back[4], region[1], region[3], kind)
     line, sums = np.zeros(words.shape[1] + 2, np.uint32), np.empty(4 * words.shape[1], f32)
     row, fetched = new_row(3, width), np.zeros(width, np.uint64)
     pairs, halves, none = _pairs(line), fetched.view(np.uint32), np.zeros(width, f32)
