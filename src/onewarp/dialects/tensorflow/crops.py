@@ -1,0 +1,158 @@
+"""Crops. They keep an object by the share of its box that is inside, and may keep none."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ...jit import kernel
+from ...ops import Operator, Rng
+from ...ops.arguments import Count, Fraction, Positive
+from ...ops.crops import Aspects, Shares
+from ...sample import Sample
+from ..common.windows import Window, candidate_windows, coverage
+from .draws import below, trunc
+from .geometry import Method, rescaled_by
+from .padding import Color, Pixels, Ratios, padded
+
+TRIES = 100
+
+
+def cropped(sample: Sample, window: Window, threshold: float = 0.0, clip: bool = True) -> Sample:
+    kept = sample.select(partial(_covered, window, threshold))
+    result = kept.crop(window, boxes="enclose" if clip else "free")
+    return result.through(_compacted) if clip and "densepose" in result.objects.columns else result
+
+
+def compact(points: np.ndarray) -> np.ndarray:
+    """DensePose points moved to the front of their rows, with no slot to spare."""
+    empty = points[..., 2] == 0
+    order = empty.argsort(1, kind="stable")[:, : (~empty).sum(1).max(initial=0)]
+    return np.take_along_axis(points, order[..., None], 1)
+
+
+@dataclass(frozen=True)
+class RandomCropImage(Operator):
+    """Look for a window that holds a share `min_object_covered` of some object's box."""
+
+    min_object_covered: Fraction = 1.0
+    aspect_ratio_range: Aspects = (0.75, 1.33)
+    area_range: Shares = (0.1, 1.0)
+    overlap_thresh: Fraction = 0.3
+    clip_boxes: bool = True
+    random_coef: Fraction = 0.0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        if rng.chance(self.random_coef):
+            return sample
+        area, aspect = self.area_range, self.aspect_ratio_range
+        windows = candidate_windows(sample, area, aspect, TRIES, rng, inclusive=False)
+        least = float(self.min_object_covered)
+        window = _first_covering(sample.objects.boxes, windows, least, *sample.size)
+        return cropped(sample, rng.note(window), self.overlap_thresh, self.clip_boxes)
+
+
+@dataclass(frozen=True)
+class RandomCropPadImage(RandomCropImage):
+    """Crop, then pad to ratios of the size before the crop."""
+
+    min_padded_size_ratio: Ratios = (1.0, 1.0)
+    max_padded_size_ratio: Ratios = (2.0, 2.0)
+    pad_color: Color = None
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        least, most = (
+            [trunc(ratio * side) for ratio, side in zip(ratios, sample.size, strict=True)]
+            for ratios in (self.min_padded_size_ratio, self.max_padded_size_ratio)
+        )
+        return padded(super().apply(sample, rng), least, most, self.pad_color, rng)
+
+
+@dataclass(frozen=True)
+class RandomCropToAspectRatio(Operator):
+    """The largest window of this shape, anywhere or in the middle."""
+
+    aspect_ratio: Positive = 1.0
+    overlap_thresh: Fraction = 0.3
+    clip_boxes: bool = True
+    center_crop: bool = False
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        height, width = sample.size
+        if width / height > self.aspect_ratio:
+            width = max(round(height * self.aspect_ratio), 1)
+        else:
+            height = max(round(width / self.aspect_ratio), 1)
+        top, left = (
+            slack // 2 if self.center_crop else rng.integers(slack + 1)
+            for slack in (sample.size[0] - height, sample.size[1] - width)
+        )
+        window = left, top, left + width, top + height
+        return cropped(sample, window, self.overlap_thresh, self.clip_boxes)
+
+
+@dataclass(frozen=True)
+class RandomSquareCropByScale(Operator):
+    """CenterNet's crop: a square that may overhang the image, about a point off its border."""
+
+    max_border: Pixels = 128
+    scale_min: Positive = 0.6
+    scale_max: Positive = 1.3
+    num_scales: Count = 8
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        step = (self.scale_max - self.scale_min) / max(self.num_scales - 1, 1)
+        scale = self.scale_min + step * rng.integers(self.num_scales)
+        side = max(trunc(scale * max(sample.size)), 1)
+        top, left = (self.center(length, rng) - side // 2 for length in sample.size)
+        return cropped(sample, (left, top, left + side, top + side))
+
+    def center(self, length: int, rng: Rng) -> int:
+        border: float = self.max_border
+        while border > length / 2:
+            border /= 2
+        return below(rng, int(border), length - int(border) + 1)
+
+
+@dataclass(frozen=True)
+class RandomScaleCropAndPadToSquare(Operator):
+    """EfficientDet's jitter: fit the image to a drawn multiple of a square, then crop or pad."""
+
+    scale_min: Positive = 0.1
+    scale_max: Positive = 2.0
+    output_size: Count = 512
+    resize_method: Method = "bilinear"
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        scale, square = rng.uniform(self.scale_min, self.scale_max), self.output_size
+        sample = rescaled_by(sample, scale * square / max(sample.size), self.resize_method)
+        top, left = (below(rng, 0, side - square) for side in sample.size)
+        return cropped(sample, (left, top, left + square, top + square))
+
+
+def _covered(window: Window, threshold: float, sample: Sample) -> np.ndarray:
+    shares = coverage(sample.objects.boxes, np.array(window))
+    return shares >= threshold if threshold else shares > 0
+
+
+def _compacted(sample: Sample) -> Sample:
+    return sample.replace(densepose=compact(sample.objects.columns["densepose"]))
+
+
+@kernel
+def _first_covering(
+    boxes: np.ndarray, windows: np.ndarray, least: float, height: int, width: int
+) -> Window:
+    """Boxes count in whole pixels of the image. Without any, the image is the one box."""
+    whole, count = np.zeros((len(boxes) + 1, 4), np.float32), 0
+    for n in range(len(boxes)):
+        for i in range(4):
+            whole[count, i] = int(min(max(boxes[n, i], 0), height if i % 2 else width))
+        count += whole[count, 2] > whole[count, 0] and whole[count, 3] > whole[count, 1]
+    if not len(boxes):
+        whole[0, 2], whole[0, 3], count = width, height, 1
+    for window in windows:
+        for share in coverage(whole[:count], window):
+            if share >= least:
+                return window[0], window[1], window[2], window[3]
+    return 0, 0, width, height
