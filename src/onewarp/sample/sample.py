@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from .points import Pairs, Symmetry, as_pairs
 from .trail import Trail, predictions
 from .verbs import NO_HISTORY, Verbs
 from .view import View
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class Sample(Verbs):
@@ -166,6 +169,17 @@ class Sample(Verbs):
             meta=self.meta,
             view=View(flat=self.view.flat),
         )
+
+    def draw(self, classes: Sequence[str] | None = None, size: Any = None) -> "Image":
+        """A Pillow image of the sample with its labels, fitted to `size`."""
+        from ..drawing import draw
+
+        return draw(self, classes, size)
+
+    def _repr_png_(self) -> bytes:
+        from ..drawing import png
+
+        return png(self.draw())
 
     def __getstate__(self) -> dict[str, Any]:
         """What was drawn can be drawn again, and a history may hold a user's closures."""

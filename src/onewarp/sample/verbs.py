@@ -13,6 +13,7 @@ from ..geometry.matrix import as_matrix, scaling, translation
 from ..geometry.size import Size, as_size
 from ..geometry.window import frame
 from ..picture import Fill, Interpolation, Picture
+from ..picture.coding import Coding
 from ..picture.color import as_step
 from ..render.cpu.remap import remap
 from . import mixing
@@ -64,6 +65,7 @@ class Verbs:
     origin: Picture | None = None  # the source image, for `to_source`
     trail: Trail | None = None  # None after mixing
     history: History = None
+    coding: Coding | None = None  # for a sample from a batch, whose colour steps are behind it
 
     @property
     def size(self) -> Size:
