@@ -1,4 +1,5 @@
 import io
+import pickle
 
 import numpy as np
 import pytest
@@ -131,3 +132,12 @@ def test_a_sample_draws_itself_in_a_notebook():
     sample = ow.Sample(smooth(*SIZE), boxes=[[100, 80, 300, 200]])
     assert np.array_equal(Image.open(io.BytesIO(sample._repr_png_())), sample.draw())
     assert not np.array_equal(sample.draw(["cat"]), sample.draw())
+
+
+def test_a_batch_draws_itself_as_its_samples_looked_before_normalizing():
+    data = [ow.Sample(smooth(seed=n) // 2, boxes=[[10, 10, 50, 40]]) for n in range(3)]
+    pipe = [ow.ChannelOrder((2, 1, 0)), ow.Normalize()]
+    (batch,) = ow.Loader(data, pipe, batch_size=3, train=False, workers=0)
+    for copy in batch, pickle.loads(pickle.dumps(batch)):
+        sheet = np.asarray(Image.open(io.BytesIO(copy._repr_png_()))).astype(int)
+        assert np.abs(sheet - contact_sheet(data, cell=256)).max() <= 1

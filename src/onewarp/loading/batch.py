@@ -4,16 +4,20 @@ import functools
 import itertools
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..picture import Encoded, Picture, Pixels
+from ..picture.coding import coding_of
 from ..render import Layout
 from ..sample import Sample
 from ..sample.fields import COLUMNS
 from ..sample.images import MAPS
 from .tensors import tensor_maker
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 WHOLE = ("image_labels", "image_scores", "projection", "keypoint_pairs", "polygons", "masks")
 NEVER_NONE = ("meta", "path", "steps")
@@ -42,6 +46,7 @@ class Batch:
         self._indices, self._sizes = list(indices), [sample.size for sample in samples]
         self._columns: dict[str, tuple[np.ndarray, list[int]]] = {}
         self._convert: Callable[[Any], Any] = _unchanged
+        self._coding = coding_of(samples[0].picture)
 
     @functools.cached_property
     def images(self) -> Any:
@@ -116,6 +121,17 @@ class Batch:
         moved.images  # noqa: B018 (start the one large copy now)
         return moved
 
+    def draw(self, classes: Sequence[str] | None = None, **options: Any) -> "Image":
+        """A contact sheet of the images with their labels. The options are `contact_sheet`'s."""
+        from ..drawing import contact_sheet
+
+        return contact_sheet(list(self), classes or getattr(self.data, "classes", None), **options)
+
+    def _repr_png_(self) -> bytes:
+        from ..drawing import png
+
+        return png(self.draw(cell=256))
+
     def __len__(self) -> int:
         return len(self._indices)
 
@@ -138,7 +154,7 @@ class Batch:
             for name, map in sample.maps.items()
         }
         picture = _showing(sample.picture, image[:height, :width])
-        return sample.changed(picture=picture, maps=maps, origin=origin)
+        return sample.changed(picture=picture, maps=maps, origin=origin, coding=self._coding)
 
     def __getattr__(self, name: str) -> Any:
         if not name.startswith("_"):
@@ -167,7 +183,7 @@ class Batch:
 
     def _state(self) -> dict[str, Any]:
         names = "layout", "pad", "drawn", "_planned", "_indices", "_sizes", "_columns", "_convert"
-        return {name: self.__dict__[name] for name in names}
+        return {name: self.__dict__[name] for name in (*names, "_coding")}
 
     def _counts(self) -> list[int]:
         return [len(s.objects.boxes[: s.view.rows]) for s in self.samples]
