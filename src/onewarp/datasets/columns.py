@@ -1,0 +1,98 @@
+"""Columns whose rows differ in length, held in two arrays rather than as an object a row."""
+
+import array
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ..geometry.outlines import offsets
+
+
+class Ragged:
+    """Row `i` is `values[starts[i] : starts[i + 1]]`."""
+
+    def __init__(self, values: np.ndarray, starts: np.ndarray) -> None:
+        self.values, self.starts = values, starts
+
+    @classmethod
+    def of(cls, rows: Sequence[Any], dtype: type, tail: tuple[int, ...] = ()) -> Self:
+        filled: list[np.ndarray] = [np.asarray(row, dtype) for row in rows if len(row)]
+        values: np.ndarray = np.concatenate([np.zeros((0, *tail), dtype), *filled])
+        return cls(values, offsets([len(row) for row in rows]))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, row: int) -> Any:
+        return self.values[self.starts[row] : self.starts[row + 1]].copy()
+
+    def item(self, row: int) -> Any:
+        """A row as plain Python values, as an array's `item` gives them."""
+        return self[row].tolist()
+
+    def take(self, rows: np.ndarray, axis: int = 0) -> Self:
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        return type(self)(self.values[spans(self.starts[rows], lengths)], offsets(lengths))
+
+    def padded(self, start: int, stop: int) -> np.ndarray:
+        """Some rows as one array, with zeros after the end of each."""
+        lengths = np.diff(self.starts[start : stop + 1])
+        slots = np.arange(lengths.max(initial=0)) < lengths[:, None]
+        rows = np.zeros((*slots.shape, *self.values.shape[1:]), self.values.dtype)
+        rows[slots] = self.values[self.starts[start] : self.starts[stop]]
+        return rows
+
+
+class Texts(Ragged):
+    """Strings, which may be file names in no valid encoding."""
+
+    @classmethod
+    def pack(cls, texts: Iterable[str]) -> Self:
+        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
+        values = np.frombuffer(bytearray().join(encoded), np.uint8)
+        return cls(values, offsets([len(text) for text in encoded]))
+
+    def __getitem__(self, row: int) -> str:
+        text = self.values.data[self.starts.item(row) : self.starts.item(row + 1)]
+        return str(text, "utf-8", "surrogatepass")
+
+    def item(self, row: int) -> str:
+        return self[row]
+
+
+Column = np.ndarray | Ragged
+
+
+class Growing:
+    """An array that is appended to in place, so that its peak memory is its final size."""
+
+    def __init__(self, dtype: type, *tail: int) -> None:
+        self.dtype, self.tail = np.dtype(dtype), tail
+        self.values: array.array[Any] = array.array("B" if dtype is bool else self.dtype.char)
+        self.append, self.extend = self.values.append, self.values.extend
+
+    def add(self, values: np.ndarray) -> None:
+        self.values.frombytes(values.astype(self.dtype, copy=False).tobytes())
+
+    def done(self) -> np.ndarray:
+        return np.frombuffer(self.values, self.dtype).reshape(-1, *self.tail)
+
+
+def identifiers(values: Sequence[Any]) -> Column:
+    """Ids as whole numbers if all of them are, and otherwise as text."""
+    if all(type(value) is int and abs(value) < 2**63 for value in values):
+        return np.array(values, np.int64)
+    return Texts.pack(map(str, values))
+
+
+def flattened(rows: Iterable[Iterable[float]], count: int, dtype: type = np.float64) -> np.ndarray:
+    with np.errstate(over="ignore"):  # what is too large becomes infinite, and is reported
+        return np.fromiter(itertools.chain.from_iterable(rows), dtype, count)
+
+
+def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Every index of several ranges, one range after another."""
+    ends = offsets(lengths)
+    return np.arange(ends[-1]) + np.repeat(starts - ends[:-1], lengths)

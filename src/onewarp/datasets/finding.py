@@ -1,0 +1,114 @@
+"""Finding the images that a label file names, wherever it was written."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from ..errors import DataError
+from .folders import Folder, ambiguous, parts_of, stem_of
+from .request import Request, split_folder
+
+IMAGE_FOLDERS = ("images", "JPEGImages", "data", "img", "imgs", "image")
+PROBES = 32
+
+
+class Finder:
+    """Looks below one folder. Of a path from elsewhere it uses as much of the end as exists."""
+
+    def __init__(self, root: Folder) -> None:
+        self.root = root
+        self.heads: dict[str, Folder] = {"": root}
+
+    def __call__(self, name: str) -> str | None:
+        head, _, base = name.strip().replace("\\", "/").rpartition("/")
+        if head not in self.heads:
+            parts = parts_of(head)[-64:]
+            tails = (self.root.child(*parts[start:]) for start in range(len(parts) + 1))
+            self.heads[head] = next(filter(None, tails))
+        return self.heads[head].image(base)
+
+
+def likely_folders(home: Folder, split: str, *names: str) -> list[Folder]:
+    """Where the images of a label file in `home` usually are, the likeliest first."""
+    found: list[Folder | None] = []
+    for top in (home, home.parent):
+        inner = [top, *filter(None, map(top.child, IMAGE_FOLDERS))]
+        own = [folder.child(name) for folder in inner for name in names if name]
+        if split:
+            own += [f for folder in inner for f in folder.folders if split_folder(f.name) == split]
+        found += [f.child(name) for f in own if f for name in ("", *IMAGE_FOLDERS)] + [*inner]
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def find_images(
+    names: Sequence[str], request: Request, file: str, folders: Iterable[Folder], top: Folder
+) -> list[str]:
+    """A path for each name: below `images=`, else one of `folders`, else anywhere below `top`."""
+    if request.images:
+        top = Folder(request.images)
+        folders = [top]
+    probes = names[:: max(1, len(names) // PROBES)]
+    finder, most = Finder(top), 0
+    for candidate in map(Finder, folders):
+        count = sum(candidate(name) is not None for name in probes)
+        # The likeliest folder that has half of them wins: another split may have the same names.
+        if count > most:
+            finder, most = candidate, count
+        if most and 2 * most >= len(probes):
+            break
+    found = list(map(finder, names))
+    if not request.images:
+        found = [
+            n if os.path.isabs(n) and os.path.isfile(n) else f
+            for n, f in zip(names, found, strict=True)
+        ]
+    if 2 * found.count(None) > len(names):
+        found = _search(names, found, top)
+    _check_distinct(names, found, file)
+    paths = [
+        path or os.path.join(finder.root.path, *parts_of(name))
+        for name, path in zip(names, found, strict=True)
+    ]
+    if names and not any(found):
+        cause = f"none of its images, such as {names[0]!r}, is below {top.path}; pass images="
+        request.report("image", file, None, cause)
+    else:
+        for path in (path for path, hit in zip(paths, found, strict=True) if not hit):
+            request.report("image", path, None, f"it does not exist, but {file} lists it", path)
+    return paths
+
+
+def _search(names: Sequence[str], found: list[str | None], top: Folder) -> list[str | None]:
+    """By name alone, and where several files have it, by how much of the path agrees."""
+    homes: dict[str, list[Folder]] = {}
+    for folder in top.walk(4):
+        for stem in folder.stems:
+            homes.setdefault(stem, []).append(folder)
+
+    def search(name: str) -> str | None:
+        *head, base = parts_of(name) or [""]
+        stem = stem_of(base).lower()
+        # This far from the usual places, a file with another extension may be a mask.
+        folders = [
+            f for f in homes.get(stem, []) if base.lower() in (stem, *map(str.lower, f.stems[stem]))
+        ]
+        for depth, part in enumerate(reversed(head), 1):
+            fitting = [f for f in folders if parts_of(f.path.lower())[-depth:][0] == part.lower()]
+            folders = fitting or folders
+        if len(folders) > 1:
+            paths = [str(folder.image(base)) for folder in folders]
+            raise ambiguous(name, paths, "pass the right folder as images=")
+        return folders[0].image(base) if folders else None
+
+    return [path or search(name) for name, path in zip(names, found, strict=True)]
+
+
+def _check_distinct(names: Sequence[str], found: Sequence[str | None], file: str) -> None:
+    if len(set(found)) == len(found):
+        return
+    owners: dict[str, str] = {}
+    for name, path in zip(names, found, strict=True):
+        if path and parts_of(owners.setdefault(path, name)) != parts_of(name):
+            raise DataError(
+                f"{file} lists both {owners[path]!r} and {name!r}, but only {path} fits either; "
+                "restore the other image, or pass the folder that holds both as images="
+            )

@@ -1,0 +1,130 @@
+"""Folders whose names match in any letter case, each listed at most once."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator
+
+from ..errors import DataError
+
+IMAGE_SUFFIXES = (
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif",
+    ".ppm", ".pgm", ".avif", ".jp2",
+)  # fmt: skip
+MAX_DEPTH = 16
+
+
+class Folder:
+    def __init__(self, path: str, parent: "Folder | None" = None) -> None:
+        self.path, self.name = path, os.path.basename(path)
+        self.prefix = os.path.join(path, "")
+        if parent:
+            self.parent = parent
+
+    @functools.cached_property
+    def parent(self) -> "Folder":
+        return Folder(os.path.dirname(self.path))
+
+    @functools.cached_property
+    def _listing(self) -> tuple[dict[str, list[str]], dict[str, "Folder"]]:
+        files: dict[str, list[str]] = {}
+        folders = {}
+        try:
+            with os.scandir(self.path) as entries:
+                for entry in entries:
+                    name = entry.name
+                    if name[0] == "." or name == "__MACOSX":
+                        continue
+                    if entry.is_dir():
+                        folders[name] = Folder(entry.path, self)
+                    else:
+                        files.setdefault(name[name.rfind(".") :].lower(), []).append(name)
+        except OSError:
+            pass  # what cannot be listed has no files to find, and each is reported as missing
+        return files, dict(sorted(folders.items()))
+
+    def files(self, *suffixes: str) -> list[str]:
+        """The sorted names that end in one of these, or all."""
+        files = self._listing[0]
+        return sorted(name for suffix in suffixes or files for name in files.get(suffix, ()))
+
+    def has(self, *suffixes: str) -> bool:
+        return any(suffix in self._listing[0] for suffix in suffixes)
+
+    @property
+    def folders(self) -> list["Folder"]:
+        return list(self._listing[1].values())
+
+    def child(self, *names: str) -> "Folder | None":
+        """The folder at this path below."""
+        folder: Folder | None = self
+        for name in names:
+            if folder is None or name in ("", "."):
+                continue
+            folder = folder.parent if name == ".." else folder._child(name)
+        return folder
+
+    def _child(self, name: str) -> "Folder | None":
+        return self._listing[1].get(name) or self._folded.get(name.lower())
+
+    @functools.cached_property
+    def _folded(self) -> dict[str, "Folder"]:
+        return {folder.name.lower(): folder for folder in self.folders}
+
+    def file(self, *names: str) -> str | None:
+        """The path of the first of these files that is here."""
+        for name in names:
+            alike = self._listing[0].get(name[name.rfind(".") :].lower(), [])
+            for found in [name] if name in alike else alike:
+                if found.lower() == name.lower():
+                    return self.prefix + found
+        return None
+
+    def walk(self, depth: int = MAX_DEPTH) -> Iterator["Folder"]:
+        """This folder and those up to `depth` levels below, nearest first, each once."""
+        level, seen = [self], set()
+        for _ in range(depth + 1):
+            fresh = []
+            for folder in level:
+                if (real := os.path.realpath(folder.path)) not in seen:
+                    seen.add(real)
+                    fresh.append(folder)
+                    yield folder
+            level = [below for folder in fresh for below in folder.folders]
+
+    @functools.cached_property
+    def _names(self) -> set[str]:
+        return {name for names in self._listing[0].values() for name in names}
+
+    @functools.cached_property
+    def stems(self) -> dict[str, list[str]]:
+        """The images here, by their names in lower case and without the extension."""
+        stems: dict[str, list[str]] = {}
+        for name in self.files(*IMAGE_SUFFIXES):
+            stems.setdefault(name[: name.rfind(".")].lower(), []).append(name)
+        return stems
+
+    def image(self, name: str) -> str | None:
+        """The path of an image here: by its name, in any case, or with another extension."""
+        if name in self._names:
+            return self.prefix + name
+        alike = self.stems.get(stem_of(name).lower(), [])
+        for fits in (str.lower, stem_of):
+            alike = [each for each in alike if fits(each) == fits(name)] or alike
+        if len(alike) > 1:
+            raise ambiguous(name, [self.prefix + each for each in alike], "rename one of them")
+        return self.prefix + alike[0] if alike else None
+
+
+def stem_of(name: str) -> str:
+    """A name without its extension, if that is an image's."""
+    return name[: name.rfind(".")] if name.lower().endswith(IMAGE_SUFFIXES) else name
+
+
+def parts_of(path: str) -> list[str]:
+    """The names along a path that may have been written on Windows."""
+    return [part for part in path.strip().replace("\\", "/").split("/") if part not in ("", ".")]
+
+
+def ambiguous(name: str, paths: Iterable[str], remedy: str) -> DataError:
+    first, second, *_ = paths
+    return DataError(f"the labels for {name!r} fit both {first} and {second}; {remedy}")

@@ -1,0 +1,1 @@
+"""The readers. `opening.FORMATS` lists them, and says what each provides."""

@@ -1,0 +1,209 @@
+"""Turning COCO's annotations into arrays, a chunk at a time."""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...geometry import rle
+from ...geometry.outlines import offsets
+from ...sample.fields import FARTHEST
+from ..columns import Growing, Ragged, flattened
+from ..problems import Kind, shown
+from ..shapes import Drawn, Polygons
+from .coco_schema import Annotation, mended
+
+NO_BOX = [math.nan] * 4
+# What a field that cannot be understood costs; any other costs the whole object.
+SPARED: dict[str, Kind] = {"segmentation": "outline", "keypoints": "keypoints"}
+
+
+class Collector:
+    """`images` and `labels` map the file's ids to rows; `report(kind, id, cause, row)`."""
+
+    def __init__(
+        self,
+        images: Mapping[Any, int],
+        labels: Mapping[Any, int],
+        sizes: np.ndarray,
+        masks: bool,
+        report: Callable[[Kind, Any, str, int], None],
+    ) -> None:
+        self.images, self.known, self.sizes = images, labels, sizes
+        self.masks, self.report = masks, report
+        self.owners, self.labels, self.keys = (Growing(np.int64) for _ in range(3))
+        self.boxes, self.crowd = Growing(np.float64, 4), Growing(bool)
+        self.ids: list[Any] = []
+        self.polygons, self.runs, self.run_counts = Polygons(), Growing(np.int32), Growing(np.int64)
+        self.points, self.point_counts = Growing(np.float32, 3), Growing(np.int64)
+        # What few objects have, by their place.
+        self.turns: dict[int, float] = {}
+        self.surfaces: dict[int, np.ndarray] = {}
+        self.ignored: list[int] = []
+        self.bare: list[int] = []
+        self.maps: dict[int, str] = {}  # panoptic files, by image
+
+    def add(self, entries: Sequence[Annotation | dict[str, Any]]) -> None:
+        chunk, first = self._sound(entries), len(self.ids)
+        self.ids += [
+            f"number {first + n + 1}" if a.id is None else a.id for n, a in enumerate(chunk)
+        ]
+        owners = [self.images.get(a.image_id, -2) for a in chunk]
+        labels = [self._label(a.category_id) for a in chunk]
+        boxes = [a.bbox for a in chunk]
+        keys = self._outlines(chunk, owners, first) if self.masks else [-1] * len(chunk)
+        for n, a in enumerate(chunk):
+            if a.keypoints or a.attributes or a.ignore or a.dp_x:
+                self._extras(a, first + n, owners[n])
+            if owners[n] < 0 or labels[n] < 0 or not a.bbox or len(a.bbox) != 4:
+                boxes[n] = self._doubted(a, first + n, owners[n], labels[n])
+                owners[n] = -1 if boxes[n] is NO_BOX else owners[n]
+        self.owners.extend(owners)
+        self.labels.extend(labels)
+        self.keys.extend(keys)
+        self.boxes.add(flattened(boxes, 4 * len(chunk)))  # type: ignore[arg-type]
+        self.crowd.extend([a.iscrowd or 0 for a in chunk])
+
+    def drawn(self) -> Drawn | None:
+        if not (self.keys.done() != -1).any():
+            return None
+        counts = self.run_counts.done()
+        runs = Ragged(self.runs.done(), offsets(counts)) if len(counts) else None
+        return Drawn(self.polygons.done(), runs)
+
+    def _label(self, category: Any) -> int:
+        try:
+            return self.known[category]
+        except KeyError:
+            return -1
+
+    def _sound(self, entries: Sequence[Annotation | dict[str, Any]]) -> list[Annotation]:
+        """One annotation an object: mended where need be, and a panoptic one in its segments."""
+        chunk = []
+        for entry in entries:
+            if isinstance(entry, dict):
+                entry, faults = mended(entry)
+                row = self.images.get(entry.image_id, -1)
+                for name in sorted(
+                    faults.keys() - {"attributes", not self.masks and "segmentation"}
+                ):
+                    cause = f"its `{name}` cannot be understood: {shown(faults[name])}"
+                    self.report(SPARED.get(name, "row"), entry.id, cause, row)
+                if faults.keys() - {"attributes", *SPARED}:
+                    continue
+            if entry.segments_info is None:
+                chunk.append(entry)
+                continue
+            self.maps[self.images.get(entry.image_id, -1)] = entry.file_name or ""
+            owned = {"image_id": entry.image_id, "segments_info": None}
+            chunk += self._sound([segment | owned for segment in entry.segments_info])
+        return chunk
+
+    def _doubted(self, a: Annotation, place: int, row: int, label: int) -> list[float]:
+        """Reports an object that cannot be used, or finds the box of one that has none."""
+        kind: Kind
+        if row == -1:  # its image was left out, and reported
+            return NO_BOX
+        if row < 0:
+            kind, cause = "stray", f"no image has its image_id {shown(a.image_id)}"
+        elif label < 0:
+            kind, cause = "class", f"no category has its category_id {shown(a.category_id)}"
+        elif a.bbox:
+            kind, cause = "box", f"its bbox {shown(a.bbox)} is not four numbers"
+        elif len(points := _points(a)):
+            return [*points.min(0), *np.ptp(points, axis=0)]
+        else:
+            kind, cause = "box", "it has no bbox, nor an outline or keypoints to take one from"
+        self.report(kind, self.ids[place], cause, row)
+        return NO_BOX
+
+    def _outlines(self, chunk: list[Annotation], owners: list[int], first: int) -> list[int]:
+        """Stores the polygons and run lengths, and returns each object's key to them."""
+        shapes = [a.segmentation if type(a.segmentation) is list else () for a in chunk]
+        rings = list(itertools.chain.from_iterable(shapes))
+        lengths = np.fromiter(map(len, rings), np.int64, len(rings))
+        counts = np.fromiter(map(len, shapes), np.int64, len(shapes))
+        values = flattened(rings, int(lengths.sum()), np.float32)
+        broken = lengths % 2 == 1
+        if not (finite := np.abs(values) < FARTHEST).all():
+            broken[np.repeat(np.arange(len(rings)), lengths)[~finite]] = True
+        if (bad := broken | (lengths < 6)).any():
+            objects = np.repeat(np.arange(len(chunk)), counts)
+            for n, ring in dict(
+                zip(objects[bad].tolist(), np.flatnonzero(bad), strict=True)
+            ).items():
+                if rings[ring] or len(shapes[n]) > 1:
+                    cause = f"its polygon {shown(rings[ring])} is not three or more (x, y) points"
+                    self.report("outline", self.ids[first + n], cause, owners[n])
+                else:
+                    self.bare.append(first + n)
+            # A part without area takes nothing away, but without a damaged one the rest misleads.
+            kept = ~bad & ~np.isin(objects, objects[broken])
+            values, lengths = values[np.repeat(kept, lengths)], lengths[kept]
+            counts = np.bincount(objects[kept], minlength=len(chunk))
+        keys = np.where(counts > 0, len(self.polygons) + np.arange(len(chunk)), -1).tolist()
+        self.polygons.points.add(values)
+        self.polygons.lengths.add(lengths // 2)
+        self.polygons.counts.add(counts)
+        for n in np.flatnonzero(counts == 0).tolist():
+            if isinstance(shape := chunk[n].segmentation, dict) and shape:
+                keys[n] = self._runs(shape, first + n, owners[n])
+            elif not shape:
+                self.bare.append(first + n)
+        return keys
+
+    def _runs(self, mask: dict[str, Any], place: int, row: int) -> int:
+        try:
+            runs, size = rle.read_runs(mask)
+            if row >= 0 and self.sizes[row].all() and size != tuple(self.sizes[row]):
+                height, width = self.sizes[row]
+                raise ValueError(f"its mask is {size[1]} x {size[0]}, its image {width} x {height}")
+        except ValueError as error:
+            self.report("outline", self.ids[place], str(error)[:200], row)
+            return -1
+        self.runs.append(size[0])
+        self.runs.add(runs)
+        self.run_counts.append(1 + len(runs))
+        return -1 - len(self.run_counts.values)
+
+    def _extras(self, a: Annotation, place: int, row: int) -> None:
+        if a.ignore:
+            self.ignored.append(place)
+        if turn := getattr(a.attributes, "rotation", None):
+            self.turns[place] = math.radians(turn)
+        if a.keypoints and len(a.keypoints) % 3:
+            cause = f"its {len(a.keypoints)} keypoint numbers are not (x, y, v) triples"
+            self.report("keypoints", self.ids[place], cause, row)
+        elif a.keypoints:
+            self.points.extend(a.keypoints)
+            self.point_counts.extend([0] * (place - len(self.point_counts.values)))
+            self.point_counts.append(len(a.keypoints) // 3)
+        if a.dp_x and a.bbox and len(a.bbox) == 4:
+            lists = [each or [] for each in (a.dp_x, a.dp_y, a.dp_I, a.dp_U, a.dp_V)]
+            if len(set(map(len, lists))) > 1 or not set(lists[2]) <= set(range(25)):
+                cause = "its DensePose lists differ in length, or have a part outside 0 to 24"
+                self.report("keypoints", self.ids[place], cause, row)
+                return
+            points = np.array(lists).T  # x and y run from 0 to 255 across the box
+            points[:, :2] = points[:, :2] / 255 * a.bbox[2:] + a.bbox[:2]
+            self.surfaces[place] = points[np.isfinite(points).all(1)].astype(np.float32)
+
+
+def _points(a: Annotation) -> np.ndarray:
+    """What an object without a box covers."""
+    shape: Any = a.segmentation
+    if not isinstance(shape, list | dict | None):  # left unparsed
+        shape = mended({"segmentation": msgspec.json.decode(bytes(shape) or b"[]")})[0].segmentation
+    try:
+        if isinstance(shape, dict):
+            runs, size = rle.read_runs(shape)
+            return rle.trace_runs(runs, size[0]).points
+        if rings := [np.reshape(ring, (-1, 2)) for ring in shape or () if len(ring) >= 6]:
+            return np.concatenate(rings)
+        points = np.reshape(a.keypoints or [], (-1, 3))
+    except ValueError:
+        return np.zeros((0, 2))
+    return np.concatenate([points[points[:, 2] > 0, :2] + side for side in (-0.5, 0.5)])

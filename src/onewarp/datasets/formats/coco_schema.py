@@ -1,0 +1,142 @@
+"""What we read of a COCO file, and its decoding. Numbers may be strings, and most keys absent."""
+
+import contextlib
+import json
+import math
+import mmap
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from ...errors import DataError
+
+Id = int | float | str
+CHUNK = 4096  # annotations that are Python objects at any one time
+
+
+class Entry(msgspec.Struct, gc=False):
+    pass
+
+
+class Image(Entry):
+    id: Id | None = None
+    file_name: str | None = None
+    coco_url: str | None = None  # LVIS has only this
+    width: float | str | None = None
+    height: float | str | None = None
+    neg_category_ids: list[int] | None = None
+    not_exhaustive_category_ids: list[int] | None = None
+
+
+class Category(Entry):
+    id: Id
+    name: Id | None = None
+    keypoints: list[str] | None = None
+
+
+class Attributes(Entry):
+    rotation: float | None = None  # CVAT's, in degrees clockwise about the box's centre
+
+
+class Annotation(Entry):
+    id: Id | None = None
+    image_id: Id | None = None
+    category_id: Id | None = None
+    bbox: list[float] | None = None
+    segmentation: list[list[float]] | dict[str, Any] | None = None
+    keypoints: list[float] | None = None
+    iscrowd: bool | None = None
+    ignore: bool | None = None
+    attributes: Attributes | list[Any] | None = None
+    dp_x: list[float] | None = None
+    dp_y: list[float] | None = None
+    dp_I: list[float] | None = None
+    dp_U: list[float] | None = None
+    dp_V: list[float] | None = None
+    file_name: str | None = None  # of a panoptic map
+    segments_info: list[dict[str, Any]] | None = None
+
+
+class BoxAnnotation(Annotation):
+    """For reading without masks, which are then skipped rather than parsed."""
+
+    segmentation: msgspec.Raw = msgspec.Raw()  # type: ignore[assignment]
+
+
+class Document(Entry):
+    images: list[Image]
+    annotations: list[msgspec.Raw] | None = None
+    categories: list[Category] | None = None
+
+
+class File:
+    """A COCO file, mapped rather than read, so that it is never in memory beside its arrays."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        with self._reading(), open(path, "rb") as file:
+            self.mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            try:
+                self.document = msgspec.json.decode(self.mapped, type=Document, strict=False)
+            except msgspec.ValidationError:
+                raise
+            except msgspec.DecodeError:  # Python's own parser also takes NaN and a byte order mark
+                plain = msgspec.json.encode(json.loads(self.mapped[:], strict=False))
+                self.document = msgspec.json.decode(plain, type=Document, strict=False)
+
+    def chunks(self, masks: bool) -> Iterator[list[Annotation | dict[str, Any]]]:
+        """The annotations. One that does not fit the schema comes as a dict, for `mended`."""
+        kind = Annotation if masks else BoxAnnotation
+        decode = msgspec.json.Decoder(kind, strict=False).decode
+        raws, self.document.annotations = self.document.annotations or [], None
+        raws.reverse()
+        while raws:
+            if hasattr(mmap, "MADV_DONTNEED"):
+                self.mapped.madvise(mmap.MADV_DONTNEED)
+            chunk: list[Any] = []
+            with self._reading():
+                for _ in range(min(CHUNK, len(raws))):
+                    raw = raws.pop()
+                    try:
+                        chunk.append(decode(raw))
+                    except msgspec.ValidationError:
+                        fields = json.loads(bytes(raw))
+                        chunk.append(fields if isinstance(fields, dict) else {})
+            yield chunk
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except RecursionError:
+            raise DataError(f"{self.path} is nested past the limit of the JSON parser") from None
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            raise DataError(
+                f"{self.path} cannot be read as COCO labels, a JSON object with `images`, "
+                f"`annotations` and `categories`: {error}"
+            ) from None
+
+
+def mended(fields: dict[str, Any]) -> tuple[Annotation, dict[str, Any]]:
+    """The fields that can be understood, and those that cannot."""
+    annotation, faults = Annotation(), {}
+    for name in fields.keys() & Annotation.__struct_fields__:
+        value = fields[name]
+        if isinstance(value, list) and name in ("bbox", "keypoints", "segmentation"):
+            value = _plain(name, value)
+        with contextlib.suppress(msgspec.ValidationError):
+            parsed = msgspec.convert({name: value}, Annotation, strict=False)
+            setattr(annotation, name, getattr(parsed, name))
+            continue
+        faults[name] = fields[name]
+    return annotation, faults
+
+
+def _plain(name: str, values: list[Any]) -> list[Any]:
+    """Other tools nest points and rings more deeply, or less."""
+    if name == "segmentation":
+        rings = values if all(isinstance(ring, list) for ring in values) else [values]
+        return [_plain("ring", ring) for ring in rings]
+    flat = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    return [math.nan if each is None else each for each in flat]

@@ -1,0 +1,65 @@
+"""Giving the tables of a joined dataset the same fields, so that their samples mix and batch."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..geometry import boxes as upright
+from ..geometry import rotated
+from ..geometry.outlines import Outlines
+from ..sample.points import Symmetry
+from .columns import Column, Ragged, Texts
+from .shapes import Drawn, MapFiles
+from .table import Table
+
+
+def aligned(tables: Sequence[Table]) -> list[Table]:
+    """A field that some lack is filled in where that has one right answer, and else left out."""
+    examples = {name: column for table in tables for name, column in table.columns.items()}
+    slots = {t.array("keypoints").shape[1] for t in tables if "keypoints" in t.columns}
+    pairs = {t.symmetry.keypoint_pairs for t in tables} - {None}
+    if len(slots) > 1 or len(pairs) > 1:
+        raise ValueError(
+            f"datasets with different keypoints cannot be joined: {sorted(slots)} of them an "
+            f"object, paired as {' and as '.join(map(str, pairs)) or 'nothing says'}"
+        )
+    symmetry = Symmetry(
+        next(iter(pairs), None),
+        next(filter(None, (table.symmetry.densepose_tables for table in tables)), None),
+    )
+    columns = [
+        {
+            name: table.columns[name] if name in table.columns else _absent(name, example, table)
+            for name, example in examples.items()
+        }
+        for table in tables
+    ]
+    shared = [name for name in examples if all(each[name] is not None for each in columns)]
+    maps = dict.fromkeys(name for table in tables for name in table.maps)
+    outlined = any(table.shapes is not None for table in tables)
+    joined = []
+    for table, filled in zip(tables, columns, strict=True):
+        no_files = Texts(np.zeros(0, np.uint8), np.zeros(len(table.starts), np.int64))
+        changes = {
+            "columns": {name: filled[name] for name in shared},
+            "maps": {name: table.maps.get(name, MapFiles(name, no_files, False)) for name in maps},
+            "symmetry": symmetry,
+        }
+        if outlined and table.shapes is None:
+            changes |= {"shapes": Drawn(Outlines.empty(0)), "keys": np.full_like(table.keys, -1)}
+        joined.append(dataclasses.replace(table, **changes))  # type: ignore[arg-type]
+    return joined
+
+
+def _absent(name: str, example: Column, table: Table) -> Column | None:
+    count = len(table.keys)
+    if isinstance(example, Ragged):
+        return Ragged(example.values[:0], np.zeros(count + 1, np.int64))
+    if name == "rotated_boxes" and count:
+        return rotated.from_corners(upright.corners(table.array("boxes")))
+    if name == "weights":
+        return np.ones(count, np.float32)
+    if name.startswith("keypoint") or example.dtype == bool or not count:
+        return np.zeros((count, *example.shape[1:]), example.dtype)
+    return None

@@ -1,0 +1,91 @@
+"""Outlines and maps, kept as the files store them until a sample is asked for."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..geometry.matrix import scaling
+from ..geometry.outlines import Outlines, offsets, orient
+from ..geometry.raster import trace
+from ..geometry.rle import trace_runs
+from ..geometry.size import Size
+from ..picture import Encoded
+from ..render import render
+from ..render.headers import read_size
+from ..sample.images import MAPS, Map, make_map
+from .columns import Growing, Ragged, Texts
+
+# From an image's row, its objects' keys and its size, to their outlines.
+Shapes = Callable[[int, np.ndarray, Size], Outlines]
+# From an image's row and its size, to one of its maps.
+Maps = Callable[[int, Size], Map]
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """Polygons, at keys from 0; run lengths, at keys from -2 down; and -1 for neither."""
+
+    polygons: Outlines
+    runs: Ragged | None = None  # each row is the mask's height, then its runs
+
+    def __call__(self, row: int, keys: np.ndarray, size: Size) -> Outlines:
+        if self.runs is None or not len(keys) or min(keys.tolist()) >= -1:
+            return self.polygons.take(keys)
+        coded = np.flatnonzero(keys < -1)
+        masks = [self.runs[-2 - key] for key in keys[coded].tolist()]
+        traced = Outlines.join([trace_runs(mask[1:], int(mask[0])) for mask in masks])
+        return self.polygons.take(np.maximum(keys, -1)).substitute(coded, traced)
+
+
+class Polygons:
+    """Collects the polygons of a dataset, whose rings unite."""
+
+    def __init__(self) -> None:
+        self.points = Growing(np.float32, 2)
+        self.lengths, self.counts = Growing(np.int64), Growing(np.int64)
+
+    def __len__(self) -> int:
+        return len(self.counts.values)
+
+    def done(self) -> Outlines:
+        rings, objects = offsets(self.lengths.done()), offsets(self.counts.done())
+        outlines = Outlines(self.points.done(), rings, objects)
+        if len(outlines.points):
+            orient(*outlines, False)
+        return outlines
+
+
+@dataclass(frozen=True, eq=False)
+class MapFiles:
+    """One PNG an image. An image without one, whose path is empty, has only the fill."""
+
+    name: str
+    paths: Texts
+    rescale: bool
+
+    def __call__(self, row: int, size: Size) -> Map:
+        path = self.paths[row]
+        if not path:
+            dtype, fill, _ = MAPS[self.name]
+            return make_map(self.name, functools.partial(np.full, size, fill, dtype), size)
+        stored = read_size(Encoded(path, size)) if self.rescale else size
+        map = make_map(self.name, path, stored)
+        if stored == size:
+            return map
+        matrix = scaling(size[1] / stored[1], size[0] / stored[0])
+        return map._replace(picture=map.picture.warp(matrix, size, map.fill, "nearest"))
+
+
+@dataclass(frozen=True, eq=False)
+class Painted:
+    """Objects that are each the pixels of a map that hold their key."""
+
+    files: MapFiles
+
+    def __call__(self, row: int, keys: np.ndarray, size: Size) -> Outlines:
+        if not len(keys) or not self.files.paths[row]:
+            return Outlines.empty(len(keys))
+        values = render(self.files(row, size).picture)[..., 0]
+        return trace(values == key for key in keys.tolist())

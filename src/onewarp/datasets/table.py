@@ -1,0 +1,105 @@
+"""The labels of many images, in a few flat arrays that worker processes can share."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ..errors import DataError
+from ..geometry.outlines import offsets
+from ..sample import Sample
+from ..sample.objects import Objects
+from ..sample.points import Symmetry
+from .columns import Column, Ragged, Texts
+from .shapes import Maps, Shapes
+from .stores import Store
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Table:
+    images: Store
+    sizes: np.ndarray  # (height, width) an image; zeros where the image could not be read
+    starts: np.ndarray  # image i has objects starts[i] to starts[i + 1]
+    columns: Mapping[str, Column]  # one row an object, as a sample holds them
+    files: str | Texts  # the label file of all images, or of each
+    ids: Column  # what that file calls each object...
+    unit: str  # ...such as "line" 3
+    meta: Mapping[str, Column]  # one row an image
+    whole: Mapping[str, Ragged]  # `image_labels` and `image_scores`
+    shapes: Shapes | None
+    keys: np.ndarray  # what `shapes` knows each object by
+    scales: np.ndarray | None  # (x, y) an image, from the frame of `shapes` to its pixels
+    maps: Mapping[str, Maps]
+    symmetry: Symmetry
+
+    def sample(self, row: int, number: int) -> Sample:
+        """`number` is the image's id if the files give it none."""
+        start, stop = self.starts.item(row), self.starts.item(row + 1)
+        size = self.sizes.item(row, 0), self.sizes.item(row, 1)
+        if not size[0]:
+            self.images.measure(row)
+            raise DataError(
+                f"{self.images.path(row)} could not be used when the dataset was read; "
+                "see its `.problems`, and read it again"
+            )
+        columns = {
+            name: column[start:stop].copy()
+            if isinstance(column, np.ndarray)
+            else column.padded(start, stop)
+            for name, column in self.columns.items()
+        }
+        outlines = None
+        if self.shapes is not None:
+            outlines = self.shapes(row, self.keys[start:stop].copy(), size)
+            if self.scales is not None:
+                outlines = outlines._replace(points=outlines.points * self.scales[row])
+        fields: dict[str, Any] = {"meta": {"image_id": number}}
+        for name, column in self.meta.items():
+            fields["meta"][name] = column.item(row)
+        for name, column in self.whole.items():
+            fields[name] = column[row]
+        if self.maps:
+            fields["maps"] = {name: make(row, size) for name, make in self.maps.items()}
+        objects = Objects.of(columns, outlines, self.symmetry)
+        return Sample.of(self.images.picture(row, size), objects, **fields)
+
+    def where(self, row: int, place: int | None = None) -> tuple[str, str | None]:
+        """The label file of an image, and what it calls the object at a place in this table."""
+        file = self.files if isinstance(self.files, str) else self.files[row]
+        return file, None if place is None else f"{self.unit} {self.ids.item(place)}"
+
+    def array(self, name: str) -> np.ndarray:
+        column = self.columns[name]
+        assert isinstance(column, np.ndarray)
+        return column
+
+    def keeping(self, keep: np.ndarray) -> "Table":
+        """With only the objects for which `keep` is true."""
+        if keep.all():
+            return self
+        rows = np.flatnonzero(keep)
+        return dataclasses.replace(
+            self,
+            starts=offsets(keep)[self.starts],
+            columns={name: column.take(rows, 0) for name, column in self.columns.items()},
+            ids=self.ids.take(rows, 0),
+            keys=self.keys[rows],
+        )
+
+    def relabeled(self, labels: np.ndarray) -> "Table":
+        """Label `n` becomes `labels[n]`, and -1 drops its objects."""
+        if np.array_equal(labels, np.arange(len(labels))):
+            return self
+        if "class_scores" in self.columns:
+            raise ValueError("the classes cannot be renumbered under the dataset's `class_scores`")
+        whole = dict(self.whole)
+        if tags := whole.get("image_labels"):
+            kept = labels[tags.values] >= 0
+            whole["image_labels"] = Ragged(labels[tags.values], tags.starts)
+            for name, column in whole.items():
+                if np.array_equal(column.starts, tags.starts):
+                    whole[name] = Ragged(column.values[kept], offsets(kept)[tags.starts])
+        renamed = labels[self.array("labels")]
+        table = dataclasses.replace(self, columns={**self.columns, "labels": renamed}, whole=whole)
+        return table.keeping(renamed >= 0)
