@@ -2,7 +2,6 @@
 
 from typing import Any
 
-
 Size = tuple[int, int]
 
 MAX_PIXELS = 2**28  # 16,384 squared: 1 GiB decoded, and every pixel index fits 32 bits

@@ -61,7 +61,7 @@ class Operator:
         for field in dataclasses.fields(self):
             if get_origin(field.type) in (Annotated, Literal):
                 value = getattr(self, field.name)
-                value = _steps(value) if field.type is Operators else _frozen(value)
+                value = _steps(value) if _operators in get_args(field.type) else _frozen(value)
                 object.__setattr__(self, field.name, value)
                 if value is not None or field.default is not None:
                     self._check(field, value)
@@ -109,6 +109,7 @@ def _operators(value: Any) -> None:
 
 
 Operators = Annotated[Sequence[Operator], _operators]
+OptionalOperators = Annotated[Sequence[Operator] | None, _operators]
 
 
 @dataclass(frozen=True)

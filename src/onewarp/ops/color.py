@@ -101,6 +101,22 @@ class HSVJitter(Operator):
 
 
 @dataclass(frozen=True)
+class HSVShift(Operator):
+    """YOLOX's colour step: each of hue (in turns), saturation and value (from 0 to 1) gains a
+    draw from its range, with probability `each`."""
+
+    hue: Turns = (-5 / 180, 5 / 180)
+    saturation: Turns = (-30 / 255, 30 / 255)
+    value: Turns = (-30 / 255, 30 / 255)
+    each: Fraction = 0.5
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        spans = self.hue, self.saturation, self.value
+        hue, saturation, value = (rng.draw(span or 0) * rng.chance(self.each) for span in spans)
+        return rgb(sample).recolor(color.HSV(hue, 1, 1, saturation, value))
+
+
+@dataclass(frozen=True)
 class PhotometricDistort(Operator):
     """SSD's colour step. Each of four adjustments, and a shuffle of the channels, happens with
     probability `each`. Contrast comes second or last."""

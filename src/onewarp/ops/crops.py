@@ -96,6 +96,36 @@ class ResizedCrop(Operator):
 
 
 @dataclass(frozen=True)
+class SquareCrop(Operator):
+    """CenterNet's crop: a square of one of `scales` times the long side, resized to `size`. Its
+    centre keeps `margin` pixels from the edges, and it may reach past them."""
+
+    size: Count
+    scales: Annotated[Sequence[float], several(None, number(ABOVE_ZERO), "a list")] = (
+        0.6,
+        0.7,
+        0.8,
+        0.9,
+        1.0,
+        1.1,
+        1.2,
+        1.3,
+    )
+    margin: Annotated[int, number(0, whole=True)] = 128
+    fill: Fill = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        side, corner = max(round(rng.choice(self.scales) * max(sample.size)), 1), []
+        for length in sample.size[::-1]:
+            margin = self.margin
+            while length <= 2 * margin:
+                margin //= 2
+            corner.append(rng.integers(margin, length - margin) - side // 2)
+        window = *corner, corner[0] + side, corner[1] + side
+        return sample.crop(window, fill=self.fill).resize(self.size)
+
+
+@dataclass(frozen=True)
 class IoUCrop(Operator):
     """SSD's crop. Draw one of `thresholds`, where 1 means no crop, and look for a window that
     has that IoU with some object centred in it. Objects centred outside are dropped.

@@ -9,10 +9,10 @@ import numpy as np
 from ..errors import TargetError
 from ..geometry.matrix import IDENTITY
 from ..geometry.raster import rasterize
-from ..geometry.size import as_size, fitted
+from ..geometry.size import as_size, fitted, scaled
 from ..sample import Sample
-from .arguments import DrawnFraction, Fill, Fraction, Positive, Range, Size, drawn
-from .base import Operator
+from .arguments import Count, DrawnFraction, Fill, Fraction, Positive, Range, Size, drawn
+from .base import Operator, OptionalOperators
 from .resizing import letterboxed, placed
 from .rng import Rng
 
@@ -45,21 +45,48 @@ class Mosaic(Operator):
 
 
 @dataclass(frozen=True)
+class GridMosaic(Operator):
+    """DEIM's mosaic: four images with a short side of `size`, each at the top left of its cell in
+    a 2 x 2 grid. Nothing is cut off."""
+
+    size: Count
+    fill: Fill = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        samples = [sample, rng.partner(), rng.partner(), rng.partner()]
+        sizes = [scaled(tile.size, self.size / min(tile.size)) for tile in samples]
+        height, width = map(max, zip(*sizes, strict=True))
+        tiles = [
+            placed(
+                tile,
+                inner,
+                place % 2 * width,
+                place // 2 * height,
+                (2 * height, 2 * width),
+                None if place else self.fill,
+            )
+            for place, (tile, inner) in enumerate(zip(samples, sizes, strict=True))
+        ]
+        return tiles[0].overlay(*tiles[1:], occlude=False)
+
+
+@dataclass(frozen=True)
 class MixUp(Operator):
     """Blend with a partner, whose share is `weight` or else drawn from Beta(`alpha`, `alpha`).
 
     Both sit at the top left of a canvas that holds them. With `weigh`, each object's weight is
-    multiplied by its image's share.
+    multiplied by its image's share. `partner` lists steps for it in place of the earlier ones.
     """
 
     alpha: Positive = 32.0
     weight: Annotated[Range | None, drawn(0, 1)] = None
     weigh: bool = True
     fill: Fill = 0
+    partner: OptionalOperators = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         share = rng.beta(self.alpha, self.alpha) if self.weight is None else rng.draw(self.weight)
-        first, second = on_one_canvas(sample, rng.partner(), self.fill)
+        first, second = on_one_canvas(sample, rng.partner(self.partner), self.fill)
         if self.weigh:
             first = first.replace(weights=first.objects.columns["weights"] * (1 - share))
             second = second.replace(weights=second.objects.columns["weights"] * share)

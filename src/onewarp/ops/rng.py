@@ -160,15 +160,21 @@ class Rng:
         self.draws.append(value)
         return value
 
-    def partner(self) -> Sample:
-        """A sample from the pool, put through the earlier steps with draws of its own."""
+    def partner(self, ops: Sequence["Operator"] | None = None) -> Sample:
+        """A sample from the pool, put through the earlier steps, or else through `ops`, with
+        draws of its own."""
         run = self._run
         if run.pool is None or not len(run.pool):
             raise TargetError(
                 "it mixes samples, so it needs others: pass pool=dataset, or use a Loader"
             )
         sample = run.pool[self.integers(len(run.pool))]
-        return _again(Run(self.bits(), *run[1:5], []), self._earlier, sample)
+        own = Run(self.bits(), *run[1:5], [])
+        return (
+            _again(own, self._earlier, sample)
+            if ops is None
+            else Rng(own, self._step).chain(ops, sample)
+        )
 
     def run(self, op: "Operator", sample: Any) -> Any:
         """Run an operator inside this one, with fresh draws, its `p` and its `epochs`."""

@@ -1,0 +1,110 @@
+"""Masks and polygons, as properties and against pycocotools."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from pycocotools import mask as coco
+from scenery import blank, rectangle
+
+import onewarp as ow
+from onewarp.geometry import rle
+
+masks = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=14), fill=st.nothing())
+windows = st.tuples(st.integers(0, 6), st.integers(0, 6), st.integers(7, 16), st.integers(7, 16))
+points = st.tuples(st.floats(-20, 60, width=32), st.floats(-20, 60, width=32))
+
+
+def box_of(mask):
+    y, x = np.nonzero(mask)
+    return [x.min(), y.min(), x.max() + 1, y.max() + 1]
+
+
+@given(masks)
+def test_a_mask_comes_back_exactly_also_by_way_of_its_polygons(mask):
+    sample = ow.Sample(blank(*mask.shape), masks=[mask])
+    assert np.array_equal(sample.masks[0], mask)
+    assert np.array_equal(ow.Sample(sample.image, polygons=sample.polygons).masks[0], mask)
+
+
+@given(masks, windows)
+def test_a_cut_mask_is_the_slice_and_its_box_is_tight(mask, window):
+    left, top, right, bottom = window
+    expected = np.pad(mask, ((0, 16), (0, 16)))[top:bottom, left:right][:, ::-1]
+    result = ow.Pipeline([ow.Crop(window), ow.HorizontalFlip(p=1)])(
+        ow.Sample(blank(*mask.shape), masks=[mask])
+    )
+    if expected.any():
+        assert np.array_equal(result.masks[0], expected)
+        assert result.boxes[0].tolist() == box_of(expected)
+        assert result.visible[0] == pytest.approx(expected.sum() / mask.sum())
+    elif mask.any():
+        assert len(result.boxes) == 0
+
+
+@given(st.lists(st.lists(points, min_size=3, max_size=9), min_size=1, max_size=3), windows)
+def test_cutting_any_polygon_commutes_with_drawing_it(rings, window):
+    sample = ow.Sample(blank(40, 40), polygons=[rings])
+    cut = sample.crop(window, boxes="free").masks[0]
+    expected = sample.masks[0, window[1] : window[3], window[0] : window[2]]
+    assert (cut != expected).sum() <= 2  # a centre that lies on an edge may fall either way
+
+
+@given(masks)
+def test_run_lengths_agree_with_pycocotools(mask):
+    theirs = coco.encode(np.asfortranarray(mask, np.uint8))
+    assert rle.encode(mask)["counts"] == theirs["counts"].decode()
+    assert np.array_equal(ow.Sample(blank(*mask.shape), masks=[theirs]).masks[0], mask)
+
+
+@given(st.text(max_size=12) | st.lists(st.integers(-5, 2**70), max_size=5))
+def test_bad_run_lengths_are_refused(counts):
+    try:
+        sample = ow.Sample(blank(4, 5), masks=[{"size": [4, 5], "counts": counts}])
+    except ValueError as error:
+        assert "run" in str(error)
+    else:
+        assert sample.masks.shape == (1, 4, 5)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_ring_inside_another_is_a_hole_and_overlapping_ones_unite(direction):
+    outer, inner, beside = (
+        rectangle(10, 10, 50, 50),
+        rectangle(20, 20, 30, 30),
+        rectangle(40, 10, 60, 50),
+    )
+    sample = ow.Sample(blank(), polygons=[[outer, inner[::direction], beside[::direction]]])
+    assert sample.masks.sum() == 50 * 40 - 100
+    assert len(sample.crop((21, 21, 29, 29)).boxes) == 0
+
+
+def test_masks_at_a_stride_and_as_ids():
+    sample = ow.Sample(
+        blank(81, 100),
+        polygons=[[rectangle(20, 20, 28, 28)], [rectangle(0, 0, 40, 40)], []],
+        boxes=[[20, 20, 28, 28], [0, 0, 40, 40], [1, 1, 9, 9]],
+    )
+    assert ow.Format(mask_stride=4)(sample).masks.sum((1, 2)).tolist() == [4, 100, 0]
+    ids = ow.Format(mask_stride=4, mask_ids=True)(sample).masks
+    assert ids.shape == (21, 25) and np.bincount(ids.ravel()).tolist() == [425, 4, 96]
+    assert not ow.Affine(rotate=10)(sample).masks[2].any()
+
+
+def test_coco_masks_agree_with_pycocotools(shared):
+    file = json.loads((shared / "data/coco/instances.json").read_text())
+    images, scores = {image["id"]: image for image in file["images"]}, []
+    for annotation in file["annotations"]:
+        size, shape = (
+            [images[annotation["image_id"]][side] for side in ("height", "width")],
+            annotation["segmentation"],
+        )
+        packed = coco.frPyObjects(shape, *size)
+        theirs = coco.decode(packed if annotation["iscrowd"] else coco.merge(packed)) > 0
+        given = {"masks" if annotation["iscrowd"] else "polygons": [shape]}
+        ours = ow.Sample(np.zeros(size, np.uint8), **given).masks[0]
+        scores.append((ours & theirs).sum() / (ours | theirs).sum())
+    assert np.mean(scores) >= 0.97

@@ -1,0 +1,250 @@
+"""Chance, control, users' own operators, and pipeline files."""
+
+import colorsys
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+from scenery import blank, noise, smooth
+
+import onewarp as ow
+
+SAMPLE = ow.Sample(noise(), boxes=[[10, 10, 30, 40]])
+
+
+@dataclass(frozen=True)
+class Slide(ow.Operator):
+    most: float = 10.0
+
+    def apply(self, sample, rng):
+        return sample.warp([[1, 0, rng.uniform(-self.most, self.most)], [0, 1, 0]])
+
+
+def draws(op, count=2000, **options):
+    return np.array([op(SAMPLE, seed, **options).steps[0].draws for seed in range(count)], float)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: ow.ColorJitter(brightness=0.4), lambda: ow.Resize(0), lambda: ow.Resize((1, 2, 3)),
+        lambda: ow.Resize(64.5), lambda: ow.Affine(scale=(2, 1)), lambda: ow.Affine(scale=0),
+        lambda: ow.Affine(rotate=np.nan), lambda: ow.HorizontalFlip(p=2), lambda: ow.Pad(-1),
+        lambda: ow.Mosaic(640, epochs=290), lambda: ow.Normalize(std=0),
+        lambda: ow.Crop((5, 5, 5, 9)),
+        lambda: ow.Letterbox(64, fill="red"), lambda: ow.Format(boxes="ltrb"), lambda: ow.OneOf([]),
+        lambda: ow.Pipeline([ow.HorizontalFlip]), lambda: ow.SomeOf([ow.Invert()], 2),
+    ],
+)  # fmt: skip
+def test_arguments_are_checked_at_construction(make):
+    with pytest.raises(ValueError, match=r"^[A-Z]\w+"):
+        make()
+
+
+def test_draws_depend_on_seed_epoch_position_and_step_alone():
+    pipe = ow.Pipeline([Slide(), Slide()])
+    places = [{}, {"seed": 1}, {"epoch": 1}, {"position": 1}, {"seed": 1, "epoch": 1}]
+    values = [step.draws[0] for place in places for step in pipe(SAMPLE, **place).steps]
+    assert len(set(values)) == 10
+    assert ow.Pipeline([ow.Invert(p=0.5), Slide()])(SAMPLE).steps[-1] == ("Slide", [values[1]])
+
+
+def test_draws_are_uniform_and_independent():
+    values = draws(ow.Affine(rotate=(0, 1), scale=(1, 2))) - (0, 1)
+    assert np.abs(np.sort(values, 0) - np.linspace(0, 1, 2000)[:, None]).max() < 0.04
+    assert abs(np.corrcoef(values.T)[0, 1]) < 0.07
+    assert draws(ow.Lighting(2)).std() == pytest.approx(2, rel=0.05)
+    ran = [len(ow.Invert(p=0.3)(SAMPLE, seed).steps) for seed in range(2000)]
+    assert np.mean(ran) == pytest.approx(0.3, abs=0.03)
+
+
+def test_epoch_windows_and_a_skipped_mosaic():
+    pipe = ow.Pipeline([ow.Mosaic(200, epochs=range(2))])
+    assert pipe(SAMPLE, epoch=1, pool=[SAMPLE]).size == (400, 400)
+    assert pipe(SAMPLE, epoch=2).boxes.tolist() == [[20, 40, 60, 100]]
+    with pytest.raises(ow.TargetError, match="pool="):
+        pipe(SAMPLE)
+
+
+def test_partners_pass_through_earlier_steps_with_their_own_draws():
+    pipe = ow.Pipeline(
+        [ow.BatchResize(list(range(50, 99))), ow.Pipeline([Slide(5), ow.MixUp()]), ow.Pad(1)]
+    )
+    result = pipe(SAMPLE, pool=[SAMPLE])
+    first, second = result.boxes
+    assert first[0] != second[0] and first[1] == second[1] == pytest.approx(
+        1 + (result.size[0] - 2) / 8
+    )
+
+
+def test_a_size_is_drawn_once_a_batch():
+    op = ow.BatchResize(list(range(32, 200)))
+    assert len({op(SAMPLE, position=i, batch=3).size for i in range(8)}) == 1
+    assert len({op(SAMPLE, position=0, batch=i).size for i in range(8)}) > 4
+
+
+def test_stages_end_where_the_pipeline_does():
+    pipe = ow.recipes.affine(64)
+    stages = pipe.stages(SAMPLE, 3)
+    assert [op for op, _ in stages] == list(pipe) and np.array_equal(
+        stages[-1][1].image, pipe(SAMPLE, 3).image
+    )
+
+
+def test_replay_on_a_paired_image_with_other_objects():
+    result = ow.recipes.ssd(64)(SAMPLE, seed=2)
+    assert np.array_equal(result.replay(ow.Sample(noise())).image, result.image)
+    with pytest.raises(ValueError, match="size"):
+        result.replay(ow.Sample(blank(5, 5)))
+
+
+def test_it_prints_as_it_was_written():
+    pipe = ow.Pipeline([ow.Resize([4, 5]), ow.OneOf([Slide(3), ow.Invert(p=0.5)], epochs=range(3))])
+    assert eval(repr(pipe), {**vars(ow), "Slide": Slide}) == pipe
+    assert repr(pipe).splitlines()[1] == "    Resize(size=(4, 5)),"
+
+
+RECIPES = [
+    "letterbox", "affine", "ssd", "rtdetr", "yolo", "lsj", "yolo_segment", "yolo_pose", "yolo_obb",
+    "yolox", "detr", "dfine", "deim", "mask_rcnn", "copy_paste", "centernet",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_recipes_run_and_survive_saving(name, tmp_path):
+    sample = ow.Sample(noise(), polygons=[[[(10, 10), (90, 20), (50, 70)]]])
+    pipe = getattr(ow.recipes, name)(128)
+    pipe.save(tmp_path / "pipe.yaml")
+    assert ow.load_config(tmp_path / "pipe.yaml").pipeline == pipe
+    results = [
+        pipe(sample, seed, epoch, [sample]) for seed in range(4) for epoch in (0, 10, 40, 299)
+    ]
+    assert (
+        all(result.image.std() > 0 for result in results) and sum(len(r.boxes) for r in results) > 8
+    )
+
+
+def test_deims_epoch_windows():
+    def ran(epoch):
+        return {
+            step.name
+            for seed in range(30)
+            for step in ow.recipes.deim(64)(SAMPLE, seed, epoch, [SAMPLE]).steps
+        }
+
+    strong = {"GridMosaic", "MixUp", "IoUCrop", "BatchResize"}
+    assert [ran(epoch) & strong for epoch in (3, 4, 29, 50)] == [
+        {"BatchResize"},
+        strong,
+        {"IoUCrop", "BatchResize"},
+        set(),
+    ]
+
+
+def test_a_file_as_people_type_it(tmp_path):
+    text = "onewarp: 1\n\ntrain:\n  pipeline:\n  - Slide: {most: '4', p: 5e-1}\n"
+    text += "  - Invert\n  - Mosaic: {size: 64, epochs: {stop: 9}}\n"
+    (tmp_path / "pipe.YML").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    expected = [Slide(4, p=0.5), ow.Invert(), ow.Mosaic(64, epochs=range(9))]
+    assert ow.load_config(tmp_path / "pipe.YML").pipeline == ow.Pipeline(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("onewarp: 2\ntrain: {pipeline: []}", "version"),
+        ("onewarp: 1\nval: {pipeline: []}", "no split 'train'"),
+        ("onewarp: 1\ntrain: {pipeline: [Resise: {size: 3}]}", "step 1.*'Resize'"),
+        ("onewarp: 1\ntrain: {pipeline: [Resize: {sise: 3}]}", "'size'"),
+        ("onewarp: 1\ntrain: {pipeline: [Resize: {size: 3, size: 4}]}", "again"),
+        ("onewarp: 1\ntrain: {pipeline: [os.system: {}]}", "no operator"),
+        ("onewarp: 1\ntrain: !!python/object/apply:os.getcwd []", "YAML"),
+        ("onewarp: 1\ntrain: " + "[" * 5000, "limit"),
+        ("onewarp: 1\ntrain: &a [*a]", "limit"),
+        (
+            "onewarp: 1\na0: &a0 [0, 0]\n"
+            + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
+            "limit",
+        ),
+    ],
+    ids=range(10),
+)
+def test_a_bad_file_is_named_with_its_cause(text, message, tmp_path):
+    (tmp_path / "pipe.yaml").write_text(text)
+    with pytest.raises(ow.DataError, match=rf"pipe\.yaml.*{message}"):
+        ow.load_config(tmp_path / "pipe.yaml")
+
+
+def test_saving_never_overwrites_unasked_nor_writes_what_cannot_load(tmp_path):
+    ow.Pipeline([]).save(tmp_path / "a.yaml")
+    with pytest.raises(FileExistsError):
+        ow.Pipeline([]).save(tmp_path / "a.yaml")
+    with pytest.raises(ValueError, match="cannot be saved"):
+        ow.Pipeline([ow.PixelTransform(np.copy)]).save(tmp_path / "b.yaml")
+    assert not (tmp_path / "b.yaml").exists()
+
+
+@given(st.floats(-0.5, 0.5), st.floats(0, 2), st.floats(0, 2))
+def test_hsv_is_the_standard_librarys(hue, saturation, value):
+    image = noise(4, 8)
+    image[0, :4] = [[0, 0, 0], [255, 255, 255], [255, 0, 0], [9, 9, 200]]
+    hsv = [colorsys.rgb_to_hsv(*pixel) for pixel in image.reshape(-1, 3) / 255]
+    expected = [
+        colorsys.hsv_to_rgb((h + hue) % 1, min(s * saturation, 1), min(v * value, 1))
+        for h, s, v in hsv
+    ]
+    result = ow.HSVJitter((hue, hue), (saturation, saturation), (value, value))(
+        ow.Sample(image)
+    ).image
+    assert np.abs(result.reshape(-1, 3) - 255 * np.array(expected)).max() <= 0.51
+
+
+@pytest.mark.parametrize(
+    ("op", "reference"),
+    [
+        (ow.Equalize(), lambda image: ImageOps.equalize(Image.fromarray(image))),
+        (ow.AutoContrast(0.05), lambda image: ImageOps.autocontrast(Image.fromarray(image), 5)),
+        (ow.Posterize(3), lambda image: image & 0xE0),
+        (ow.Solarize(0.5), lambda image: ImageOps.solarize(Image.fromarray(image))),
+        (ow.Gamma(2), lambda image: 255 * (image / 255) ** 2),
+        (ow.Grayscale(), lambda image: Image.fromarray(image).convert("L").convert("RGB")),
+        (ow.GaussianBlur(1.5), lambda image: cv2.GaussianBlur(image, (11, 11), 1.5)),
+        (ow.MotionBlur(5, 0), lambda image: cv2.blur(image, (5, 1))),
+        (ow.MedianBlur(2), lambda image: cv2.medianBlur(image, 5)),
+        (
+            ow.Normalize(),
+            lambda image: (image / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225),
+        ),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_pixel_steps_match_their_references(op, reference):
+    image = smooth() // 2 + noise() // 3
+    error = np.abs(op(ow.Sample(image)).image - np.asarray(reference(image), float))[2:-2, 2:-2]
+    assert error.max() <= (1e-5 if isinstance(op, ow.Normalize) else 1.01)
+
+
+def test_clahe_is_close_to_opencvs():
+    gray = smooth(256, 256)[..., 0] // 2 + noise(256, 256)[..., 0] // 9
+    assert (
+        np.abs(
+            ow.CLAHE(3, 4)(ow.Sample(gray)).image
+            - cv2.createCLAHE(3, (4, 4)).apply(gray).astype(int)
+        ).mean()
+        < 2
+    )
+
+
+@pytest.mark.parametrize("library", ["albumentations", "torchvision.transforms.v2"])
+def test_other_libraries_pixel_transforms_drop_in(library, monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
+    module = pytest.importorskip(library)
+    pipe = ow.Pipeline([module.ColorJitter(0.5, 0.5, **({"p": 1} if "album" in library else {}))])
+    first, again, other = (pipe(SAMPLE, seed).image for seed in (0, 0, 1))
+    assert np.array_equal(first, again) and not np.array_equal(first, other)
+    with pytest.raises(ValueError, match="move pixels"):
+        ow.Pipeline([module.Compose([module.CenterCrop(*[8] * (1 + ("album" in library)))])])
