@@ -7,5 +7,6 @@ from .picture import color as color
 from .sample import Sample as Sample
 from .ops import *
 from .loading import Batch as Batch, Loader as Loader
+from .loading import Mixture as Mixture, WorkerError as WorkerError
 from .datasets import Dataset as Dataset, read_dataset as read_dataset
 from .dialects import load_config as load_config, register as register, translate as translate

@@ -6,5 +6,7 @@ that in other processes. A job is a plain value, and its batch depends on nothin
 
 from .batch import Batch
 from .loader import Loader
+from .mixture import Mixture
+from .workers import WorkerError
 
-__all__ = ["Batch", "Loader"]
+__all__ = ["Batch", "Loader", "Mixture", "WorkerError"]

@@ -1,5 +1,6 @@
 """`Loader`: its arguments, its epochs and its state."""
 
+import functools
 import operator
 import os
 import warnings
@@ -12,13 +13,15 @@ from numpy.typing import DTypeLike
 
 from ..errors import DataWarning
 from ..ops import Operator, Pipeline
-from ..render import Layout
+from ..render import Decoder, Layout
 from . import state
+from .cache import CachingDecoder, prepare
 from .drawing import Form
 from .machine import default_workers, find_ranks
 from .maker import Made, Maker, Partners
 from .order import Cursor, Job, Last, Order
 from .sampling import find_repeats, fingerprint, sizes_of
+from .workers import Workers
 
 OnError = Literal["raise", "skip"]
 
@@ -55,6 +58,9 @@ class Loader:
         masks: bool = False,
         on_error: OnError = "raise",
         collate: Callable[[Any], Any] | None = None,
+        cache_limit: int | None = None,
+        prefetch: int = 2,
+        timeout: float | None = 300,
     ) -> None:
         if isinstance(data, str | os.PathLike) or not hasattr(data, "__getitem__"):
             raise TypeError(
@@ -92,7 +98,15 @@ class Loader:
         multiple = _whole("pad_to_multiple", pad_to_multiple, 1)
         form = Form(None if dtype is None else _image_type(dtype), layout, multiple, masks)
         refill = train or last != "keep"
-        self.maker = Maker(data, self.pipe, form, partners, on_error == "skip", refill)
+        decoder: Callable[[], Decoder] = Decoder
+        if cache is not None:
+            limit = None if cache_limit is None else _whole("cache_limit", cache_limit, 0)
+            decoder = functools.partial(CachingDecoder, *prepare(cache, limit))
+        self.maker = Maker(data, self.pipe, form, partners, on_error == "skip", refill, decoder)
+        if timeout is not None and not timeout > 0:
+            raise ValueError(f"timeout is a number of seconds, or None; got {timeout!r}")
+        self.prefetch, self.timeout = _whole("prefetch", prefetch, 1), timeout
+        self._workers: Workers | None = None
         fitting = min(default_workers(), max(self.order.steps(0) - 1, 0))
         self.workers = fitting if workers is None else _whole("workers", workers, 0)
         self.skipped: Counter[str] = Counter()  # how often each bad file was, by its error
@@ -137,6 +151,12 @@ class Loader:
     def close(self) -> None:
         """End the workers now. Batches stay valid, and another loop starts new workers."""
         self._loop = object()
+        if self._workers:
+            self._workers.close()
+        self._workers = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_workers": None}
 
     def __enter__(self) -> Self:
         return self
@@ -167,7 +187,13 @@ class Loader:
                 self._check_current(loop)
 
     def _made(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
-        return (self.maker.make(job) for job in jobs)
+        if not self.workers:
+            return (self.maker.make(job) for job in jobs)
+        if not (self._workers and self._workers.usable):
+            self._workers = Workers(
+                self.maker, self.workers, self.batch_size, self.prefetch, self.timeout
+            )
+        return self._workers.run(jobs)
 
     def _check_current(self, loop: object) -> None:
         if loop is not self._loop:
@@ -184,6 +210,7 @@ def _one_of(**arguments: tuple[Any, Any]) -> None:
 
 
 def _whole(name: str, value: Any, least: int) -> int:
+    value = int(value) if isinstance(value, float) and value.is_integer() else value
     if not hasattr(value, "__index__") or value < least:
         raise ValueError(f"{name} is a whole number, at least {least}; got {value!r}")
     return operator.index(value)

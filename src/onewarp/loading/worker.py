@@ -1,0 +1,105 @@
+"""The inside of a worker process."""
+
+import copy
+import gc
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .maker import Maker
+from .order import Job
+from .shared import GRAIN, Parcel, Reader, Region, Writer, unpack
+
+
+class Failure(NamedTuple):
+    error: BaseException
+    traceback: str
+
+
+class Packed(NamedTuple):
+    """A maker for spawned workers. They all read one copy of its dataset's arrays."""
+
+    region: Region
+    parcel: Parcel
+
+
+def by_value() -> Callable[..., bytes]:
+    """A `dumps` for what a script or notebook defines, which a spawned process cannot import."""
+    from numba import cloudpickle
+
+    return cloudpickle.dumps
+
+
+def serve(maker: Maker | Packed, pipe: Any, region: Region, parent: int) -> None:
+    """Make the batch of each job that comes, until the parent kills this process or is gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # not a trainer's handler that saves a checkpoint
+    gc.freeze()  # a collection would write to, and so copy, every inherited object
+    np.random.seed()  # or forked workers would repeat each other in code that uses it
+    writer, inbox = Writer(region, GRAIN), _Inbox()
+    threading.Thread(target=inbox.listen, args=(pipe, writer, parent), daemon=True).start()
+    dumps = by_value() if isinstance(maker, Packed) else pickle.dumps
+    own: Maker | None = None
+    while True:
+        number, job = inbox.jobs.get()
+        if number < inbox.wanted_from:
+            continue
+        try:
+            own = own or _own(maker, writer, region)
+            parcel = writer.pack(own.make(job), dumps)
+        except BaseException as error:
+            parcel = writer.pack(_failure(error, dumps), dumps)
+        try:
+            pipe.send((number, parcel))
+        except OSError:
+            os._exit(0)
+
+
+class _Inbox:
+    """Reads on a thread of its own, so that even a stuck worker sees its parent go."""
+
+    def __init__(self) -> None:
+        self.jobs: queue.SimpleQueue[tuple[int, Job]] = queue.SimpleQueue()
+        self.wanted_from = 0
+
+    def listen(self, pipe: Any, writer: Writer, parent: int) -> None:
+        try:
+            # A forked sibling can hold the pipe open. Windows has none, but may have a launcher.
+            while sys.platform == "win32" or os.getppid() == parent:
+                if pipe.poll(0.5):
+                    number, job, released = pipe.recv()
+                    writer.released.extend(released)
+                    if job:
+                        self.jobs.put((number, job))
+                    else:
+                        self.wanted_from = number
+        finally:
+            os._exit(0)
+
+
+def _own(maker: Maker | Packed, writer: Writer, region: Region) -> Maker:
+    if isinstance(maker, Packed):
+        own = unpack(Reader(maker.region).open(maker.parcel))
+    else:
+        own = copy.copy(maker)  # with a decoder, and so open files, of its own
+    own.take, own.current = writer.take, memoryview(region.map(0, GRAIN)).cast("q")
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)  # its thread pool does not survive a fork
+    return own
+
+
+def _failure(error: BaseException, dumps: Callable[..., bytes]) -> Failure:
+    text = "".join(traceback.format_exception(error))
+    try:
+        pickle.loads(dumps(error))
+    except Exception:
+        error = RuntimeError("".join(traceback.format_exception_only(error)).strip())
+    return Failure(error, text)
