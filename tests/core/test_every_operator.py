@@ -11,7 +11,7 @@ import onewarp as ow
 FLIP, DARKEN = ow.HorizontalFlip(p=1), ow.ColorJitter(brightness=(0.5, 0.9))
 MOVING = [
     FLIP, ow.VerticalFlip(p=1), ow.Transpose(p=1), ow.QuarterTurn(),
-    ow.Affine((-180, 180), (0.6, 1.3), (-0.1, 0.1), (-10, 10)), ow.Perspective(), ow.Elastic(),
+    ow.Affine((-180, 180), (0.6, 1.3), (-0.1, 0.1), (-10, 10)), ow.Perspective(), ow.Elastic(0.05),
     ow.Lens(), ow.Resize((150, 333)), ow.Letterbox(300, 0), ow.ResizeShortSide((150, 300), 350),
     ow.ResizeLongSide((200, 400)), ow.ScaleJitter(256, (0.6, 1.5)),
     ow.BatchResize([180, (200, 300)]), ow.Pad((1, 2, 3, 4)),

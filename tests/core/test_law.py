@@ -155,3 +155,15 @@ def test_the_mean_of_a_large_picture_is_close():
     image = cv2.resize(noise(), (640, 480))
     flat = ow.ColorJitter(contrast=(0, 0))(ow.Sample(image)).image
     assert abs(float(flat[0, 0, 0]) - (image @ [0.299, 0.587, 0.114]).mean()) < 1.5
+
+
+@pytest.mark.parametrize(
+    "op", [ow.Elastic(0.3), ow.Lens(0.2), ow.Lens(-0.2), ow.Perspective(0.6)], ids=repr
+)
+def test_a_keypoint_lands_on_the_pixel_that_it_marked_in_a_strong_distortion(op):
+    places = np.dstack(np.meshgrid(np.arange(300) + 0.5, np.arange(200) + 0.5))
+    points = np.random.default_rng(0).uniform(50, 150, (1, 50, 2))
+    result = op(ow.Sample(places, keypoints=points))
+    x, y, seen = result.keypoints[0].T
+    shown = cv2.remap(result.image, x[None] - 0.5, y[None] - 0.5, cv2.INTER_LINEAR)[0]
+    assert seen.sum() > 90 and np.abs(shown - points[0])[seen > 0].max() < 0.1

@@ -14,6 +14,8 @@ def clip_rings(
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """Return the points and rings inside the frame, and whether anything was cut off."""
     left, top, right, bottom = extent(points, np.int64(0), rings[-1])
+    if max(max(-right, -bottom), max(left - width, top - height)) > 0:
+        return points[:0], rings[:1], True
     cut = False
     for side, beyond in enumerate((-left, -top, right - width, bottom - height)):
         if beyond > SLACK:

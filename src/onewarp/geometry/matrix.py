@@ -21,7 +21,7 @@ def as_matrix(value: Any) -> Matrix:
         value = (*array.ravel().tolist(), 0.0, 0.0, 1.0)[:9]
     if value[8] != 1 and abs(value[8]) > TINY:
         value = tuple(entry / value[8] for entry in value)
-    if not sum(map(abs, value)) < HUGE or not abs(determinant(value)) > TINY**2:
+    if not math.hypot(*value) < HUGE or not abs(determinant(value)) > TINY**2:
         raise ValueError(f"a warp needs a finite, invertible matrix under {HUGE:g}; got {value}")
     return value
 
@@ -30,6 +30,10 @@ def multiply(*matrices: Matrix) -> Matrix:
     """The product, in the usual order: the last matrix acts first."""
     a, b, c, d, e, f, g, h, i = matrices[0]
     for j, k, l, m, n, o, p, q, r in matrices[1:]:  # noqa: E741
+        if r == 1 and not (g or h or p or q):
+            a, b, c = a * j + b * m, a * k + b * n, a * l + b * o + c
+            d, e, f = d * j + e * m, d * k + e * n, d * l + e * o + f
+            continue
         a, b, c = a * j + b * m + c * p, a * k + b * n + c * q, a * l + b * o + c * r
         d, e, f = d * j + e * m + f * p, d * k + e * n + f * q, d * l + e * o + f * r
         g, h, i = g * j + h * m + i * p, g * k + h * n + i * q, g * l + h * o + i * r
@@ -43,6 +47,9 @@ def determinant(matrix: Matrix) -> float:
 
 def inverse(matrix: Matrix) -> Matrix:
     a, b, c, d, e, f, g, h, i = matrix
+    if i == 1 and not (g or h):
+        k = a * e - b * d
+        return e / k, -b / k, (b * f - c * e) / k, -d / k, a / k, (c * d - a * f) / k, 0.0, 0.0, 1.0
     k = determinant(matrix)
     return (
         (e * i - f * h) / k, (c * h - b * i) / k, (b * f - c * e) / k,
@@ -89,9 +96,9 @@ def swaps_axes(matrix: Matrix) -> bool:
 def is_copy(matrix: Matrix) -> bool:
     """Whether it is made of flips, quarter turns and whole-pixel shifts."""
     a, b, c, d, e, f, g, h, _ = matrix
-    if abs(abs(a + b) - 1) + abs(abs(d + e) - 1) + abs(a * b) + abs(d * e) > TINY or g or h:
+    if (c + 1e-6) % 1 > 2e-6 or (f + 1e-6) % 1 > 2e-6 or g or h:
         return False
-    return abs(c - round(c)) + abs(f - round(f)) < 1e-6
+    return ((a + b) ** 2 - 1) ** 2 + ((d + e) ** 2 - 1) ** 2 + (a * b) ** 2 + (d * e) ** 2 < TINY**2
 
 
 def scales(matrix: Matrix, x: float = 0.0, y: float = 0.0) -> tuple[float, float]:

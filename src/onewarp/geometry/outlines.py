@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import inner_kernel, kernel
 
 
 class Outlines(NamedTuple):
@@ -115,17 +115,18 @@ def _take(
     return new_points, new_rings, new_objects
 
 
-@kernel
+@inner_kernel
 def extent(points: np.ndarray, start: int, stop: int) -> tuple[float, float, float, float]:
-    left = top = np.inf
-    right = bottom = -np.inf
-    for p in range(start, stop):
-        left, right = min(left, points[p, 0]), max(right, points[p, 0])
-        top, bottom = min(top, points[p, 1]), max(bottom, points[p, 1])
-    return left, top, right, bottom
+    left = top = np.float32(np.inf)
+    right = bottom = np.float32(-np.inf)
+    for p in range(np.uint64(start), np.uint64(stop)):
+        x, y = points[p, 0], points[p, 1]
+        left, right = x if x < left else left, x if x > right else right
+        top, bottom = y if y < top else top, y if y > bottom else bottom
+    return np.float64(left), np.float64(top), np.float64(right), np.float64(bottom)
 
 
-@kernel
+@inner_kernel
 def signed_area(points: np.ndarray, start: int, stop: int) -> float:
     """Positive for a ring that runs clockwise on screen."""
     total, last = 0.0, stop - 1

@@ -42,10 +42,11 @@ class Layer(NamedTuple):
         source, old, _, colors, kept, region, least = self
         if type(source) is Flat:
             return Layer(source, old, window, colors)
-        new = multiply(matrix, old)
+        new = matrix if old is IDENTITY else multiply(matrix, old)
         if interpolation:
             if not kept:
-                region = windows.bounds(windows.move(self.window, inverse(old)))
+                shown = self.window if old is IDENTITY else windows.move(self.window, inverse(old))
+                region = windows.bounds(shown)
             if least == 1 or kept not in SMOOTHING:
                 kept = interpolation
             least = min(least, _scale(new))
@@ -99,7 +100,7 @@ class Picture(NamedTuple):
         layers = tuple([
             layer.moved(matrix, window, interpolation)
             for layer in self.layers
-            if (window := windows.cut(windows.move(layer.window, matrix), size))
+            if (window := windows.move_into(layer.window, matrix, size))
         ])  # fmt: skip
         opaque = self.opaque and windows.covers(self.size, matrix, size)
         return Picture(size, layers, self.channels, self.dtype, self.peak, opaque)
@@ -124,8 +125,9 @@ class Picture(NamedTuple):
         if self.channels < 3 and isinstance(step, Linear | HSV):
             raise TargetError(f"it needs an RGB image, and this one has {self.channels} channel(s)")
         if isinstance(step, Gain):
-            self.per_channel(step.scale, "scale")
-            self.per_channel(step.shift, "shift")
+            for name, values in zip(step._fields, step, strict=True):
+                if hasattr(values, "__len__") and len(values) != self.channels:
+                    self.per_channel(values, name)
 
     def overlay(self, others: Sequence["Picture"]) -> "Picture":
         self._check_alike(others)

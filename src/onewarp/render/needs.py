@@ -38,8 +38,10 @@ def parts(layer: Layer, blend: Blend, picture: Picture) -> list[Picture]:
 def footprint(layer: Layer) -> tuple[Bounds, float]:
     """The part of its source that a layer reads, and its larger scale."""
     left, top, right, bottom = windows.bounds(windows.move(layer.window, inverse(layer.matrix)))
+    if not layer.interpolation:
+        return (left, top, right, bottom), 1.0
     x_scale, y_scale = scales(layer.matrix, *windows.center(layer.window))
-    reach = REACH / min(x_scale, y_scale, 1) if layer.interpolation else 0
+    reach = REACH / min(x_scale, y_scale, 1)
     return (left - reach, top - reach, right + reach, bottom + reach), max(x_scale, y_scale)
 
 

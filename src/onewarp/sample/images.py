@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..errors import DataError
+from ..geometry.matrix import Matrix
 from ..geometry.size import Size, check_pixels
 from ..picture import Encoded, Filtered, Interpolation, Picture, Pixels
 from ..render.headers import opened, read_bytes, read_size
@@ -31,6 +32,9 @@ class Map(NamedTuple):
     fill: float
     interpolation: Interpolation
     flat: bool  # read back as H x W
+
+    def warp(self, matrix: Matrix, size: Size, fill: float | None) -> "Map":
+        return self._replace(picture=self.picture.warp(matrix, size, fill, self.interpolation))
 
 
 def make_picture(image: Any, peak: float | None) -> tuple[Picture, bool]:

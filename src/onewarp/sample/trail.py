@@ -24,7 +24,11 @@ class Trail(NamedTuple):
     before: "tuple[Trail, np.ndarray, Size] | None" = None  # up to a distortion; its grid and frame
 
     def then(self, matrix: Matrix) -> "Trail":
-        return Trail(self.size, multiply(matrix, self.matrix), self.before)
+        return Trail(
+            self.size,
+            matrix if self.matrix is IDENTITY else multiply(matrix, self.matrix),
+            self.before,
+        )
 
     def then_distort(self, grid: np.ndarray, size: Size) -> "Trail":
         return Trail(size, IDENTITY, (self, grid, size))
@@ -58,7 +62,7 @@ class Trail(NamedTuple):
             )
         map = make_map(name, values, np.shape(values)[:2])
         back = multiply(inverse(self.matrix), _to_full_size(map.picture.size, size))
-        return map._replace(picture=map.picture.warp(back, self.size, map.fill, map.interpolation))
+        return map.warp(back, self.size, map.fill)
 
 
 def predictions(given: Mapping[str, Any], size: Size, view: View, symmetry: Symmetry) -> Objects:

@@ -101,18 +101,10 @@ class Verbs:
             trail=self.trail and self.trail.then(matrix),
         )
         if self.maps:
+            fills = {} if semantic_fill is None else {"semantic": semantic_fill}
             moved.__dict__["maps"] = {
-                name: map._replace(
-                    picture=map.picture.warp(
-                        matrix, new, None if fill is None else map.fill, map.interpolation
-                    )
-                )
-                for name, old_map in self.maps.items()
-                for map in [
-                    old_map._replace(fill=semantic_fill)
-                    if name == "semantic" and semantic_fill is not None
-                    else old_map
-                ]
+                name: map.warp(matrix, new, None if fill is None else fills.get(name, map.fill))
+                for name, map in self.maps.items()
             }
         if self.projection is not None:
             rows = np.reshape(matrix, (3, 3)) @ self.projection[:3]

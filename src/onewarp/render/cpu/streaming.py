@@ -34,7 +34,7 @@ def _stream_line(typing: Any, target: Any, source: Any) -> Any:
 def stream(target: np.ndarray, source: np.ndarray) -> None:
     """Fill one float32 array from the start of another."""
     to, at, count = np.int64(target.ctypes.data), np.int64(source.ctypes.data), len(target)
-    head = min(-to // 4 % LINE, count)
+    head = min(int(-to // 4 % LINE), count)
     tail = count - (count - head) % LINE
     for i in range(index(head)):
         target[i] = source[i]
