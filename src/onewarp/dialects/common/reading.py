@@ -1,0 +1,20 @@
+"""Steps that only set how a result is read."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ...ops import Operator, Rng
+from ...sample import Sample
+
+
+@dataclass(frozen=True)
+class ReadAs(Operator):
+    """Like `Format`, but what is not given stays as an earlier step set it."""
+
+    layout: Literal["HWC", "CHW", None] = None
+    box_format: Literal["xyxy", "xywh", "cxcywh", "yxyx", None] = None
+    normalized: bool | None = None
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        names = "layout", "box_format", "normalized"
+        return sample.viewed(**{n: v for n in names if (v := getattr(self, n)) is not None})

@@ -1,0 +1,5 @@
+"""PaddleDetection's operators and config files, as of its release 2.4."""
+
+from .table import STEPS, translate
+
+__all__ = ["STEPS", "translate"]

@@ -1,0 +1,176 @@
+"""Paddle's flip, borders and shift, and CenterNet's warps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Literal
+
+from ...errors import TargetError
+from ...geometry.matrix import translation
+from ...geometry.size import as_size
+from ...ops import Operator, Rng
+from ...ops.arguments import Amount, Channels, Count, Fraction, Size, number, several, size
+from ...ops.color import rgb
+from ...picture.color import channel_order
+from ...sample import Sample
+from ..common.geometry import as_float, flipped, on_canvas, rescaled
+from .arguments import Switch, Whole
+from .resizing import sides_above
+from .state import im_shape, noted, reframed
+
+
+@dataclass(frozen=True)
+class RandomFlip(Operator):
+    """Mirror left and right. Keypoints keep their slots."""
+
+    prob: Fraction = 0.5
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return noted(flipped(sample), flipped=True) if rng.chance(self.prob) else sample
+
+
+@dataclass(frozen=True)
+class Pad(Operator):
+    """To `size` or to a multiple. The image goes top left (mode 0), in the middle (1), bottom
+    right (2) or to `offsets`, which are x and y (-1)."""
+
+    size: Annotated[Size | None, lambda value: value == () or size(value)] = None
+    size_divisor: Count = 32
+    pad_mode: Literal[-1, 0, 1, 2] = 0
+    offsets: Annotated[Sequence[int] | None, several(2, number(0, whole=True), "[x, y]")] = None
+    fill_value: Channels = (127.5, 127.5, 127.5)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.pad_mode == -1 and self.offsets is None:
+            raise ValueError("Pad(pad_mode=-1) needs offsets, as [x, y]")
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        height, width = sample.size
+        rounded = [side + -side % self.size_divisor for side in sample.size]
+        canvas = as_size(self.size or rounded)
+        spare = canvas[1] - width, canvas[0] - height
+        left, top = (
+            self.offsets
+            if self.offsets and self.pad_mode == -1
+            else [max(room, 0) * self.pad_mode // 2 for room in spare]
+        )
+        if left > spare[0] or top > spare[1]:
+            raise TargetError(
+                f"an image of {sample.size} at x={left}, y={top} does not fit {canvas}; "
+                "resize it first"
+            )
+        padded = on_canvas(as_float(sample), canvas, left, top, self.fill_value)
+        return noted(padded, im_shape=im_shape(sample))
+
+
+@dataclass(frozen=True)
+class RandomExpand(Operator):
+    """Put the image anywhere on a larger canvas. `prob` is that of skipping."""
+
+    ratio: Annotated[float, number(1.01 + 1e-9)] = 4.0
+    prob: Fraction = 0.5
+    fill_value: Channels = 127.5
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        sample, (height, width) = as_float(sample), sample.size
+        if rng.chance(self.prob):
+            return sample
+        ratio = rng.uniform(1, self.ratio)
+        canvas = int(height * ratio), int(width * ratio)
+        if canvas[0] == height or canvas[1] == width:
+            return sample
+        left, top = rng.integers(canvas[1] - width), rng.integers(canvas[0] - height)
+        return reframed(on_canvas(sample, canvas, left, top, self.fill_value))
+
+
+@dataclass(frozen=True)
+class RandomShift(Operator):
+    """Shift by whole pixels, unless that would leave no box with sides over `filter_thr`."""
+
+    prob: Fraction = 0.5
+    max_shift: Whole = 32
+    filter_thr: Amount = 1
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        if not rng.chance(self.prob):
+            return sample
+        x, y = (rng.draw_whole((-self.max_shift, self.max_shift)) for _ in "xy")
+        shifted = sample.warp(translation(x, y), boxes="enclose")
+        shifted = shifted.select(partial(sides_above, self.filter_thr))
+        return shifted if len(shifted.objects.boxes) else sample
+
+
+@dataclass(frozen=True)
+class WarpAffine(Operator):
+    """CenterNet's warp for evaluation: the long side fills the width. The result is BGR."""
+
+    keep_res: Switch = False
+    pad: Whole = 31
+    input_h: Count = 512
+    input_w: Count = 512
+    scale: Amount = 0.4
+    shift: Amount = 0.1
+    down_ratio: Count = 4  # for the model's own use
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return _centered(sample, *self.framing(sample))
+
+    def framing(self, sample: Sample) -> tuple[tuple[int, int], float, float, float]:
+        """The output's size, the centre's x and y, and the extent that fills the width."""
+        height, width = sample.size
+        if not self.keep_res:
+            return (self.input_h, self.input_w), width / 2, height / 2, max(height, width)
+        canvas = (height | self.pad) + 1, (width | self.pad) + 1
+        return canvas, width // 2, height // 2, canvas[1]
+
+
+@dataclass(frozen=True)
+class FlipWarpAffine(WarpAffine):
+    """CenterNet's warp for training. `add_pre_img` also warps the sample in `meta["pre_image"]`."""
+
+    not_rand_crop: Switch = False
+    flip: Fraction = 0.5
+    is_scale: Switch = True
+    use_random: Switch = True
+    add_pre_img: Switch = False
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        (canvas, x, y, extent), mirror = self.framing(sample), False
+        if self.use_random:
+            if self.not_rand_crop:
+                x, y = (at + extent * self.shift * _normal_within(2, rng) for at in (x, y))
+                extent *= max(1 + self.scale * _normal_within(1, rng), 1e-3)
+            else:
+                extent *= rng.integers(6, 14) / 10
+                y, x = (_off_the_border(side, rng) for side in sample.size)
+            if mirror := rng.chance(self.flip):
+                x = sample.size[1] - 1 - x
+
+        def warped(frame: Sample) -> Sample:
+            frame = _centered(flipped(frame) if mirror else frame, canvas, x, y, extent)
+            return rescaled(frame, 1 / 255, 0) if self.is_scale else frame
+
+        result = noted(warped(sample), center=(x, y), scale=extent)
+        if self.add_pre_img and "pre_image" in sample.meta:
+            return noted(result, pre_image=warped(sample.meta["pre_image"]))
+        return result
+
+
+def _centered(sample: Sample, canvas: tuple[int, int], x: float, y: float, extent: float) -> Sample:
+    k = canvas[1] / extent
+    matrix = k, 0.0, canvas[1] / 2 - k * x, 0.0, k, canvas[0] / 2 - k * y, 0.0, 0.0, 1.0
+    bgr = rgb(sample).recolor(channel_order((2, 1, 0)), clip=False)
+    warped = bgr.warp(matrix, canvas, interpolation="linear", boxes="enclose")
+    return noted(warped, im_shape=im_shape(sample))
+
+
+def _normal_within(limit: float, rng: Rng) -> float:
+    return min(max(rng.normal(), -limit), limit)
+
+
+def _off_the_border(side: int, rng: Rng) -> int:
+    border = 128
+    while side <= 2 * border:
+        border //= 2
+    return rng.integers(border, side - border)

@@ -1,0 +1,119 @@
+"""Paddle's names, and what each stands for."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from ... import ops as ours
+from ...ops import Operator, Pipeline
+from ..common.color import EigenLighting
+from ..common.geometry import Standardize
+from ..common.reading import ReadAs
+from ..common.tables import theirs
+from ..steps import Factory, build
+from . import color, crops, formats, geometry, mixing, occlusion, resizing
+
+ENCODERS = (
+    "Gt2YoloTarget", "Gt2FCOSTarget", "Gt2GFLTarget", "Gt2TTFTarget", "Gt2Solov2Target",
+    "Gt2SparseRCNNTarget", "Gt2SparseTarget", "Gt2CenterNetTarget", "Gt2CenterTrackTarget",
+    "Gt2FairMOTTarget", "Gt2JDETargetThres",
+)  # fmt: skip
+SAME_NAME = (
+    formats.Decode, formats.SniperDecodeCrop, formats.PadBox, formats.Poly2Mask, formats.Rbox2Poly,
+    geometry.RandomFlip, geometry.Pad, geometry.RandomExpand, geometry.RandomShift,
+    geometry.WarpAffine, geometry.FlipWarpAffine,
+    resizing.Resize, resizing.RandomShortSideResize, resizing.RandomShortSideRangeResize,
+    resizing.PadResize, resizing.LetterBoxResize,
+    crops.RandomCrop, crops.RandomResizeCrop, crops.RandomSizeCrop, crops.RandomScaledCrop,
+    crops.CropWithSampling, crops.CropWithDataAchorSampling,
+    color.RandomDistort, color.AugmentHSV, color.CenterRandColor, color.AutoAugment,
+    color.RandomGaussianBlur,
+    occlusion.RandomErasingImage, occlusion.RandomErasingCrop, occlusion.GridMask,
+    mixing.Mixup, mixing.Cutmix, mixing.Mosaic,
+)  # fmt: skip
+
+
+def translate(steps: Sequence[Any]) -> Pipeline:
+    return joined(build("paddle", STEPS, steps, ENCODERS))
+
+
+def joined(ops: Sequence[Operator]) -> Pipeline:
+    """A pipeline in which the steps after MultiscaleTestResize run on each of its views."""
+    for place, op in enumerate(ops):
+        if isinstance(op, resizing.MultiscaleTestResize):
+            return Pipeline([*ops[:place], dataclasses.replace(op, then=ops[place + 1 :])])
+    return Pipeline(ops)
+
+
+def _normalize_image(
+    mean: Any = (0.485, 0.456, 0.406),
+    std: Any = (1, 1, 1),
+    is_scale: bool = True,
+    norm_type: str | None = "mean_std",
+) -> Operator:
+    if norm_type not in ("mean_std", "none", None):
+        raise ValueError(f"norm_type is mean_std or none; got {norm_type!r}")
+    standardize = Standardize(mean, std, 1 / 255 if is_scale else 1)
+    return standardize if norm_type == "mean_std" else Standardize(scale=standardize.scale)
+
+
+def _batch_random_resize(
+    target_size: Any,
+    keep_ratio: bool,
+    interp: int = 0,
+    random_size: bool = True,
+    random_interp: bool = False,
+) -> Operator:
+    return resizing.RandomResize(
+        target_size, keep_ratio, interp, random_size, random_interp, per_batch=True
+    )
+
+
+def _random_select(transforms1: Any, transforms2: Any, p: float = 0.5) -> Operator:
+    return ours.OneOf([translate(transforms1), translate(transforms2)], (p, 1 - p))
+
+
+def _color_jitter(
+    prob: float = 0.8,
+    brightness: float = 0.4,
+    contrast: float = 0.4,
+    saturation: float = 0.4,
+    hue: float = 0.1,
+) -> Operator:
+    def span(value: Any, neutral: float, least: float) -> Any:
+        if isinstance(value, Sequence):
+            return value
+        return (max(neutral - value, least), neutral + value) if value else None
+
+    factors = [span(value, 1, 0) for value in (brightness, contrast, saturation)]
+    return ours.ColorJitter(*factors, span(hue, 0, -0.5), True, p=prob)  # type: ignore[call-arg]
+
+
+STEPS: dict[str, Factory] = {
+    **{kind.__name__: theirs(kind) for kind in SAME_NAME},
+    "DecodeCache": lambda cache_root=None: formats.Decode(),
+    "Permute": lambda: ReadAs(layout="CHW"),
+    "NormalizeImage": _normalize_image,
+    "NormalizeBox": lambda: ReadAs(normalized=True),
+    "Norm2PixelBbox": lambda: ReadAs(normalized=False),
+    "BboxXYXY2XYWH": lambda: ReadAs(box_format="cxcywh"),
+    "BboxCXCYWH2XYXY": lambda: ReadAs(box_format="xyxy"),
+    "RandomResize": theirs(resizing.RandomResize, per_batch=False),
+    "MultiscaleTestResize": theirs(resizing.MultiscaleTestResize, then=()),
+    "Lighting": theirs(EigenLighting),
+    "RandomSelect": _random_select,
+    "DebugVisibleImage": lambda output_dir="output/debug", is_normalized=False: (
+        formats.DebugVisibleImage(output_dir)
+    ),
+    "BatchRandomResize": _batch_random_resize,
+    "PadBatch": theirs(formats.PadBatch, return_pad_mask=False),
+    "PadMaskBatch": lambda pad_to_stride=0, return_pad_mask=True: formats.PadBatch(
+        pad_to_stride, return_pad_mask
+    ),
+    "PadGT": theirs(formats.PadGT, rotated=False),
+    "PadRGT": lambda return_gt_mask=True: formats.PadGT(return_gt_mask, rotated=True),
+    "RGBReverse": lambda: ours.ChannelOrder((2, 1, 0)),
+    "StrongAugImage": lambda transforms=(): color.StrongAugImage(translate(transforms).ops),
+    "RandomGrayscale": lambda prob=0.2: ours.Grayscale(p=prob),
+    "RandomColorJitter": _color_jitter,
+}
