@@ -52,15 +52,20 @@ def read_bytes(source: Encoded) -> bytes:
 
 
 def read_size(source: Encoded) -> Size:
-    """The upright size of a source, from the first pages of its file."""
+    """The upright size of a source."""
+    return peek(source).upright_size
+
+
+def peek(source: Encoded) -> Header:
+    """A source's header, from the first pages of its file."""
     if source.content is not None:
-        return read_header(read_bytes(source), source).upright_size
+        return read_header(read_bytes(source), source)
     with (
         _reading(source.name),
         open(source.path or "", "rb") as file,
         mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
     ):
-        return read_header(data, source).upright_size
+        return read_header(data, source)
 
 
 def read_header(data: bytes | mmap.mmap, source: Encoded) -> Header:
