@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
-from ...ops import Operator, Rng
+from ...ops import ColorJitter, Operator, Rng
 from ...ops.arguments import Amount, number, several
 from ...ops.color import rgb
 from ...ops.filters import sharpening
@@ -51,6 +51,25 @@ def as_levels(sample: Sample) -> Sample:
 def sharpened_within(sample: Sample, factor: float) -> Sample:
     """Blend away from a 3 x 3 blur, but leave the outermost rows and columns as they are."""
     return sample.filter(partial(_sharpen_within, factor)).recolor(Gain())
+
+
+def shuffled_jitter(
+    brightness: Any, contrast: Any, saturation: Any, hue: Any, p: float = 1.0
+) -> ColorJitter:
+    """The usual colour jitter, where one number is a range about the value that changes nothing."""
+
+    def span(value: Any, neutral: float, least: float) -> Any:
+        if not isinstance(value, Sequence):
+            number(0)(value)
+            value = max(neutral - value, least), neutral + value
+        return None if tuple(value) == (neutral, neutral) else value
+
+    turns = span(hue, 0, -math.inf)
+    if turns:
+        several(2, number(-0.5, 0.5), "a range as hue")(tuple(turns))
+    return ColorJitter(
+        span(brightness, 1, 0), span(contrast, 1, 0), span(saturation, 1, 0), turns, True, p=p
+    )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Paddle's colour steps."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -30,7 +30,7 @@ def _distortion(value: Any) -> None:
 
 Distortion = Annotated[tuple[float, float, float], _distortion]
 Shift = Annotated[float | None, number(0)]
-DISTORTIONS = {
+DISTORTIONS: dict[str, Callable[[float], color.Step]] = {
     "brightness": lambda amount: color.Gain(1, amount),
     "contrast": color.Gain,
     "saturation": color.saturation,

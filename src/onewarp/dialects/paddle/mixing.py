@@ -155,9 +155,9 @@ def _weighed_pair(first: Sample, second: Sample, share: float) -> tuple[Sample, 
 
 def _reaches_out_of(window: Sequence[int], sample: Sample) -> np.ndarray:
     boxes = sample.objects.boxes
-    return ((boxes[:, :2] < window[:2]) | (boxes[:, 2:] > window[2:])).any(1)
+    return np.any((boxes[:, :2] < window[:2]) | (boxes[:, 2:] > window[2:]), 1)
 
 
 def _in_sight(sample: Sample) -> np.ndarray:
     boxes = sample.objects.boxes
-    return ((boxes[:, 2:] > 0) & (boxes[:, :2] < sample.size[::-1])).all(1)
+    return np.all((boxes[:, 2:] > 0) & (boxes[:, :2] < sample.size[::-1]), 1)

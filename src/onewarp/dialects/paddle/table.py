@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import ops as ours
 from ...ops import Operator, Pipeline
-from ..common.color import EigenLighting
+from ..common.color import EigenLighting, shuffled_jitter
 from ..common.geometry import Standardize
 from ..common.reading import ReadAs
 from ..common.tables import theirs
@@ -80,13 +80,7 @@ def _color_jitter(
     saturation: float = 0.4,
     hue: float = 0.1,
 ) -> Operator:
-    def span(value: Any, neutral: float, least: float) -> Any:
-        if isinstance(value, Sequence):
-            return value
-        return (max(neutral - value, least), neutral + value) if value else None
-
-    factors = [span(value, 1, 0) for value in (brightness, contrast, saturation)]
-    return ours.ColorJitter(*factors, span(hue, 0, -0.5), True, p=prob)  # type: ignore[call-arg]
+    return shuffled_jitter(brightness, contrast, saturation, hue, prob)
 
 
 STEPS: dict[str, Factory] = {

@@ -1,0 +1,268 @@
+"""MindSpore's names, and what each stands for. Arguments are those of its Python classes."""
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import ops as ours
+from ...ops import Operator, Pipeline
+from ...ops.arguments import ABOVE_ZERO, number, one_or
+from ..common.color import shuffled_jitter
+from ..common.geometry import CastImage, Standardize
+from ..common.reading import ReadAs
+from ..common.tables import theirs
+from ..steps import Factory, build
+from . import decoding, frames, mixing, values, warps
+from .arguments import ENUMS, member
+
+WITH_BOXES = (
+    "Resize", "RandomResize", "RandomHorizontalFlip", "RandomVerticalFlip", "RandomCrop",
+    "RandomResizedCrop",
+)  # fmt: skip
+WITH_DEVICE = (
+    "Affine", "AutoContrast", "Crop", "Decode", "Equalize", "Invert", "Normalize", "Pad", "Resize",
+    "Rotate", "CenterCrop", "DvppDecodeResizeJpeg", "DvppDecodeResizeCropJpeg", "DvppDecodePng",
+)  # fmt: skip
+# Other spellings, from C++ and from serialized pipelines.
+SPELLINGS = {
+    "translate": ("translation", "translate_range"),
+    "scale": ("scale_range",),
+    "shear": ("shear_ranges",),
+    "resample": ("interpolation", "interpolation_mode"),
+    "bits": ("bit_range",),
+    "degrees": ("degree",),
+}
+CONVERSIONS = {
+    **dict.fromkeys((4, "COLOR_RGB2BGR", "COLOR_BGR2RGB"), "SwapRedBlue"),
+    **dict.fromkeys((1, "COLOR_RGBA2RGB", "COLOR_BGRA2BGR"), "RGBA2RGB"),
+    **dict.fromkeys((3, "COLOR_RGBA2BGR", "COLOR_BGRA2RGB"), "RGBA2BGR"),
+}
+
+
+def translate(steps: Sequence[Any]) -> Pipeline:
+    return Pipeline(build("mindspore", STEPS, steps))
+
+
+def _members(steps: Any) -> list[Operator]:
+    return build("mindspore", STEPS, [steps] if isinstance(steps, Operator) else steps)
+
+
+def _spread(value: Any) -> Any:
+    """One number d is the range from -d to d."""
+    return tuple(value) if isinstance(value, Sequence) else (-value, value)
+
+
+def _x_and_y(ranges: Sequence[float], name: str) -> tuple[Any, Any]:
+    """A pair is a range for x alone."""
+    if len(ranges) not in (2, 4):
+        raise ValueError(f"{name} takes a range for x, or four numbers; got {ranges!r}")
+    return ranges[:2], ranges[2:] or 0
+
+
+def _affine(
+    degrees: Any,
+    translate: Any,
+    scale: Any,
+    shear: Any,
+    resample: Any = "NEAREST",
+    fill_value: Any = 0,
+) -> Operator:
+    shear = shear if isinstance(shear, Sequence) else (shear, 0)
+    return warps.Affine(degrees, translate, scale, shear, resample, fill_value)
+
+
+def _random_affine(
+    degrees: Any,
+    translate: Any = None,
+    scale: Any = None,
+    shear: Any = None,
+    resample: Any = "NEAREST",
+    fill_value: Any = 0,
+) -> Operator:
+    shifts, shears = (
+        _x_and_y(translate or (0, 0), "translate"),
+        _x_and_y(_spread(shear or 0), "shear"),
+    )
+    return warps.Affine(_spread(degrees), shifts, scale or 1, shears, resample, fill_value)
+
+
+def _rotate(
+    degrees: Any = None,
+    resample: Any = "NEAREST",
+    expand: bool = False,
+    center: Any = None,
+    fill_value: Any = 0,
+    orientation: int | None = None,
+) -> Operator:
+    if degrees is None:
+        return decoding.Upright(orientation)
+    return warps.Rotate(degrees, resample, expand, center or None, fill_value)  # type: ignore[arg-type]
+
+
+def _random_rotation(
+    degrees: Any,
+    resample: Any = "NEAREST",
+    expand: bool = False,
+    center: Any = None,
+    fill_value: Any = 0,
+) -> Operator:
+    if not isinstance(degrees, Sequence):
+        number(0)(degrees)
+        degrees = _spread(degrees % 360)
+    elif len(degrees) == 2 and degrees[1] - degrees[0] >= 360:
+        degrees = -180, 180
+    return _rotate(degrees, resample, expand, center, fill_value)
+
+
+def _color_adjust(
+    brightness: Any = (1, 1), contrast: Any = (1, 1), saturation: Any = (1, 1), hue: Any = (0, 0)
+) -> Operator:
+    return shuffled_jitter(brightness, contrast, saturation, hue)
+
+
+def _random_color(degrees: Any = (0.1, 1.9), t_lb: Any = None, t_ub: Any = None) -> Operator:
+    return ours.ColorJitter(saturation=degrees if t_lb is None else (t_lb, t_ub))
+
+
+def _normalize(mean: Any, std: Any, is_hwc: bool = True) -> Operator:
+    standardize = Standardize(mean, std)
+    for name, least in ("mean", 0), ("std", ABOVE_ZERO):
+        try:
+            one_or(None, number(least, 255), "one for each channel")(getattr(standardize, name))
+        except ValueError as error:
+            raise ValueError(f"{name}: {error}") from None
+    return standardize
+
+
+def _normalize_pad(mean: Any, std: Any, dtype: Any = "float32", is_hwc: bool = True) -> Operator:
+    if dtype not in ("float32", "float16"):
+        raise ValueError(f"dtype is float32 or float16; got {dtype!r}")
+    return Pipeline([_normalize(mean, std), values.ZeroChannel(), CastImage(dtype)])
+
+
+def _convert_color(convert_mode: Any) -> Operator | None:
+    mode = getattr(convert_mode, "name", convert_mode)
+    mode = mode.upper().rpartition(".")[2] if isinstance(mode, str) else mode
+    if mode not in CONVERSIONS:
+        raise ValueError(f"convert_mode is one of {list(CONVERSIONS)}; got {convert_mode!r}")
+    return STEPS[CONVERSIONS[mode]]()
+
+
+def _decode(to_pil: bool = False, rgb: bool = True) -> Operator:
+    if to_pil or not rgb:
+        raise ValueError("it gives RGB arrays; remove to_pil=True or rgb=False")
+    return decoding.Decode()
+
+
+def _decoded(factory: Factory) -> Factory:
+    """The same step, with a Decode before it."""
+
+    def make(**arguments: Any) -> Operator:
+        return Pipeline([decoding.Decode(), *filter(None, [factory(**arguments)])])
+
+    make.__signature__ = inspect.signature(factory)  # type: ignore[attr-defined]
+    return make
+
+
+def _dvpp_resize(resize: Any) -> Operator:
+    for side in np.ravel(resize).tolist():
+        number(32, 2048, whole=True)(side)
+    return frames.Resize(resize)
+
+
+def _dvpp_resize_crop(crop: Any, resize: Any) -> Operator:
+    steps = _dvpp_resize(resize), frames.CenterCrop(crop)
+    if np.greater(np.ravel(crop), np.ravel(resize)).any() or np.min(crop) < 32:
+        raise ValueError(f"crop is from 32 up to resize, which is {resize}; got {crop}")
+    return Pipeline(steps)
+
+
+def _subpolicies(policy: Any) -> Operator:
+    lines = [[Pipeline(_members(step), p=p) for step, p in line] for line in policy]
+    return ours.OneOf([Pipeline(line) for line in lines])
+
+
+def _uniform_augment(transforms: Any, num_ops: int = 2) -> Operator:
+    return ours.SomeOf([Pipeline([op], p=0.5) for op in _members(transforms)], num_ops)
+
+
+def _respelled(factory: Factory, has_device: bool) -> Factory:
+    """Take other spellings of the arguments, enums in any form, and the choice of a device."""
+    signature = inspect.signature(factory)
+    others = {
+        other: name
+        for name in signature.parameters.keys() & SPELLINGS.keys()
+        for other in SPELLINGS[name]
+    }
+
+    def make(**given: Any) -> Operator | None:
+        given.pop("device_target", None)
+        named = {others.get(name, name): value for name, value in given.items()}
+        for missing in signature.parameters.keys() - named.keys():
+            if signature.parameters[missing].default is signature.empty:
+                raise ValueError(f"it needs the argument {missing!r}")
+        return factory(**{n: member(n, v) if n in ENUMS else v for n, v in named.items()})
+
+    extra = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+        for name in (*others, *["device_target"] * has_device)
+    ]
+    make.__signature__ = signature.replace(  # type: ignore[attr-defined]
+        parameters=[*signature.parameters.values(), *extra]
+    )
+    return make
+
+
+_FACTORIES: dict[str, Factory] = {
+    **{
+        kind.__name__: theirs(kind)
+        for kind in (
+            frames.RandomResize, frames.Crop, frames.CenterCrop, frames.Pad, frames.RandomCrop,
+            frames.RandomResizedCrop, values.RandomSharpness, values.RandomSolarize,
+            values.AutoContrast, values.Equalize, values.OneHot, mixing.MixUpBatch, ours.Invert,
+        )
+    },
+    "Resize": theirs(frames.Resize, rounded=False),
+    "RandomHorizontalFlip": lambda prob=0.5: ours.HorizontalFlip(p=prob),
+    "RandomVerticalFlip": lambda prob=0.5: ours.VerticalFlip(p=prob),
+    "Affine": _affine,
+    "RandomAffine": _random_affine,
+    "Rotate": _rotate,
+    "RandomRotation": _random_rotation,
+    "RandomColorAdjust": _color_adjust,
+    "RandomColor": _random_color,
+    "RandomPosterize": lambda bits=(8, 8): ours.Posterize(bits),
+    "CutOut": lambda length, num_patches=1, is_hwc=True: values.CutOut(length, num_patches),
+    "Rescale": lambda rescale, shift: Standardize(mean=-shift, scale=rescale),
+    "Normalize": _normalize,
+    "NormalizePad": _normalize_pad,
+    "HWC2CHW": lambda: ReadAs(layout="CHW"),
+    "HwcToChw": lambda: ReadAs(layout="CHW"),
+    "SwapRedBlue": lambda: ours.ChannelOrder((2, 1, 0)),
+    "RGBA2RGB": theirs(values.DropAlpha),
+    "RGBA2BGR": lambda: Pipeline([values.DropAlpha(), ours.ChannelOrder((2, 1, 0))]),
+    "ConvertColor": _convert_color,
+    "BoundingBoxAugment": lambda transform, ratio=0.3: mixing.BoundingBoxAugment(
+        _members(transform), ratio
+    ),
+    "RandomSelectSubpolicy": _subpolicies,
+    "UniformAugment": _uniform_augment,
+    "CutMixBatch": lambda image_batch_format, alpha=1.0, prob=1.0: mixing.CutMixBatch(alpha, prob),
+    "Decode": _decode,
+    "RandomCropDecodeResize": _decoded(theirs(frames.RandomResizedCrop)),
+    "SoftDvppDecodeResizeJpeg": _decoded(lambda size: frames.Resize(size, rounded=True)),
+    "SoftDvppDecodeRandomCropResizeJpeg": _decoded(
+        theirs(frames.RandomResizedCrop, interpolation="LINEAR")
+    ),
+    "DvppDecodeResizeJpeg": _decoded(_dvpp_resize),
+    "DvppDecodeResizeCropJpeg": _decoded(_dvpp_resize_crop),
+    "DvppDecodePng": theirs(decoding.Decode),
+    "Compose": lambda transforms: Pipeline(_members(transforms)),
+    "RandomApply": lambda transforms, prob=0.5: Pipeline(_members(transforms), p=prob),
+    "RandomChoice": lambda transforms: ours.OneOf(_members(transforms)),
+    "TypeCast": lambda data_type: CastImage(str(data_type).lower()),  # type: ignore[arg-type]
+}  # fmt: skip
+_FACTORIES |= {f"{name}WithBBox": _FACTORIES[name] for name in WITH_BOXES}
+STEPS = {name: _respelled(factory, name in WITH_DEVICE) for name, factory in _FACTORIES.items()}
