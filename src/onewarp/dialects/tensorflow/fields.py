@@ -1,0 +1,85 @@
+"""A sample under TensorFlow's field names, where coordinates are fractions and y comes first."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...geometry.boxes import to_format
+from ...geometry.size import Size
+from ...sample import Sample
+from .crops import compact
+
+BOXES, MASKS = "groundtruth_boxes", "groundtruth_instance_masks"
+KEYPOINTS, VISIBILITIES = "groundtruth_keypoints", "groundtruth_keypoint_visibilities"
+DENSEPOSE = "groundtruth_dp_num_points", "groundtruth_dp_part_ids", "groundtruth_dp_surface_coords"
+IMAGE_CLASSES = "groundtruth_image_classes"
+# The fields with one row an object that geometry does not move, and their columns.
+COLUMNS = {
+    "groundtruth_classes": "labels",
+    "groundtruth_weights": "weights",
+    "groundtruth_confidences": "scores",
+    "multiclass_scores": "class_scores",
+    "groundtruth_is_crowd": "crowd",
+    "groundtruth_area": "area",
+    "groundtruth_difficult": "difficult",
+    "groundtruth_group_of": "group_of",
+    "groundtruth_track_ids": "track_ids",
+    "groundtruth_instance_mask_weights": "mask_weights",
+    "groundtruth_keypoint_depths": "keypoint_depths",
+    "groundtruth_keypoint_depth_weights": "keypoint_depth_weights",
+    "groundtruth_keypoint_weights": "keypoint_weights",
+    VISIBILITIES: "keypoint_visibilities",
+}
+
+
+def from_fields(fields: Mapping[str, Any], densepose_tables: Any = None) -> Sample:
+    """The sample of a dictionary whose `image` is 1 x H x W x C."""
+    image = np.asarray(fields["image"])
+    if image.ndim != 4 or len(image) != 1:
+        raise ValueError(f"`image` must be 1 x H x W x C; got shape {image.shape}")
+    scale = np.array(image.shape[2:0:-1], np.float32)
+    given = {column: np.asarray(fields[name]) for name, column in COLUMNS.items() if name in fields}
+    weights = given.pop("weights", None)
+    if KEYPOINTS in fields:
+        given["keypoints"] = np.asarray(fields[KEYPOINTS])[..., ::-1] * scale
+    if DENSEPOSE[2] in fields:
+        counts, parts, points = (np.asarray(fields[name]) for name in DENSEPOSE)
+        columns = points[..., 1::-1] * scale, parts[..., None] + 1, points[..., :1:-1]
+        used = np.arange(parts.shape[1]) < counts[:, None]
+        given["densepose"] = np.concatenate(columns, 2) * used[..., None]
+    sample = Sample(
+        image[0],
+        boxes=fields.get(BOXES),
+        box_format="yxyx",
+        normalized=True,
+        masks=fields.get(MASKS),
+        image_labels=fields.get(IMAGE_CLASSES),
+        densepose_tables=densepose_tables,
+        peak=255,
+        columns=given,
+    )
+    if weights is None:
+        return sample
+    # Upstream allows a weight of NaN, which `Sample` would refuse.
+    objects = sample.replace(weights=np.nan_to_num(weights)).objects
+    return sample.changed(objects=objects.with_columns(weights=weights.astype(np.float32)))
+
+
+def to_fields(sample: Sample, frame: Size | None) -> dict[str, np.ndarray]:
+    """All but the image and the masks, as fractions of `frame`, or without one as pixels."""
+    columns, scale = sample.objects.columns, np.array(frame or (1, 1), np.float32)
+    fields = {name: columns[column].copy() for name, column in COLUMNS.items() if column in columns}
+    fields[BOXES] = to_format(columns["boxes"], "yxyx", frame)
+    if "keypoints" in columns:
+        present = columns["keypoints"][..., 2] > 0
+        points = columns["keypoints"][..., 1::-1] / scale
+        fields[KEYPOINTS] = np.where(present[..., None], points, np.float32(np.nan))
+        fields[VISIBILITIES] = np.logical_and(present, fields.get(VISIBILITIES, True))
+    if "densepose" in columns:
+        points = compact(columns["densepose"])
+        parts = points[..., 2].astype(np.int32)
+        surface = np.concatenate([points[..., 1::-1] / scale, points[..., :2:-1]], 2)
+        values = (parts > 0).sum(1, np.int32), np.maximum(parts - 1, 0), surface
+        fields.update(zip(DENSEPOSE, values, strict=True))
+    return fields
