@@ -15,6 +15,7 @@ from ..sample.fields import COLUMNS, FARTHEST
 from ..sample.points import Symmetry, as_pairs, pairs_from_names
 from .columns import Column, Ragged, Texts
 from .dataset import CategoryId, Dataset
+from .problems import Kind
 from .request import Request
 from .shapes import Drawn, Maps, Shapes
 from .stores import Store, measured
@@ -79,13 +80,17 @@ class Draft:
         sound = (clipped[:, 2:] > clipped[:, :2]).all(1) & (np.abs(boxes) < FARTHEST).all(1)
         if self.fractions:
             sound &= (np.abs(self.boxes[order] - 0.5) <= 1.5).all(1)
-        for place in np.flatnonzero(~sound).tolist():
-            row = int(owners[place])
-            cause = self._cause(int(order[place]), sizes[row])
-            request.report("box", *table.where(row, place), cause, self.images.path(row))
+        for place in order[~sound].tolist():
+            self.report(request, "box", place, self._cause(place, sizes[self.owners[place]]))
         table = table.keeping(sound if request.crowd else sound & ~table.array("crowd"))
         rows = np.delete(np.arange(len(sizes)), np.array(self.left_out, np.int64))
-        return Dataset([table], classes, ids, self.keypoint_names, rows=rows)
+        names = self.keypoint_names if "keypoints" in columns else None
+        return Dataset([table], classes, ids, names, rows=rows)
+
+    def report(self, request: Request, kind: Kind, place: int, cause: str) -> None:
+        """A problem with one object."""
+        row, annotation = int(self.owners[place]), f"{self.unit} {self.ids.item(place)}"
+        request.report(kind, self._file(row), annotation, cause, self.images.path(row))
 
     def _measure(self, request: Request) -> tuple[np.ndarray, np.ndarray | None]:
         """The images' sizes, and the (x, y) factors that take the labels to their pixels."""
@@ -160,11 +165,11 @@ class Draft:
 
     def _symmetry(self, request: Request, columns: dict[str, Any]) -> Symmetry:
         pairs = self.keypoint_pairs if request.keypoint_pairs is None else request.keypoint_pairs
-        if pairs is None and self.keypoint_names:
+        slots = columns["keypoints"].shape[1] if "keypoints" in columns else 0
+        if pairs is None and self.keypoint_names and len(self.keypoint_names) == slots:
             pairs = pairs_from_names(self.keypoint_names)
-        if pairs is None or "keypoints" not in columns:
-            return Symmetry(None, request.densepose_tables)
-        return Symmetry(as_pairs(pairs, columns["keypoints"].shape[1]), request.densepose_tables)
+        checked = as_pairs(pairs, slots) if pairs is not None and slots else None
+        return Symmetry(checked, request.densepose_tables)
 
     def _file(self, row: int) -> str:
         return self.files if isinstance(self.files, str) else self.files[row]

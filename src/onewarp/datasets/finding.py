@@ -40,22 +40,35 @@ def likely_folders(home: Folder, split: str, *names: str) -> list[Folder]:
 
 
 def find_images(
-    names: Sequence[str], request: Request, file: str, folders: Iterable[Folder], top: Folder
+    names: Sequence[str],
+    request: Request,
+    file: str,
+    folders: Iterable[Folder],
+    top: Folder,
+    others: Sequence[str] | None = None,
 ) -> list[str]:
-    """A path for each name: below `images=`, else one of `folders`, else anywhere below `top`."""
+    """A path for each name: below `images=`, else one of `folders`, else anywhere below `top`.
+
+    `others` are what the images may be called instead.
+    """
     if request.images:
         top = Folder(request.images)
         folders = [top]
-    probes = names[:: max(1, len(names) // PROBES)]
+    pairs = list(zip(names, others or names, strict=True))
+    probes = pairs[:: max(1, len(names) // PROBES)]
     finder, most = Finder(top), 0
     for candidate in map(Finder, folders):
-        count = sum(candidate(name) is not None for name in probes)
+        count = sum(bool(candidate(name) or candidate(other)) for name, other in probes)
         # The likeliest folder that has half of them wins: another split may have the same names.
         if count > most:
             finder, most = candidate, count
         if most and 2 * most >= len(probes):
             break
     found = list(map(finder, names))
+    taken = set(found)
+    for place in (place for place, path in enumerate(found) if others and not path):
+        if (path := finder(pairs[place][1])) not in taken:
+            found[place] = path
     if not request.images:
         found = [
             n if os.path.isabs(n) and os.path.isfile(n) else f

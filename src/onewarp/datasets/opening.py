@@ -19,11 +19,20 @@ Path = str | os.PathLike[str]
 # Each format's module, imported when needed. It has two functions:
 #   splits(request) -> {name: source}, empty unless the path is in this format. A dataset that
 #       has no splits has one named "". One named "all" replaces the joining of the others.
+#       The source of a split that is named but absent is None.
 #   read(source, request, **its own options) -> a Dataset, or another sequence with `.problems`
 FORMATS = {
     "coco": ".formats.coco",
+    "yolo": ".formats.yolo",
+    "voc": ".formats.voc",
+    "dota": ".formats.dota",
+    "wider": ".formats.wider",
+    "tfrecord": ".formats.tfrecord",
+    "recordio": ".formats.recordio",
+    "densepose": ".formats.densepose",
+    "images": ".formats.images",  # last: it is tried only when no other fits
 }
-ALIASES = {"lvis": "coco", "coco-panoptic": "coco"}
+ALIASES = {"lvis": "coco", "darknet": "yolo", "retinaface": "wider"}
 
 
 def read_dataset(
@@ -82,7 +91,7 @@ def read_dataset(
 def dataset_splits(path: Path, *, format: str | None = None) -> list[str]:
     """The names that `read_dataset` takes as `split`; none for a dataset that has no splits."""
     sources = _recognize(Request(_absolute(path)), format)[2]
-    return [name for name in sources if name not in ("", "all")]
+    return [name for name, source in sources.items() if name not in ("", "all") and source]
 
 
 def dataset_format(path: Path) -> str:
@@ -105,6 +114,10 @@ def in_classes(data: Any, request: Request) -> Any:
 
 def announced(data: Any, problems: Sequence[Any]) -> Any:
     """The dataset with its problems, after the one warning about them."""
+    if problems and not len(data):
+        raise DataError(
+            f"no image is left, of {len(problems):,} problems; the first: {problems[0]}"
+        )
     if problems := list(dict.fromkeys(problems)):
         warnings.warn(summary(problems), DataWarning, stacklevel=3)
     return data.changed(problems=problems) if isinstance(data, Dataset) else data
@@ -119,7 +132,9 @@ def _recognize(request: Request, format: str | None) -> tuple[str, ModuleType, M
         raise DataError(f"{request.path} does not exist")
     names = list(FORMATS)
     if format is not None:
-        names, request.named = [ALIASES.get(format.lower(), format.lower())], True
+        family = format.lower().partition("-")[0]  # as in "yolo-pose"
+        family = format if format in FORMATS else ALIASES.get(family, family)
+        names, request.named = [family], True
         if names[0] not in FORMATS:
             raise ValueError(f"there is no format {format!r}; {nearest(format, FORMATS)}")
     found: list[tuple[str, ModuleType, Mapping[str, Any]]] = []
@@ -147,8 +162,9 @@ def _check_options(name: str, reader: ModuleType, options: Mapping[str, Any]) ->
 
 
 def _choose(path: str, sources: Mapping[str, Any], split: str | None) -> list[Any]:
-    names = [name for name in sources if name != "all"] or ["all"]
-    if split is None and len(names) == 1:
+    absent = [name for name, source in sources.items() if source is None]
+    names = [name for name in sources if name not in ("all", *absent)] or ["all"]
+    if split is None and len(names) == 1 and "train" not in absent:
         return [sources[names[0]]]
     if split is not None:
         if split.lower() == "all":
@@ -159,5 +175,6 @@ def _choose(path: str, sources: Mapping[str, Any], split: str | None) -> list[An
     if names in ([""], ["all"]):
         raise DataError(f"{path} has no splits; leave out split=, and divide it with .split()")
     wrong = "has several splits" if split is None else f"has no split {split!r}"
+    wrong += f" (the files of {' and '.join(absent)} are not where it says)" * bool(absent)
     choices = ", ".join(repr(name) for name in [*names, "all"] if name)
     raise DataError(f"{path} {wrong}; pass one of these as split=: {choices}")

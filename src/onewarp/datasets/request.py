@@ -72,3 +72,10 @@ def split_at(path: str) -> str:
 def split_folder(name: str) -> str:
     """The split that a folder is named for and for nothing else, unlike `my_test_data`."""
     return split_of(name) if _SPLIT.fullmatch(name.lower().rstrip("0123456789_-")) else ""
+
+
+def split_below(top: Folder, folder: Folder) -> str:
+    """The split that the folders from `top` down to `folder` name, the deepest first."""
+    names = os.path.relpath(folder.path, top.parent.path).split(os.sep)
+    names = [re.sub(r"^obj_(.*)_data$", r"\1", name) for name in names]  # CVAT's Darknet export
+    return next(filter(None, map(split_folder, reversed(names))), "")

@@ -1,0 +1,211 @@
+"""MXNet's RecordIO: a `.rec` with or without its `.idx`, or a `.lst` beside plain images."""
+
+import os
+import struct
+from collections.abc import Iterator, Sequence
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from ...errors import DataError
+from ...picture import Encoded
+from ...render.headers import read_size
+from ..columns import Column, Ragged, Texts, identifiers
+from ..dataset import Dataset
+from ..draft import Draft
+from ..finding import find_images, likely_folders
+from ..folders import Folder
+from ..numbering import numbered
+from ..request import Request, split_at
+from ..stores import Files, Records, Store
+from ..text import MAX_LIST_BYTES, fields, listed_classes, numbers, read_lines
+
+MAGIC = struct.pack("<I", 0xCED7230A)
+HEADER = struct.Struct("<IfQQ")  # how many label values follow, a lone label, and two ids
+MAX_RECORD = 2**28
+Path = str | os.PathLike[str]
+
+
+class Entry(NamedTuple):
+    key: int
+    where: str  # its file, and its place there
+    header: np.ndarray  # the label's free values
+    rows: np.ndarray
+
+
+def splits(request: Request) -> dict[str, list[str]]:
+    if not request.is_folder:
+        mine = request.named or request.suffix in (".rec", ".idx", ".lst")
+        return {split_at(request.path): [request.path]} if mine else {}
+    found: dict[str, list[str]] = {}
+    for folder in request.folder.walk(1):
+        for name in folder.files(".rec") or folder.files(".lst"):
+            found.setdefault(split_at(folder.prefix + name), []).append(folder.prefix + name)
+    return found
+
+
+def read(
+    paths: list[str],
+    request: Request,
+    index: Path | None = None,
+    labels: Path | None = None,
+    extras: Sequence[str] | None = None,
+) -> Dataset:
+    """`index` is the `.idx`, by default the one beside the `.rec`. `labels` is a `.lst` whose
+    labels replace the records' own. `extras` names the values after each box, such as ["crowd"].
+    """
+    if len(paths) > 1:
+        raise DataError(f"there are several sets of records; pass one of them: {', '.join(paths)}")
+    path, home = paths[0], Folder(os.path.dirname(paths[0]))
+    stem, suffix = os.path.splitext(os.path.basename(path))
+    store: Store
+    if suffix.lower() == ".lst":
+        listed = list(_listed(path, request))
+        entries, names = [entry for entry, _ in listed], [name for _, name in listed]
+        folders = likely_folders(home, split_at(path))
+        store = Files(find_images(names, request, path, folders, home), request.exif is not False)
+        sizes = np.zeros((len(entries), 2), np.int64)
+    else:
+        if suffix.lower() == ".idx":
+            index, path = path, home.file(f"{stem}.rec") or f"{home.prefix}{stem}.rec"
+        index = index or home.file(f"{stem}.idx")
+        entries, store, sizes = _records(path, index, labels, request)
+    if len(widths := {entry.rows.shape[1] for entry in entries if len(entry.rows)}) > 1:
+        raise DataError(f"{path} mixes labels of {sorted(widths)} values an object; use one width")
+    width = max(widths, default=5 + len(extras or ()))
+    rows = np.concatenate([np.zeros((0, width)), *(e.rows for e in entries if len(e.rows))])
+    counts = [len(entry.rows) for entry in entries]
+    owners = np.repeat(np.arange(len(entries)), counts)
+    columns: dict[str, Column] = {"labels": rows[:, 0]}
+    if extras is not None and len(extras) != width - 5:
+        raise ValueError(f"{path} has {width - 5} values after each box; got extras={extras!r}")
+    if extras is not None:
+        columns |= {name: rows[:, 5 + n].astype(np.float32) for n, name in enumerate(extras)}
+    elif width > 5:
+        columns["extras"] = rows[:, 5:].astype(np.float32)
+    draft = Draft(
+        store,
+        sizes,
+        np.where((rows[:, :5] == -1).all(1), -1, owners),  # a row of -1 is padding
+        rows[:, 1:5],
+        columns,
+        Texts.pack(entry.where for entry in entries),
+        1 + np.arange(len(owners)) - np.cumsum([0, *counts])[owners],
+        "object",
+        fractions=True,
+        measured=True,
+        meta={"image_id": identifiers([entry.key for entry in entries])},
+    )
+    if any(len(entry.header) for entry in entries):
+        draft.meta["header"] = Ragged.of([entry.header for entry in entries], np.float32)
+    return draft.finish(request, numbered(draft, request, listed_classes(home)))
+
+
+def read_image(path: str, offset: int) -> bytes:
+    with open(path, "rb") as file:
+        return _unpack(_payload(file, offset))[2]
+
+
+def _records(
+    path: str, index: Path | None, labels: Path | None, request: Request
+) -> tuple[list[Entry], Records, np.ndarray]:
+    given = labels and {entry.key: entry for entry, _ in _listed(os.fspath(labels), request)}
+    exif, entries, places, sizes = request.exif is not False, [], [], []
+    for key, offset, payload in _payloads(path, os.fspath(index or "")):
+        source = Encoded(path, (0, 0), None, offset, exif)
+        try:
+            own, label, image = _unpack(payload)
+            key = own if key is None else key
+            if isinstance(given, dict) and key not in given:
+                raise ValueError(f"{labels} has no labels for its key {key}")
+            entry = given[key] if isinstance(given, dict) else _entry(key, source.name, label)
+            sizes.append(read_size(source._replace(content=image)))
+        except ValueError as error:
+            request.report("file", path, f"the record at byte {offset}", str(error))
+            continue
+        entries.append(entry)
+        places.append((0, offset))
+    names = Texts.pack(str(entry.key) for entry in entries)
+    store = Records(read_image, [path], np.array(places, np.int64).reshape(-1, 2), names, exif)
+    return entries, store, np.array(sizes, np.int64).reshape(-1, 2)
+
+
+def _payloads(path: str, index: str) -> Iterator[tuple[int | None, int, bytes]]:
+    """Each record's key in the index, offset and payload."""
+    offset = 0
+    try:
+        with open(path, "rb") as file:
+            for key, offset in _index(index) if index else ():
+                yield key, offset, _payload(file, offset)
+            while not index and (offset := file.tell()) < os.fstat(file.fileno()).st_size:
+                yield None, offset, _payload(file, offset)
+    except DataError:
+        raise
+    except (OSError, ValueError) as error:
+        remedy = f"copy or pack it again, and check that {index or 'its .idx'} belongs to it"
+        raise DataError(f"{path}, the record at byte {offset}: {error}; {remedy}") from None
+
+
+def _index(path: str) -> Iterator[tuple[int, int]]:
+    seen = set()
+    for number, line in read_lines(path, MAX_LIST_BYTES):
+        try:
+            key, offset = map(int, fields(line))
+        except ValueError:
+            raise DataError(f"{path}, line {number}: it is not a key and an offset") from None
+        if offset not in seen:
+            seen.add(offset)
+            yield key, offset
+
+
+def _payload(file: IO[bytes], offset: int) -> bytes:
+    """A record, whose parts were cut where it held the magic word."""
+    file.seek(offset)
+    payload, allowed = bytearray(), (0, 1)
+    while True:
+        head = file.read(8)
+        flag, length = divmod(int.from_bytes(head[4:], "little"), 2**29)
+        if len(head) < 8 or head[:4] != MAGIC or flag not in allowed:
+            raise ValueError("no record starts or goes on there")
+        if len(payload) + length > MAX_RECORD:
+            raise ValueError(f"it is past the limit of {MAX_RECORD:,} bytes")
+        if file.tell() + length > os.fstat(file.fileno()).st_size:
+            raise ValueError("the file ends inside it")
+        part = file.read(length)
+        file.seek(-length % 4, os.SEEK_CUR)
+        if flag in (0, 3):
+            return bytes(payload) + part
+        payload += part + MAGIC
+        allowed = (2, 3)
+
+
+def _unpack(payload: bytes) -> tuple[int, np.ndarray, bytes]:
+    """The id, the label and the image."""
+    count, _, key, _ = HEADER.unpack_from(payload.ljust(HEADER.size))
+    if len(payload) < (start := HEADER.size + 4 * count):
+        raise ValueError("it is shorter than its header says")
+    return key, np.frombuffer(payload[HEADER.size : start], "<f4"), payload[start:]
+
+
+def _entry(key: int, where: str, label: np.ndarray) -> Entry:
+    start, width = label[:2].tolist() if len(label) >= 2 else (0, 0)
+    if not (2 <= start <= len(label) and 5 <= width < 2**16) or start % 1 or width % 1:
+        raise ValueError(
+            f"its label starts with {label[:2].tolist()}, not with the lengths of its header "
+            "and of a row, as labels for detection do"
+        )
+    if (len(label) - start) % width:
+        raise ValueError(f"its {len(label) - start:g} label values are not rows of {width:g}")
+    return Entry(key, where, label[2 : int(start)], label[int(start) :].reshape(-1, int(width)))
+
+
+def _listed(path: str, request: Request) -> Iterator[tuple[Entry, str]]:
+    for number, line in read_lines(path, MAX_LIST_BYTES):
+        *values, name = line.split("\t") if "\t" in line else line.split()
+        try:
+            key, *label = numbers(" ".join(values)) or [0]
+            entry = _entry(int(key), f"{path} (line {number})", np.array(label))
+        except (ValueError, OverflowError) as error:
+            request.report("file", path, f"line {number}", str(error))
+            continue
+        yield entry, name.strip().strip('"')

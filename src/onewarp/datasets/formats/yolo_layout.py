@@ -1,0 +1,213 @@
+"""Where a YOLO dataset keeps things: as data.yaml or Darknet's .data says, or by custom."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import yaml
+
+from ...errors import DataError
+from ...yamlfile import read_yaml
+from ..folders import IMAGE_SUFFIXES, Folder, parts_of
+from ..pairing import is_note
+from ..problems import shown
+from ..request import Request, split_below, split_folder, split_of
+from ..text import MAX_CLASSES, first_lines, listed_classes, read_classes, read_lines
+from .dota import holds_dota
+
+Place = Folder | str  # a folder of images, or a text file that lists some
+
+
+class _Literal(yaml.SafeLoader):
+    """Keeps as text the class names `no`, `on` and `010`, which YAML takes for other things."""
+
+    yaml_implicit_resolvers = {
+        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith(("null", "merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+class Layout(NamedTuple):
+    file: str  # what describes the dataset
+    root: Folder
+    settings: dict[str, Any]
+    places: dict[str, list[Place]]  # by split; none for one that is named but absent
+
+    def classes(self) -> list[str]:
+        names = self.settings.get("names")
+        if isinstance(names, str):
+            path = _locate(names, [self.root])
+            return read_classes(path) if isinstance(path, str) else listed_classes(self.root)
+        if isinstance(names, dict):
+            if not all(re.fullmatch(r"[0-9]{1,6}", str(key)) for key in names):
+                raise DataError(
+                    f"{self.file}: `names` maps numbers from 0 to names; got {shown(names)}"
+                )
+            given = {int(key): name for key, name in names.items()}
+            names = [given.get(n, n) for n in range(max(given, default=-1) + 1)]
+        if isinstance(names, list) and names:
+            return [str(name) for name in names]
+        folders = [place for places in self.places.values() for place in places]
+        near = [
+            f for place in folders if isinstance(place, Folder) for f in (labels_of(place), place)
+        ]
+        count = str(self.settings.get("nc", self.settings.get("classes")))
+        numbers = range(min(int(count), MAX_CLASSES) if re.fullmatch("[0-9]{1,9}", count) else 0)
+        return listed_classes(self.root, *filter(None, near)) or [*map(str, numbers)]
+
+
+def find_layout(request: Request) -> Layout | None:
+    folder = request.folder
+    if request.suffix in (".yaml", ".yml", ".data"):
+        return _described(request.path, folder)
+    if request.suffix == ".txt":
+        lines = first_lines(request.path, 2)
+        if not lines or not all(s.lower().endswith(IMAGE_SUFFIXES) and s[0] != "#" for s in lines):
+            return None
+        split = split_of(os.path.basename(request.path))
+        return _inherited(folder, {split: [request.path]})
+    if not request.is_folder:
+        return None
+    for top in (folder, *folder.folders[: 2 * (len(folder.folders) == 1)]):  # unzipped in a folder
+        if layouts := _descriptions(top):
+            if len(layouts) > 1:
+                files = ", ".join(layout.file for layout in layouts)
+                raise DataError(f"several files describe a dataset; pass one of them: {files}")
+            if any(layouts[0].places.values()):
+                return layouts[0]
+    return _customary(request)
+
+
+def labels_of(images: Folder) -> Folder | None:
+    """The same path with `labels` for `images`; else `labels` nearby; else the folder itself."""
+    folder, tail = images, list[str]()
+    for _ in range(6):
+        if folder.name.lower() in ("images", "jpegimages", "image", "imgs", "img"):
+            for name in ("labels", "label", "annotations"):
+                if (found := folder.parent.child(name, *tail)) and found.has(".txt"):
+                    return found
+        folder, tail = folder.parent, [folder.name, *tail]
+    return next((f for f in (images.child("labels"), images) if f and _has_labels(f, images)), None)
+
+
+def _has_labels(folder: Folder, images: Folder) -> bool:
+    return any(name[:-4].lower() in images.stems for name in folder.files(".txt"))
+
+
+def _descriptions(folder: Folder) -> list[Layout]:
+    names = folder.files(".yaml", ".yml", ".data")
+    usual = [name for name in names if name.lower() in ("data.yaml", "data.yml", "dataset.yaml")]
+    layouts = []
+    for name in usual or names:
+        try:
+            layouts.append(_described(folder.prefix + name, folder))
+        except DataError:
+            if usual:
+                raise
+    return [layout for layout in layouts if layout]
+
+
+def _described(path: str, home: Folder) -> Layout | None:
+    if path.lower().endswith(".data"):
+        pairs = (line.partition("=") for _, line in read_lines(path))
+        settings = {key.strip(): value.strip() for key, _, value in pairs}
+    else:
+        settings = read_yaml(path, _Literal)
+    if not isinstance(settings, dict):
+        return None
+    settings = {str(key).lower(): value for key, value in settings.items()}
+    if not settings.keys() & {"names", "nc", "classes"}:
+        return None
+    base = settings.get("path") and _locate(str(settings["path"]), [home], exact=True)
+    bases = [base, home] if isinstance(base, Folder) else [home]
+    places: dict[str, list[Place]] = {}
+    for key, value in settings.items():
+        if split_folder(key) and value:
+            entries = value if isinstance(value, list) else [value]
+            found = [_locate(str(entry), bases) for entry in entries]
+            if any(found) and not all(found):
+                raise DataError(
+                    f"{path}: {entries[found.index(None)]!r}, of `{key}`, does not exist"
+                )
+            places[split_folder(key)] = list(filter(None, found))
+    if not any(places.values()):  # its paths are no help, so look where things usually are
+        places |= _by_custom(home)
+    return Layout(path, bases[0], settings, places)
+
+
+def _locate(entry: str, bases: list[Folder], exact: bool = False) -> Place | None:
+    """A folder or file by a path that may start on another machine, or with a needless `..`."""
+    if os.path.isabs(entry := os.path.expanduser(entry.strip())) and os.path.exists(entry):
+        return Folder(os.path.normpath(entry)) if os.path.isdir(entry) else entry
+    parts = parts_of(entry)[-64:]
+    inner = [part for part in parts if part != ".."]
+    # A shortened path must still say which split it is.
+    telling = [n for n, part in enumerate(inner) if split_of(part)]
+    tails = [inner[start:] for start in range(1, telling[-1] + 1 if telling else len(inner))]
+    for tail in [parts] if exact else [inner, parts, *tails]:
+        for base in bases:
+            if found := _follow(base, tail):
+                return found
+    return None
+
+
+def _follow(folder: Folder, parts: list[str]) -> Place | None:
+    for depth, part in enumerate(parts, 1):
+        split = split_folder(part) if part.isalpha() else ""
+        alike = (f for f in folder.folders if f.name.isalpha() and split_folder(f.name) == split)
+        if not (below := folder.child(part) or (next(alike, None) if split else None)):
+            return folder.file(part) if depth == len(parts) else None
+        folder = below
+    return folder
+
+
+def _customary(request: Request) -> Layout | None:
+    top = request.folder
+    for labels, tail in ((top, []), (top.parent, [top.name])):
+        if labels.name.lower() == "labels":
+            top = labels.parent.child("images", *tail) or top
+    places = {"": [Folder(request.images)]} if request.images else _by_custom(top)
+    if request.images and not any(map(_is_yolo, request.folder.walk(1))):
+        return None
+    return _inherited(top, places) if places else None  # type: ignore[arg-type]
+
+
+def _by_custom(top: Folder) -> dict[str, list[Place]]:
+    folders = [folder for folder in top.walk(3) if folder.has(*IMAGE_SUFFIXES)]
+    labeled = [f for f in folders if (labels := labels_of(f)) and _is_yolo(labels)]
+    places: dict[str, list[Place]] = {}
+    for split, path in _lists(top) if labeled else ():
+        places[split] = [path]
+    for folder in folders if labeled and not places else ():
+        split = split_below(top, folder)
+        if folder in labeled or (split and "images" in parts_of(folder.path.lower())[-2:]):
+            places.setdefault(split, []).append(folder)
+    return places
+
+
+def _lists(top: Folder) -> Iterator[tuple[str, str]]:
+    for name in top.files(".txt"):
+        if split := split_folder(name[:-4]):
+            head = first_lines(top.prefix + name, 1)
+            if head and head[0].lower().endswith(IMAGE_SUFFIXES):
+                yield split, top.prefix + name
+
+
+def _is_yolo(labels: Folder) -> bool:
+    names = [name for name in labels.files(".txt")[:32] if not is_note(name)]
+    lines = [line for name in names for line in first_lines(labels.prefix + name, 2)]
+    rows = any(re.match(r"\d++(\.0*+)?[\s,;]++-?[\d.]", line) for line in lines)
+    return bool(names) and (rows or not lines) and not holds_dota(labels)
+
+
+def _inherited(top: Folder, places: dict[str, list[Place]]) -> Layout:
+    """Part of a dataset, whose names and keypoints may be declared a little further up."""
+    folder = top
+    while True:
+        if len(layouts := _descriptions(folder)) == 1:
+            return layouts[0]._replace(places=places)
+        inside = split_folder(folder.name) or folder.name.lower() in ("images", "labels")
+        if not inside or listed_classes(folder):
+            return Layout(top.path, folder, {}, places)
+        folder = folder.parent
