@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from PIL import Image, ImageDraw
 
@@ -15,7 +15,7 @@ GRAY = (206, 210, 220)
 
 
 def contact_sheet(
-    samples: Sequence[Sample],
+    samples: Iterable[Sample],
     classes: Sequence[str] | None = None,
     *,
     captions: Sequence[str] | None = None,
@@ -23,8 +23,10 @@ def contact_sheet(
     cell: int = 384,
 ) -> Image.Image:
     """A grid of samples, each fitted to `cell` pixels, over a key to their classes' colours."""
-    labels = {label for sample in samples for label in sample.objects.columns["labels"].tolist()}
-    tiles = [draw(sample, classes, cell) for sample in samples]
+    tiles, labels = [], set()
+    for sample in samples:
+        tiles.append(draw(sample, classes, cell))
+        labels.update(sample.objects.columns["labels"].tolist())
     return arrange(tiles, captions, columns, {label: name_of(label, classes) for label in labels})
 
 

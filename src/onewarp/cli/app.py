@@ -1,0 +1,65 @@
+"""The list of commands, and what all of them do with errors and warnings."""
+
+import functools
+import os
+import warnings
+from collections.abc import Callable
+from importlib import metadata
+from typing import Annotated, Any
+
+import typer
+
+from . import terminal
+from .bench import bench
+from .check import check
+from .convert import convert
+from .demo import demo
+from .preview import preview
+from .stats import stats
+
+FAILED = 2  # as for a wrong argument; `check` keeps 1 for its findings
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"onewarp {metadata.version('onewarp')}")
+        raise typer.Exit
+
+
+@app.callback()
+def onewarp(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Object-detection data from files to training batches. Start with `onewarp demo`."""
+
+
+def _reported(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: terminal.warn(str(message))  # type: ignore[assignment]
+            try:
+                command(**arguments)
+            except BrokenPipeError:  # as with `| head`; Typer ends quietly
+                raise
+            except (ValueError, OSError, ImportError) as error:
+                if os.environ.get("ONEWARP_TRACEBACK"):
+                    raise
+                terminal.fail(error)
+                raise typer.Exit(FAILED) from None
+
+    return run
+
+
+for command in demo, preview, check, stats, bench, convert:
+    app.command()(_reported(command))

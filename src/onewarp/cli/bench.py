@@ -1,0 +1,97 @@
+"""`onewarp bench`."""
+
+import itertools
+import time
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Option
+
+from ..loading import Loader
+from . import terminal
+from .inputs import BatchSize, Inputs, Json, Workers, shared_options
+
+STAGES = "planning", "decoding", "rendering"
+
+
+@shared_options
+def bench(
+    inputs: Inputs,
+    seconds: Annotated[float, Option(min=0, help="How long each of the two parts runs.")] = 3.0,
+    batch_size: BatchSize = None,
+    workers: Workers = None,
+    json: Json = False,
+) -> None:
+    """Time planning, decoding and rendering on one core, then the whole loader.
+
+    Without `--recipe` or `--config` it runs the affine recipe.
+    """
+    if not inputs.config:
+        inputs.recipe = inputs.recipe or "affine"
+    if not json:
+        terminal.say(f"Timing {inputs.title} on {terminal.count(len(inputs.data), 'image')}")
+    with terminal.err.status("Timing one core"):
+        costs, files = stage_costs(inputs.loader(batch_size, workers=0), seconds)
+    options = {} if workers is None else {"workers": workers}
+    with terminal.err.status("Timing the loader"), inputs.loader(batch_size, **options) as loader:
+        rate = images_per_second(loader, seconds)
+    total = sum(costs.values())
+    if json:
+        one_core = {f"{stage}_ms": round(cost, 4) for stage, cost in costs.items()}
+        one_core |= {"total_ms": round(total, 4), "files_decoded_per_image": round(files, 3)}
+        whole = {"workers": loader.workers, "batch_size": loader.batch_size}
+        terminal.say_json(
+            {"one_core": one_core, "loader": {**whole, "images_per_second": round(rate, 1)}}
+        )
+        return
+    rows = [[name, f"{ms:.2f}", f"{ms / total:.0%}"] for name, ms in {**costs, "all": total}.items()]
+    terminal.say()
+    terminal.say_table(["CPU time", "ms an image", "share"], rows)
+    terminal.say()
+    terminal.say(f"One core: {1000 / total:,.0f} images a second, {files:.2f} files decoded for each")
+    terminal.say(
+        f"Loader:   {rate:,.0f} images a second, with {terminal.count(loader.workers, 'worker')} "
+        f"and batches of {loader.batch_size}",
+        "bold",
+    )
+
+
+def stage_costs(loader: Loader, seconds: float) -> tuple[dict[str, float], float]:
+    """For a loader with no workers: each stage's CPU ms an image, and files decoded an image."""
+    spent = dict.fromkeys(STAGES, 0.0)
+
+    def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def run(*arguments: Any) -> Any:
+            start, result = time.thread_time(), function(*arguments)
+            spent[stage] += time.thread_time() - start
+            return result
+
+        return run
+
+    _run(loader, min(seconds / 3, 1))
+    maker: Any = loader.maker
+    maker.plan, maker.decoder.load = timed("planning", maker.plan), timed("decoding", maker.decoder.load)
+    start, decoded = time.thread_time(), loader.decoded
+    images = _run(loader, seconds)
+    spent["rendering"] = time.thread_time() - start - sum(spent.values())
+    costs = {stage: 1000 * total / images for stage, total in spent.items()}
+    return costs, (loader.decoded - decoded) / images
+
+
+def images_per_second(loader: Loader, seconds: float) -> float:
+    """By the clock, once the kernels are loaded and the workers have started."""
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+    next(batches)
+    _run(batches, min(seconds / 3, 1))
+    start = time.perf_counter()
+    return _run(batches, seconds) / (time.perf_counter() - start)
+
+
+def _run(batches: Any, seconds: float) -> int:
+    """Take batches, through as many epochs as fit in the time, and count their images."""
+    images, end = 0, time.perf_counter() + seconds
+    while True:
+        for batch in batches:
+            images += len(batch)
+            if time.perf_counter() >= end:
+                return images

@@ -1,0 +1,125 @@
+"""What can be wrong with one sample that its reader let through."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...errors import DataError
+from ...geometry.boxes import area
+from ...geometry.raster import rasterize
+from ...picture import Encoded
+from ...render import Decoder, render
+from ...render.decoder import check_size
+from ...render.headers import read_bytes, read_header
+from ...render.needs import Need
+from ...sample import Sample
+from .copies import Seen, encoded_of
+from .findings import Finding
+
+SAME = 0.95  # two objects of one class with this IoU are one
+# A box disagrees with its outline under this IoU, unless every edge is within a few pixels.
+AGREEING, NEAR = 0.8, 3
+
+
+def examine(data: Any, index: int) -> tuple[list[Finding], Seen | None]:
+    """The findings, and the image if it could be decoded."""
+    path = data.path_of(index)
+    try:
+        sample = data[index]
+    except DataError as error:
+        return [_about_file("image", error, path or data.where(index)[0], path)], None
+    found, seen = [], None
+    if source := encoded_of(sample):
+        try:
+            seen = _decode(source, found)
+        except DataError as error:
+            found.append(_about_file("image", error, source.name, path))
+    for map in sample.maps.values():
+        try:
+            render(map.picture)
+        except DataError as error:
+            found.append(Finding("map", data.where(index)[0], None, str(error), path))
+    for row, earlier in _duplicates(sample).items():
+        name = data.classes[sample.objects.columns["labels"][row]]
+        cause = f"it repeats {data.where(index, earlier)[1]}, a {name!r} in the same place"
+        found.append(Finding("duplicate", *data.where(index, row), cause, path))
+    for row, cause in _mismatches(sample):
+        found.append(Finding("mismatch", *data.where(index, row), cause, path))
+    return found, seen
+
+
+def _decode(source: Encoded, found: list[Finding]) -> Seen:
+    content = read_bytes(source)
+    header = read_header(content, source)
+    try:
+        check_size(header, source)
+    except DataError as error:
+        found.append(_about_file("size", error, source.name, source.path))
+    real = source._replace(size=header.upright_size, content=content)
+    words = Decoder().decode(Need(real, 1, (0, 0, 0, 0)), whole=True).words
+    digest = hashlib.sha256(np.ascontiguousarray(words).data)
+    digest.update(str(words.shape).encode())
+    return Seen(source.name, digest.digest()[:16])
+
+
+def _about_file(kind: str, error: DataError, name: str, path: str | None) -> Finding:
+    message = str(error)
+    cause = "it" + message.removeprefix(name) if message.startswith(f"{name} ") else message
+    return Finding(kind, name, None, cause, path)
+
+
+def _iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of each box with the one in the same row."""
+    sides = np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])
+    shared = sides.clip(0).prod(1)
+    return shared / np.maximum(area(a) + area(b) - shared, 1e-9)
+
+
+def _duplicates(sample: Sample) -> dict[int, int]:
+    """For each repeated object, an earlier one. Only neighbours from left to right can match."""
+    boxes, labels = sample.objects.boxes, sample.objects.columns["labels"]
+    order = np.lexsort((boxes[:, 0], labels))
+    boxes, labels = boxes[order], labels[order]
+    repeats: dict[int, int] = {}
+    open, gap = np.arange(len(order)), 0
+    while len(open):
+        gap += 1
+        open = open[open + gap < len(order)]
+        close = boxes[open + gap, 0] - boxes[open, 0] <= (1 - SAME) * (boxes[open, 2] - boxes[open, 0])
+        open = open[close & (labels[open + gap] == labels[open])]
+        matched = [
+            place
+            for place in open[_iou(boxes[open], boxes[open + gap]) >= SAME]
+            if _same_shape(sample, order[[place, place + gap]])
+        ]
+        for place in matched:
+            first, second = sorted(order[[place, place + gap]].tolist())
+            repeats.setdefault(second, first)
+        open = np.setdiff1d(open, matched)
+    return dict(sorted(repeats.items()))
+
+
+def _same_shape(sample: Sample, pair: np.ndarray) -> bool:
+    """Two things that cross, like the strokes of an X, share a box and little else."""
+    objects = sample.objects.take(pair).with_rings()
+    low, high = objects.boxes[:, :2].min(0), objects.boxes[:, 2:].max(0)
+    points = (objects.outlines.points - low) * (96 / np.maximum(high - low, 1e-3))
+    a, b = rasterize(objects.outlines._replace(points=points.astype(np.float32)), (96, 96))
+    return (a & b).sum() >= 0.8 * (a | b).sum()
+
+
+def _mismatches(sample: Sample) -> Iterator[tuple[int, str]]:
+    boxes, outlined = sample.objects.boxes, sample.objects.columns.get("outlined")
+    if outlined is None:
+        return
+    fitted = sample.objects.outlines.boxes().clip(0, np.tile(sample.size[::-1], 2))
+    overlaps = _iou(boxes, fitted)
+    wrong = outlined & (overlaps < AGREEING) & (np.abs(boxes - fitted) > NEAR).any(1)
+    for row in np.flatnonzero(wrong).tolist():
+        box, around = (f"{np.rint(each[row]).astype(int).tolist()}" for each in (boxes, fitted))
+        yield row, (
+            f"its box is {box} and its outline spans {around}, as x1, y1, x2, y2 "
+            f"(IoU {overlaps[row]:.2f})"
+        )

@@ -1,0 +1,138 @@
+"""Planning batches as the loader would, and counting what is in them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...loading.drawing import Form
+from ...loading.order import Job
+from ...ops import Pipeline
+from ...sample import Sample
+from .padding import padding_share
+
+SERIAL = "stats_serial"  # a column that tells each object from all others, through every step
+# The lower ends of the bins: for the square root of a box's area, and for objects an image.
+SIZE_BINS = (0, 4, 8, 16, 32, 64, 96, 128, 256, 512)
+COUNT_BINS = (0, 1, 2, 3, 5, 10, 20, 50, 100, 300)
+COCO_SIZES = {"small": 0, "medium": 32, "large": 96}
+EXAMPLES = 3
+
+
+@dataclass
+class Tally:
+    """`counts` is keyed by (stage, what, which). Stage 0 is the dataset, and n is after step n."""
+
+    counts: Counter[tuple[int, str, Any]] = field(default_factory=Counter)
+    padding: float = 0.0  # each image's share, summed
+    examples: dict[int, list[int]] = field(default_factory=dict)  # images that a step took from
+
+    def add(self, other: "Tally") -> None:
+        self.counts.update(other.counts)
+        self.padding += other.padding
+        for stage, indices in other.examples.items():
+            known = self.examples.get(stage, [])
+            self.examples[stage] = list(dict.fromkeys(known + indices))[:EXAMPLES]
+
+    def note(self, stage: int, what: str, values: np.ndarray) -> None:
+        for value, count in zip(*np.unique(values, return_counts=True), strict=True):
+            self.counts[stage, what, int(value)] += int(count)
+
+    def of(self, stage: int, what: str) -> dict[Any, int]:
+        return {key[2]: n for key, n in self.counts.items() if key[:2] == (stage, what)}
+
+
+class Numbered(Sequence[Sample]):
+    """A dataset, or some of it, that gives new serial numbers to the objects of each sample."""
+
+    def __init__(self, data: Sequence[Sample]) -> None:
+        self.data, self.firsts, self.indices = data, [0], list[int]()
+        self.places: Sequence[int] = range(len(data))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.take(self.places[place])
+
+    def take(self, index: int) -> Sample:
+        sample, first = self.data[index], self.firsts[-1]
+        self.firsts.append(first + len(sample.objects.boxes))
+        self.indices.append(index)
+        serials = np.arange(first, self.firsts[-1])
+        return sample.changed(objects=sample.objects.with_columns(**{SERIAL: serials}))
+
+    def owners(self, serials: np.ndarray) -> list[int]:
+        return [self.indices[n - 1] for n in np.searchsorted(self.firsts, serials, "right")]
+
+
+class Census(NamedTuple):
+    """The objects of many samples at one stage."""
+
+    serials: np.ndarray
+    labels: np.ndarray
+    sides: np.ndarray
+    counts: np.ndarray  # an image
+
+    @staticmethod
+    def of(samples: Sequence[Sample]) -> "Census":
+        # A view with a fixed number of rows hides the rest from the model.
+        serials, labels, boxes = (
+            [sample.objects.columns[name][: sample.view.rows] for sample in samples]
+            for name in (SERIAL, "labels", "boxes")
+        )
+        x1, y1, x2, y2 = np.concatenate(boxes).T
+        sides, counts = np.sqrt(np.abs((x2 - x1) * (y2 - y1))), np.array([*map(len, labels)])
+        return Census(np.concatenate(serials), np.concatenate(labels), sides, counts)
+
+
+@dataclass(frozen=True)
+class Planner:
+    data: Sequence[Sample]
+    pipe: Pipeline
+    form: Form
+    partners_from_group: bool
+
+    def __call__(self, jobs: Sequence[Job]) -> Tally:
+        tally, pool, rows = Tally(), Numbered(self.data), []
+        last = len(self.pipe.ops)
+        for job in jobs:
+            if self.partners_from_group:
+                pool.places = job.group
+            batch = [self._stages(job, place, pool) for place in range(len(job.indices))]
+            results = [stages[-1] for stages in batch]
+            height, width = self.form.size(results)
+            tally.counts[last, "pixels", "batch"] += height * width * len(results)
+            for result in results:
+                share, size = padding_share(result.picture), result.size
+                tally.padding += share
+                tally.counts[last, "padding", min(int(share * 10), 9)] += 1
+                tally.counts[last, "pixels", "images"] += size[0] * size[1]
+            rows += batch
+        censuses = [Census.of(samples) for samples in zip(*rows, strict=True)]
+        for stage in {0, last}:
+            tally.note(stage, "class", censuses[stage].labels)
+            tally.note(stage, "size", _binned(censuses[stage].sides, SIZE_BINS))
+            tally.note(stage, "count", _binned(censuses[stage].counts, COUNT_BINS))
+        for stage, after in enumerate(censuses):
+            tally.counts[stage, "objects", None] += len(after.serials)
+            before = censuses[max(stage - 1, 0)]
+            lost = ~np.isin(before.serials, after.serials)
+            tally.note(stage, "lost class", before.labels[lost])
+            tally.note(stage, "lost size", _binned(before.sides[lost], [*COCO_SIZES.values()]))
+            tally.examples[stage] = pool.owners(before.serials[lost][:20])
+        return tally
+
+    def _stages(self, job: Job, place: int, pool: Numbered) -> list[Sample]:
+        sample, position = pool.take(job.indices[place]), job.position + place
+        stages = self.pipe.stages(
+            sample, job.seed, job.epoch, pool, position=position, batch=job.position
+        )
+        # A pipeline that its own `p` or `epochs` skips has no stages.
+        return [sample, *([after for _, after in stages] or [sample] * len(self.pipe.ops))]
+
+
+def _binned(values: np.ndarray, lows: Sequence[int]) -> np.ndarray:
+    return np.searchsorted(lows, values, "right") - 1
