@@ -47,7 +47,7 @@ def _reported(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: terminal.warn(str(message))  # type: ignore[assignment]
+            warnings.showwarning = lambda message, *_: terminal.warn(str(message))
             try:
                 command(**arguments)
             except BrokenPipeError:  # as with `| head`; Typer ends quietly

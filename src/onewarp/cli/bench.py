@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 from typer import Option
@@ -44,11 +44,15 @@ def bench(
             {"one_core": one_core, "loader": {**whole, "images_per_second": round(rate, 1)}}
         )
         return
-    rows = [[name, f"{ms:.2f}", f"{ms / total:.0%}"] for name, ms in {**costs, "all": total}.items()]
+    rows = [
+        [name, f"{ms:.2f}", f"{ms / total:.0%}"] for name, ms in {**costs, "all": total}.items()
+    ]
     terminal.say()
     terminal.say_table(["CPU time", "ms an image", "share"], rows)
     terminal.say()
-    terminal.say(f"One core: {1000 / total:,.0f} images a second, {files:.2f} files decoded for each")
+    terminal.say(
+        f"One core: {1000 / total:,.0f} images a second, {files:.2f} files decoded for each"
+    )
     terminal.say(
         f"Loader:   {rate:,.0f} images a second, with {terminal.count(loader.workers, 'worker')} "
         f"and batches of {loader.batch_size}",
@@ -68,11 +72,14 @@ def stage_costs(loader: Loader, seconds: float) -> tuple[dict[str, float], float
 
         return run
 
-    _run(loader, min(seconds / 3, 1))
+    batches = _warmed(loader, seconds)
     maker: Any = loader.maker
-    maker.plan, maker.decoder.load = timed("planning", maker.plan), timed("decoding", maker.decoder.load)
+    maker.plan, maker.decoder.load = (
+        timed("planning", maker.plan),
+        timed("decoding", maker.decoder.load),
+    )
     start, decoded = time.thread_time(), loader.decoded
-    images = _run(loader, seconds)
+    images = _run(batches, seconds)
     spent["rendering"] = time.thread_time() - start - sum(spent.values())
     costs = {stage: 1000 * total / images for stage, total in spent.items()}
     return costs, (loader.decoded - decoded) / images
@@ -80,18 +87,25 @@ def stage_costs(loader: Loader, seconds: float) -> tuple[dict[str, float], float
 
 def images_per_second(loader: Loader, seconds: float) -> float:
     """By the clock, once the kernels are loaded and the workers have started."""
-    batches = itertools.chain.from_iterable(itertools.repeat(loader))
-    next(batches)
-    _run(batches, min(seconds / 3, 1))
+    batches = _warmed(loader, seconds)
     start = time.perf_counter()
     return _run(batches, seconds) / (time.perf_counter() - start)
 
 
-def _run(batches: Any, seconds: float) -> int:
-    """Take batches, through as many epochs as fit in the time, and count their images."""
-    images, end = 0, time.perf_counter() + seconds
-    while True:
-        for batch in batches:
-            images += len(batch)
-            if time.perf_counter() >= end:
-                return images
+def _warmed(loader: Loader, seconds: float) -> Iterator[Any]:
+    """Epoch after epoch, from the point where every buffer has been written to once."""
+    if not len(loader):
+        raise ValueError("an epoch has no whole batch; lower --batch-size")
+    batches = itertools.chain.from_iterable(itertools.repeat(loader))
+    for _ in range(3 + (loader.prefetch + 2) * loader.workers):
+        next(batches)
+    _run(batches, min(seconds / 3, 1))
+    return batches
+
+
+def _run(batches: Iterator[Any], seconds: float) -> int:
+    """Take batches until the time is up, and count their images."""
+    end, images = time.perf_counter() + seconds, len(next(batches))
+    while time.perf_counter() < end:
+        images += len(next(batches))
+    return images

@@ -18,7 +18,8 @@ def convert(
         Path | None, Option("--out", "-o", help="By default it goes to standard output.")
     ] = None,
     split: Annotated[
-        list[str] | None, Option(help="Repeat it for more. By default train, and val if it has one.")
+        list[str] | None,
+        Option(help="Repeat it for more. By default train, and val if it has one."),
     ] = None,
     module: Annotated[
         list[str] | None,

@@ -28,13 +28,20 @@ def demo(
     with terminal.err.status("Painting scenes"):
         inputs = Inputs(str(scenes.generate(folder, count, seed)), recipe=recipe)
     options = {} if workers is None else {"workers": workers}
-    with terminal.err.status("Loading batches"), inputs.loader(None, seed=seed, **options) as loader:
+    with (
+        terminal.err.status("Loading batches"),
+        inputs.loader(None, seed=seed, **options) as loader,
+    ):
         rate = images_per_second(loader, seconds)
     out = folder / "preview.jpg"
-    reports.save_picture(sheet(inputs, results(inputs, [*range(min(count, 12))], seed, 0), 448), out)
+    reports.save_picture(
+        sheet(inputs, results(inputs, [*range(min(count, 12))], seed, 0), 448), out
+    )
     if json:
         result = {"dataset": inputs.dataset, "images": count, "out": str(out)}
-        terminal.say_json({**result, "workers": loader.workers, "images_per_second": round(rate, 1)})
+        terminal.say_json(
+            {**result, "workers": loader.workers, "images_per_second": round(rate, 1)}
+        )
         return
     terminal.say(f"Generated {terminal.count(count, 'labeled image')} in {folder}")
     terminal.say(

@@ -70,7 +70,7 @@ class Source:
         return self.dataset
 
     def read(self, split: str | None) -> Any:
-        options = {"images": self.images, "format": self.format, "split": split}
+        options: dict[str, Any] = {"images": self.images, "format": self.format, "split": split}
         try:
             return read_dataset(self.path(), **options | dict(map(_keyword, self.option or ())))
         except TypeError as error:  # a keyword that it does not have, or a value that does not fit

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any
 
-from ..loading.machine import default_workers
+from ..loading.machine import usable_cores
 
 WORTH_WORKERS = 4.0  # seconds of work; starting them takes one or two
 TASK_SECONDS, MOST_IN_A_TASK = 0.25, 64
@@ -34,8 +34,8 @@ def mapped(
     yield from results
     rest = items[1 + len(trial) :]
     if ray is None and workers is None:
-        workers = default_workers(most=None) + 1 if seconds * len(rest) > WORTH_WORKERS else 0
-        workers = 0 if workers == 1 else workers
+        cores = usable_cores()
+        workers = cores if cores > 1 and seconds * len(rest) > WORTH_WORKERS else 0
     if not rest or (ray is None and not workers):
         yield from map(function, rest)
         return
@@ -78,7 +78,7 @@ def _on_ray(function: Function, address: str) -> Iterator[Runner]:
 
     with contextlib.ExitStack() as stack:
         if not ray.is_initialized():
-            ray.init(address, **({"include_dashboard": False} if address == "local" else {}))
+            ray.init(address, include_dashboard=False if address == "local" else None)
             stack.callback(ray.shutdown)
         shared, run = ray.put(function), ray.remote(_run)
         cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)

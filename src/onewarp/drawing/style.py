@@ -1,5 +1,6 @@
 """Colours and text."""
 
+import colorsys
 import functools
 import unicodedata
 from collections.abc import Sequence
@@ -11,12 +12,11 @@ Color = tuple[int, ...]
 
 INK, PAPER, WHITE = (22, 24, 30), (30, 32, 40), (255, 255, 255)
 # All are light, so that dark text on them and a dark rim around them can be read.
-PALETTE = np.array(
-    [(255, 92, 92), (64, 208, 255), (255, 214, 51), (112, 245, 120), (255, 128, 238),
-     (255, 158, 61), (167, 148, 255), (60, 240, 208), (208, 245, 70), (255, 178, 190),
-     (122, 168, 255), (226, 196, 150), (240, 240, 240)],
-    np.uint8,
-)  # fmt: skip
+_FIRST = [(255, 92, 92), (64, 208, 255), (255, 214, 51), (112, 245, 120), (255, 128, 238),
+          (255, 158, 61), (167, 148, 255), (60, 240, 208), (208, 245, 70), (255, 178, 190),
+          (122, 168, 255), (226, 196, 150), (240, 240, 240)]  # fmt: skip
+_OTHERS = [colorsys.hsv_to_rgb(n * 0.381966 % 1, 0.35 + n % 4 * 0.13, 255) for n in range(238)]
+PALETTE = np.array(_FIRST + _OTHERS).astype(np.uint8)
 
 
 def color_of(label: int) -> Color:

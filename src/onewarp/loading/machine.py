@@ -35,9 +35,15 @@ def default_workers() -> int:
     """This rank's share of the cores, less one for itself."""
     if multiprocessing.current_process().daemon:  # such a process may not have children
         return 0
+    return min(
+        max(usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1, 0), MOST_WORKERS
+    )
+
+
+def usable_cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     with contextlib.suppress(OSError, ValueError):  # a container's quota, if it has one
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         cores = min(cores, math.ceil(quota / period))
-    return min(max(cores // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1, 0), MOST_WORKERS)
+    return cores

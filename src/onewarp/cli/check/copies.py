@@ -47,7 +47,9 @@ def find_copies(seen: list[Seen], members: Mapping[str, list[str]]) -> Iterator[
         for (split, name), (other, twin) in itertools.combinations(firsts.items(), 2):
             if _apart(split, other):
                 same = "it" if twin == name else f"the same image, {name},"
-                yield Finding("leak", twin, None, f"it is in {other}, and {same} is in {split}", twin)
+                yield Finding(
+                    "leak", twin, None, f"it is in {other}, and {same} is in {split}", twin
+                )
                 leaked.add(twin)
         for name in names[1:]:
             if name not in leaked:

@@ -26,11 +26,16 @@ AGREEING, NEAR = 0.8, 3
 def examine(data: Any, index: int) -> tuple[list[Finding], Seen | None]:
     """The findings, and the image if it could be decoded."""
     path = data.path_of(index)
+
+    def about_object(kind: str, row: int, cause: str) -> Finding:
+        file, annotation = data.where(index, row)
+        return Finding(kind, file, annotation, cause, path)
+
     try:
         sample = data[index]
     except DataError as error:
         return [_about_file("image", error, path or data.where(index)[0], path)], None
-    found, seen = [], None
+    found, seen = list[Finding](), None
     if source := encoded_of(sample):
         try:
             seen = _decode(source, found)
@@ -44,9 +49,8 @@ def examine(data: Any, index: int) -> tuple[list[Finding], Seen | None]:
     for row, earlier in _duplicates(sample).items():
         name = data.classes[sample.objects.columns["labels"][row]]
         cause = f"it repeats {data.where(index, earlier)[1]}, a {name!r} in the same place"
-        found.append(Finding("duplicate", *data.where(index, row), cause, path))
-    for row, cause in _mismatches(sample):
-        found.append(Finding("mismatch", *data.where(index, row), cause, path))
+        found.append(about_object("duplicate", row, cause))
+    found += [about_object("mismatch", row, cause) for row, cause in _mismatches(sample)]
     return found, seen
 
 
@@ -87,7 +91,9 @@ def _duplicates(sample: Sample) -> dict[int, int]:
     while len(open):
         gap += 1
         open = open[open + gap < len(order)]
-        close = boxes[open + gap, 0] - boxes[open, 0] <= (1 - SAME) * (boxes[open, 2] - boxes[open, 0])
+        close = boxes[open + gap, 0] - boxes[open, 0] <= (1 - SAME) * (
+            boxes[open, 2] - boxes[open, 0]
+        )
         open = open[close & (labels[open + gap] == labels[open])]
         matched = [
             place
@@ -119,7 +125,10 @@ def _mismatches(sample: Sample) -> Iterator[tuple[int, str]]:
     wrong = outlined & (overlaps < AGREEING) & (np.abs(boxes - fitted) > NEAR).any(1)
     for row in np.flatnonzero(wrong).tolist():
         box, around = (f"{np.rint(each[row]).astype(int).tolist()}" for each in (boxes, fitted))
-        yield row, (
-            f"its box is {box} and its outline spans {around}, as x1, y1, x2, y2 "
-            f"(IoU {overlaps[row]:.2f})"
+        yield (
+            row,
+            (
+                f"its box is {box} and its outline spans {around}, as x1, y1, x2, y2 "
+                f"(IoU {overlaps[row]:.2f})"
+            ),
         )

@@ -65,4 +65,8 @@ def plan_epoch(
     tally = Tally()
     for part in terminal.progress(mapped(planner, parts, workers), len(parts), "Planning"):
         tally.add(part)
-    return summarize(tally, inputs) | {"seed": seed, "epoch": epoch, "batch_size": loader.batch_size}
+    return summarize(tally, inputs) | {
+        "seed": seed,
+        "epoch": epoch,
+        "batch_size": loader.batch_size,
+    }

@@ -122,7 +122,7 @@ class Planner:
             lost = ~np.isin(before.serials, after.serials)
             tally.note(stage, "lost class", before.labels[lost])
             tally.note(stage, "lost size", _binned(before.sides[lost], [*COCO_SIZES.values()]))
-            tally.examples[stage] = pool.owners(before.serials[lost][:20])
+            tally.examples[stage] = pool.owners(before.serials[lost])
         return tally
 
     def _stages(self, job: Job, place: int, pool: Numbered) -> list[Sample]:

@@ -24,25 +24,37 @@ def element(tag: str, *children: object, **attributes: str) -> Markup:
 def page(summary: dict[str, Any]) -> str:
     series = ["before", "after"] if summary["steps"] else ["before"]
     keys = [element("span", name, class_=f"key {name}") for name in series if summary["steps"]]
-    sizes = "The square root of each box's area, in pixels. Bars are shares of all objects."
+    sizes = "Percent of objects, by the square root of their box's area in pixels."
     charts = [
         _section("Box sizes", sizes, _columns(summary["box_sizes"], series)),
-        _section("Objects an image", "Bars are shares of all images.", _columns(summary["objects_per_image"], series)),
+        _section(
+            "Objects an image",
+            "Percent of images, by their number of objects.",
+            _columns(summary["objects_per_image"], series),
+        ),
     ]
     losses = []
     if summary["steps"]:
-        padding = "How much of each image is fill. Bars are shares of all images."
-        charts.append(_section("Padding", padding, _columns(summary["padding"]["images"], ["after"])))
-        note = "Sizes are as the step received them: small is under 32 pixels, and large is from 96."
+        padding = "Percent of images, by how much of each is fill."
+        charts.append(
+            _section("Padding", padding, _columns(summary["padding"]["images"], ["after"]))
+        )
+        note = (
+            "Sizes are as the step received them: small is under 32 pixels, and large is from 96."
+        )
         losses = [_section("Which step loses which objects", note, _steps(summary["steps"]))]
     body = element(
         "main",
         element("h1", "What the model will see"),
-        element("p", f"{summary['dataset']} with {summary['pipeline']}, epoch {summary['epoch']}", *keys),
+        element(
+            "p", f"{summary['dataset']} with {summary['pipeline']}, epoch {summary['epoch']}", *keys
+        ),
         element("div", *_figures(summary), class_="figures"),
         *losses,
         element("div", *charts, class_="charts"),
-        _section("Classes", "Bars are shares of all objects.", _classes(summary["classes"], series)),
+        _section(
+            "Classes", "Bars are shares of all objects.", _classes(summary["classes"], series)
+        ),
     )
     style = Markup(resources.files(__package__).joinpath("page.css").read_text("utf-8"))
     return (
@@ -125,13 +137,19 @@ def _steps(steps: Rows) -> Markup:
         share = f"{step['lost'] / step['objects_in']:.1%}" if step["lost"] else ""
         lines.append(
             [
-                element("span", f"{number}. {step['name']}", title=" ".join(step["operator"].split())),
+                element(
+                    "span", f"{number}. {step['name']}", title=" ".join(step["operator"].split())
+                ),
                 step["objects_in"],
                 step["added"],
                 step["lost"],
                 element("b", share),
                 *step["lost_by_size"].values(),
-                element("div", ", ".join(classes[:5] + more), element("small", ", ".join(step["examples"]))),
+                element(
+                    "div",
+                    ", ".join(classes[:5] + more),
+                    element("small", ", ".join(step["examples"])),
+                ),
             ]
         )
     heads = ["step", "objects in", "added", "lost", "share", "small", "medium", "large"]
@@ -142,7 +160,9 @@ def _table(heads: list[str], lines: Iterable[list[Any]]) -> Markup:
     """Between the first and the last column are numbers."""
     head = element("tr", *(element("th", name) for name in heads))
     rows = [
-        element("tr", *(element("td", c, class_="zero") if c == 0 else element("td", c) for c in line))
+        element(
+            "tr", *(element("td", c, class_="zero") if c == 0 else element("td", c) for c in line)
+        )
         for line in lines
     ]
     return element("div", element("table", head, *rows), class_="table")
