@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# Triton reads this when it is first imported. Set it to 0 to run tests/cuda on a GPU.
+os.environ.setdefault("TRITON_INTERPRET", "1")
 
 settings.register_profile(
     "seeded",

@@ -1,14 +1,16 @@
 """Drawing planned samples into a batch's arrays."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..geometry.size import Size, check_pixels
+from ..picture import Picture
 from ..render import Decoder, Layout, render, render_into
 from ..render.buffers import Recycler
+from ..render.cuda import Packet, can_draw, trace
 from ..sample import Sample
 
 # Gives an uninitialized array for a name, a shape and a type. In a worker it is shared memory.
@@ -32,6 +34,8 @@ class Form(NamedTuple):
     layout: Layout = "CHW"
     multiple: int = 1
     masks: bool = False
+    packed: bool = False  # images come as a packet, for a GPU to draw
+    nvjpeg: bool = False  # and it may decode their files too
 
     def size(self, samples: Sequence[Sample]) -> Size:
         height, width = map(max, zip(*[sample.picture.size for sample in samples], strict=True))
@@ -61,12 +65,23 @@ class Form(NamedTuple):
 
 def draw_images(
     samples: Sequence[Sample], form: Form, take: Take, decoder: Decoder, at: Callable[[int], None]
-) -> np.ndarray:
+) -> np.ndarray | Packet:
     """`at` hears which sample is next, so that a failure can name it."""
-    images = take("images", *form.images(samples))
-    for place, sample in enumerate(samples):
-        at(place)
-        render_into(sample.picture, images[place], form.layout, decoder)
+
+    def pictures() -> Iterator[Picture]:
+        for place, sample in enumerate(samples):
+            at(place)
+            yield sample.picture
+
+    def take_bytes(count: int) -> np.ndarray:
+        return take("packet", (count,), np.dtype(np.uint8))
+
+    shape, dtype = form.images(samples)
+    if form.packed and can_draw(shape, dtype, form.layout):
+        return trace(pictures(), shape, dtype, form.layout, decoder, take_bytes, form.nvjpeg)
+    images = take("images", shape, dtype)
+    for picture, image in zip(pictures(), images, strict=True):
+        render_into(picture, image, form.layout, decoder)
     return images
 
 

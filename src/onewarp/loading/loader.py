@@ -16,6 +16,7 @@ from ..ops import Operator, Pipeline
 from ..render import Decoder, Layout
 from . import state
 from .cache import CachingDecoder, prepare
+from .cuda import find_device, on_device
 from .drawing import Form
 from .machine import default_workers, find_ranks
 from .maker import Made, Maker, Partners
@@ -70,8 +71,7 @@ class Loader:
             raise ValueError("the data has no samples")
         _one_of(last=(last, Last), partners=(partners, Partners))
         _one_of(layout=(layout, Layout), on_error=(on_error, OnError))
-        if str(device) != "cpu":
-            raise ValueError(f'device is "cpu"; got {device!r}')
+        self.device = find_device(device)
         self.data, self.collate = data, collate
         self.pipe = pipe if isinstance(pipe, Operator) else Pipeline(() if pipe is None else pipe)
         self.batch_size, self.train = _whole("batch_size", batch_size, 1), train
@@ -97,6 +97,8 @@ class Loader:
             )
         multiple = _whole("pad_to_multiple", pad_to_multiple, 1)
         form = Form(None if dtype is None else _image_type(dtype), layout, multiple, masks)
+        if self.device:
+            form = form._replace(packed=True, nvjpeg=cache is None)
         refill = train or last != "keep"
         decoder: Callable[[], Decoder] = Decoder
         if cache is not None:
@@ -187,6 +189,11 @@ class Loader:
                 self._check_current(loop)
 
     def _made(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
+        if self.device:
+            return on_device(self._made_on_cpu, jobs, self.maker, self.device)
+        return self._made_on_cpu(jobs)
+
+    def _made_on_cpu(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
         if not self.workers:
             return (self.maker.make(job) for job in jobs)
         if not (self._workers and self._workers.usable):

@@ -1,0 +1,73 @@
+"""Which files go to nvJPEG. The CPU decodes the others, and so judges them as it always does."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import simplejpeg
+
+from ...geometry.matrix import Matrix
+from ...geometry.size import Size
+from ...picture import Encoded
+from ..decoder import check_size
+from ..headers import Header, read_bytes, read_header
+from .packet import Packer
+
+# nvJPEG cannot decode less than a whole file at full scale, and the trainer needs the memory.
+MOST_DECODED_BYTES = 2**30
+SUBSAMPLINGS = ("444", "422", "420", "Gray")
+
+
+class Refused(Exception):
+    """nvJPEG could not decode a file that looked plain."""
+
+
+class Placed(NamedTuple):
+    """A source's pixels on the device."""
+
+    surface: int
+    size: Size
+    matrix: Matrix  # from these pixels into the source
+
+
+class Files:
+    """The files of one batch, each read and packed once."""
+
+    def __init__(self, packer: Packer) -> None:
+        self._packer, self._room = packer, MOST_DECODED_BYTES
+        self._placed: dict[Hashable, Placed | None] = {}
+
+    def place(self, source: Encoded) -> Placed | None:
+        """None for a file that is the CPU's."""
+        key = source.key, source.size
+        if key not in self._placed:
+            self._placed[key] = self._place(source)
+        return self._placed[key]
+
+    def _place(self, source: Encoded) -> Placed | None:
+        decoded = 3 * source.size[0] * source.size[1]
+        if source.tiled or decoded > self._room:
+            return None
+        data = read_bytes(source)
+        header = read_header(data, source)
+        check_size(header, source)
+        if not _is_plain(data, header):
+            return None
+        self._room -= decoded
+        # nvJPEG knows nothing of EXIF, so the turn is part of the warp, as on the CPU.
+        surface = self._packer.file(source, header.size, data)
+        return Placed(surface, header.size, header.to_upright)
+
+
+def _is_plain(data: bytes, header: Header) -> bool:
+    """Whether it is a whole baseline JPEG, grey or YCbCr.
+
+    nvJPEG promises no error for a cut-off file. It takes progressive ones, but undoes their entropy
+    coding on the CPU, one after another, in the training process.
+    """
+    if not (header.jpeg and header.height_at) or data.rfind(b"\xff\xd9", header.scan_at) < 0:
+        return False
+    try:
+        _, _, colors, subsampling = simplejpeg.decode_jpeg_header(data)
+    except (ValueError, KeyError):
+        return False
+    return colors in ("YCbCr", "Gray") and subsampling in SUBSAMPLINGS

@@ -1,0 +1,153 @@
+"""The two Triton kernels. They read the records of `packet.py`, and are compiled once for all."""
+
+# To Triton an annotation is an instruction, so its functions have none for the reader.
+# mypy: allow-untyped-defs
+
+import triton
+import triton.language as tl
+
+from . import packet
+from .colors import recolor
+from .pixels import clamp, find, level, real, store, weighed
+
+FLAT, RESIZE, WARP = map(tl.constexpr, (packet.FLAT, packet.RESIZE, packet.WARP))
+ROUNDED, ROUNDED_16_BIT = map(tl.constexpr, (packet.ROUNDED, packet.ROUNDED_16_BIT))
+
+
+@triton.jit(do_not_specialize=["canvases", "tiles"])
+def draw(table, surfaces, canvases, tiles, HEIGHT: tl.constexpr, WIDTH: tl.constexpr):
+    """One tile of one canvas: each layer, top first, into the pixels that are still free.
+
+    Every canvas has `tiles` programs; a smaller one leaves some idle.
+    """
+    canvas = table + tl.load(table + canvases + tl.program_id(0) // tiles)
+    height, width = tl.load(canvas + 1), tl.load(canvas + 2)
+    tile, across = tl.program_id(0) % tiles, tl.cdiv(width, WIDTH)
+    tile_top, tile_left = tile // across * HEIGHT, tile % across * WIDTH
+    if tile_top < height:
+        # As one axis, so that neighbouring threads have neighbouring pixels of a row.
+        pixel = tl.arange(0, HEIGHT * WIDTH)
+        y, x = tile_top + pixel // WIDTH, tile_left + pixel % WIDTH
+        free = (y < height) & (x < width)
+        r, g, b = _black(x)
+        for i in range(tl.load(canvas + 3)):
+            layer = table + tl.load(canvas + 4 + i)
+            left, top = tl.load(layer), tl.load(layer + 1)
+            right, bottom = tl.load(layer + 2), tl.load(layer + 3)
+            near = (left < tile_left + WIDTH) & (right > tile_left)
+            if near & (top < tile_top + HEIGHT) & (bottom > tile_top):
+                mine = free & (y >= top) & (y < bottom)
+                span = table + tl.load(layer + 4) + 2 * (y - top)
+                mine &= (x >= tl.load(span, mine, 0)) & (x < tl.load(span + 1, mine, 0))
+                if tl.max(mine.to(tl.int32)) > 0:
+                    red, green, blue = _show(table, surfaces, layer, y, x, mine)
+                    r, g, b = (
+                        tl.where(mine, red, r),
+                        tl.where(mine, green, g),
+                        tl.where(mine, blue, b),
+                    )
+                    free &= ~mine
+        store(find(surfaces, tl.load(canvas)), y, x, r, g, b, (y < height) & (x < width))
+
+
+@triton.jit(do_not_specialize=["means"])
+def average(table, surfaces, means, BLOCK: tl.constexpr):
+    """One channel of one mean. It uses no atomics, so the sum is the same in every run."""
+    mean, channel = table + tl.load(table + means + tl.program_id(0)), tl.program_id(1)
+    count = tl.load(mean + 1)
+    plane = find(surfaces, tl.load(mean))[0].to(tl.pointer_type(tl.float32)) + channel * count
+    total = tl.zeros([BLOCK], tl.float32)
+    for start in range(0, count, BLOCK):
+        at = start + tl.arange(0, BLOCK)
+        total += tl.load(plane + at, at < count, 0)
+    out = find(surfaces, tl.load(mean + 2))[0].to(tl.pointer_type(tl.float32))
+    tl.store(out + channel, tl.sum(total) / count)
+
+
+@triton.jit
+def _show(table, surfaces, layer, y, x, mask):
+    sampler = table + tl.load(layer + 7)
+    kind, left, top = tl.load(sampler), tl.load(layer), tl.load(layer + 1)
+    if kind == FLAT:
+        r, g, b = _black(x)
+        r, g, b = r + real(sampler + 1), g + real(sampler + 2), b + real(sampler + 3)
+    elif kind == RESIZE:
+        height, width = tl.load(layer + 3) - top, tl.load(layer + 2) - left
+        r, g, b = _resize(table, surfaces, sampler, y - top, x - left, height, width, mask)
+    elif kind == WARP:
+        r, g, b = _warp(surfaces, sampler, y - top, x - left, mask)
+    else:
+        r, g, b = _sum(surfaces, sampler, y, x, mask)
+    return recolor(table + tl.load(layer + 5), tl.load(layer + 6), surfaces, r, g, b)
+
+
+@triton.jit
+def _resize(table, surfaces, sampler, y, x, height, width, mask):
+    """Down the columns, then along the row, with the CPU's rounding between."""
+    surface, rounding = find(surfaces, tl.load(sampler + 1)), tl.load(sampler + 2)
+    column = tl.load(table + tl.load(sampler + 3) + x, mask, 0)
+    row = tl.load(table + tl.load(sampler + 6) + y, mask, 0)
+    across, down = table + tl.load(sampler + 4) + x, table + tl.load(sampler + 7) + y
+    r, g, b = _black(x)
+    for i in range(tl.load(sampler + 5)):
+        share = tl.load(across + i * width, mask, 0).to(tl.float32, bitcast=True)
+        red, green, blue = _black(x)
+        for j in range(tl.load(sampler + 8)):
+            weight = tl.load(down + j * height, mask, 0).to(tl.float32, bitcast=True)
+            p, q, s = weighed(surface, row + j, column + i, weight, mask & (share != 0))
+            if rounding == ROUNDED_16_BIT:
+                p, q, s = tl.floor(p), tl.floor(q), tl.floor(s)
+            red, green, blue = red + p, green + q, blue + s
+        if rounding == ROUNDED_16_BIT:
+            red, green, blue = _high_byte(red), _high_byte(green), _high_byte(blue)
+        elif rounding == ROUNDED:
+            red, green, blue = level(red), level(green), level(blue)
+        r, g, b = r + red * share, g + green * share, b + blue * share
+    return r, g, b
+
+
+@triton.jit
+def _warp(surfaces, sampler, y, x, mask):
+    """Bilinear or nearest, between the centres of the region's outer pixels."""
+    surface, back, limits = find(surfaces, tl.load(sampler + 1)), sampler + 3, sampler + 12
+    near = 1 / _affine(back + 6, y, x)
+    u = clamp(_affine(back, y, x) * near - 0.5, real(limits), real(limits + 2))
+    v = clamp(_affine(back + 3, y, x) * near - 0.5, real(limits + 1), real(limits + 3))
+    if tl.load(sampler + 2) != 0:
+        u, v = tl.floor(u + 0.5), tl.floor(v + 0.5)
+    column, row, right, down = u.to(tl.int32), v.to(tl.int32), u - tl.floor(u), v - tl.floor(v)
+    r, g, b = _black(x)
+    for corner in tl.static_range(4):
+        weight = (right if corner % 2 else 1 - right) * (down if corner // 2 else 1 - down)
+        red, green, blue = weighed(surface, row + corner // 2, column + corner % 2, weight, mask)
+        r, g, b = r + red, g + green, b + blue
+    return r, g, b
+
+
+@triton.jit
+def _sum(surfaces, sampler, y, x, mask):
+    rounded, count = tl.load(sampler + 1), tl.load(sampler + 2)
+    r, g, b = _black(x)
+    for i in range(count):
+        surface, weight = find(surfaces, tl.load(sampler + 3 + i)), real(sampler + 3 + count + i)
+        red, green, blue = weighed(surface, y, x, tl.broadcast_to(weight, x.shape), mask)
+        r, g, b = r + red, g + green, b + blue
+        if (rounded != 0) & (i > 0):
+            r, g, b = level(r), level(g), level(b)
+    return r, g, b
+
+
+@triton.jit
+def _affine(row, y, x):
+    return real(row) * x + real(row + 1) * y + real(row + 2)
+
+
+@triton.jit
+def _high_byte(total):
+    return tl.floor((total + 129) * (1 / 256))
+
+
+@triton.jit
+def _black(like):
+    zero = tl.zeros(like.shape, tl.float32)
+    return zero, zero, zero

@@ -1,0 +1,80 @@
+"""A layer's sampler as a record, made with the CPU renderer's own choices and weights."""
+
+import numpy as np
+
+from ...geometry.matrix import is_separable, multiply, swaps_axes, translation
+from ...jit import kernel
+from ...picture import Layer
+from ..cpu.runs import span, unclaimed
+from ..cpu.taps import NEAREST, byte_taps, taps
+from ..program import NO_COLORS
+from ..sampling import TRANSPOSE, Region, Sampling, choose
+from .files import Placed
+from .packet import RESIZE, ROUNDED, ROUNDED_16_BIT, UNROUNDED, WARP, Packer
+
+
+def layer_record(packer: Packer, runs: np.ndarray, program: np.ndarray, sampler: int) -> int:
+    spans, rows = packer.array(_spans(runs), np.int32), packer.array(program, np.float32)
+    return packer.record((*box(runs), spans, rows, len(program), sampler))
+
+
+def resampler(packer: Packer, placed: Placed, layer: Layer, runs: np.ndarray) -> tuple[int, int]:
+    """The sampler's record, and the surface that it reads."""
+    surface, size, matrix = placed
+    if swaps_axes(multiply(layer.matrix, matrix)):
+        surface, size, matrix = packer.transposed(surface), size[::-1], multiply(matrix, TRANSPOSE)
+    shrink, sampling = choose(size, matrix, layer)
+    if shrink:
+        _, _, width, height = sampling.region
+        whole, surface = surface, packer.scratch((height, width), _is_float(packer, surface))
+        sampler = _resize(packer, whole, shrink, sampling.region)
+        record = layer_record(packer, unclaimed(height, width), NO_COLORS, sampler)
+        packer.canvas(surface, (height, width), [record], [whole])
+    make = _resize if is_separable(sampling.back) else _warp
+    return make(packer, surface, sampling, box(runs)), surface
+
+
+def box(runs: np.ndarray) -> Region:
+    left, right = span(runs)
+    return left, int(runs[0, 0]), right, int(runs[-1, 0]) + 1
+
+
+def _resize(packer: Packer, surface: int, sampling: Sampling, box: Region) -> int:
+    (back, region, kind), (left, top, right, bottom) = sampling, box
+    floats = _is_float(packer, surface)
+    weigh = taps if floats else byte_taps
+    x_start, y_start = back[0] * (left + 0.5) + back[2], back[4] * (top + 0.5) + back[5]
+    columns, across = weigh(right - left, x_start, back[0], region[0], region[2], kind)
+    rows, down = weigh(bottom - top, y_start, back[4], region[1], region[3], kind)
+    rounding = UNROUNDED if floats else ROUNDED
+    if not floats and len(down) == 2 and down.min() >= 0:
+        # The CPU does this case in 16 bits. Colour steps would magnify any other rounding.
+        rounding, down = ROUNDED_16_BIT, np.floor(down.astype(np.float64) * 65535) / 256
+    numbers = [RESIZE, surface, rounding]
+    for firsts, weights in (columns, across), (rows, down):
+        numbers += packer.array(firsts, np.int32), packer.array(weights, np.float32), len(weights)
+    return packer.record(numbers)
+
+
+def _warp(packer: Packer, surface: int, sampling: Sampling, box: Region) -> int:
+    back, (left, top, right, bottom), kind = sampling
+    # Counted from the layer's first pixel, the numbers stay small enough for float32.
+    local = multiply(back, translation(box[0] + 0.5, box[1] + 0.5))
+    limits = left, top, right - 1, bottom - 1
+    return packer.record((WARP, surface, kind == NEAREST), (*local, *limits))
+
+
+def _is_float(packer: Packer, surface: int) -> bool:
+    return packer.surfaces[surface].type != 0
+
+
+@kernel
+def _spans(runs: np.ndarray) -> np.ndarray:
+    """Each row from its first run to its last. The gaps between belong to higher layers."""
+    spans = np.zeros((runs[-1, 0] + 1 - runs[0, 0], 2), np.int32)
+    for i in range(len(runs)):
+        row = runs[i, 0] - runs[0, 0]
+        if spans[row, 1] == 0:
+            spans[row, 0] = runs[i, 1]
+        spans[row, 1] = runs[i, 2]
+    return spans
