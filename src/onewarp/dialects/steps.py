@@ -1,5 +1,6 @@
 """From a framework's `{name: arguments}` to operators, by way of that dialect's table."""
 
+import dataclasses
 import inspect
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -24,9 +25,14 @@ def register(system: str, name: str, factory: Factory) -> None:
 
 
 def build(
-    system: str, table: Mapping[str, Factory], steps: Sequence[Any], left_out: Collection[str] = ()
+    system: str,
+    table: Mapping[str, Factory],
+    steps: Sequence[Any],
+    left_out: Collection[str] = (),
+    epochs: Mapping[str, range] | None = None,
 ) -> list[Operator]:
-    """Steps named in `left_out` belong to the model: unless registered they go, with a warning."""
+    """Steps named in `left_out` belong to the model: unless registered they go, with a warning.
+    Those named in `epochs` run only then."""
     known = {**table, **_registered[system]}
     ops, skipped = [], []
     for place, step in enumerate([steps] if isinstance(steps, Mapping | str) else steps, 1):
@@ -35,7 +41,10 @@ def build(
             skipped.append(name)
             continue
         try:
-            ops.append(step if isinstance(step, Operator) else _make(known, name, arguments))
+            op = step if isinstance(step, Operator) else _make(known, name, arguments)
+            if op and epochs and name in epochs:
+                op = dataclasses.replace(op, epochs=epochs[name])
+            ops.append(op)
         except (TypeError, ValueError) as error:
             raise ValueError(f"step {place} ({name}): {error}") from error
     if skipped:

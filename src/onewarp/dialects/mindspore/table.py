@@ -21,10 +21,6 @@ WITH_BOXES = (
     "Resize", "RandomResize", "RandomHorizontalFlip", "RandomVerticalFlip", "RandomCrop",
     "RandomResizedCrop",
 )  # fmt: skip
-WITH_DEVICE = (
-    "Affine", "AutoContrast", "Crop", "Decode", "Equalize", "Invert", "Normalize", "Pad", "Resize",
-    "Rotate", "CenterCrop", "DvppDecodeResizeJpeg", "DvppDecodeResizeCropJpeg", "DvppDecodePng",
-)  # fmt: skip
 # Other spellings, from C++ and from serialized pipelines.
 SPELLINGS = {
     "translate": ("translation", "translate_range"),
@@ -188,7 +184,7 @@ def _uniform_augment(transforms: Any, num_ops: int = 2) -> Operator:
     return ours.SomeOf([Pipeline([op], p=0.5) for op in _members(transforms)], num_ops)
 
 
-def _respelled(factory: Factory, has_device: bool) -> Factory:
+def _respelled(factory: Factory) -> Factory:
     """Take other spellings of the arguments, enums in any form, and the choice of a device."""
     signature = inspect.signature(factory)
     others = {
@@ -207,7 +203,7 @@ def _respelled(factory: Factory, has_device: bool) -> Factory:
 
     extra = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
-        for name in (*others, *["device_target"] * has_device)
+        for name in (*others, "device_target")
     ]
     make.__signature__ = signature.replace(  # type: ignore[attr-defined]
         parameters=[*signature.parameters.values(), *extra]
@@ -265,4 +261,4 @@ _FACTORIES: dict[str, Factory] = {
     "TypeCast": lambda data_type: CastImage(str(data_type).lower()),  # type: ignore[arg-type]
 }  # fmt: skip
 _FACTORIES |= {f"{name}WithBBox": _FACTORIES[name] for name in WITH_BOXES}
-STEPS = {name: _respelled(factory, name in WITH_DEVICE) for name, factory in _FACTORIES.items()}
+STEPS = {name: _respelled(factory) for name, factory in _FACTORIES.items()}

@@ -19,6 +19,7 @@ from ..common.autoaugment import Policy, PolicyAction, run_policy
 from ..common.color import as_levels, unclipped, yiq_turn
 from ..common.geometry import as_float
 from .arguments import PositiveSpan, Switch, Whole
+from .state import zero_filled
 
 BGR_LUMA = color.LUMA[::-1]
 
@@ -139,7 +140,7 @@ class AutoAugment(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         if not len(sample.objects.boxes):
             return sample
-        return run_policy(sample, self.autoaug_type, rng, _Action, chance=0.5)
+        return run_policy(zero_filled(sample), self.autoaug_type, rng, _Action, chance=0.5)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ..common.geometry import stretched
 from . import searches
 from .arguments import Interp, PositiveSpan, Sizes, Switch, Thresholds
 from .resizing import resize, stretch
-from .state import reframed
+from .state import reframed, zero_filled
 
 Tries = Annotated[int, number(0, 10**5, whole=True)]
 
@@ -119,7 +119,7 @@ class RandomScaledCrop(Operator):
             fill = (123.675, 116.28, 103.53) if fill is None else fill
         else:
             factor = int(height * share) / max(sample.size)
-        sample = stretch(sample, scaled(sample.size, factor), self.interp)
+        sample = stretch(zero_filled(sample), scaled(sample.size, factor), self.interp)
         left = int(max(0, rng.uniform(0, sample.size[1] - width)))
         top = int(max(0, rng.uniform(0, sample.size[0] - height)))
         window = left, top, left + width, top + height
@@ -174,7 +174,7 @@ class CropWithDataAchorSampling(Operator):
         for window in _windows(sample, rows, how, False, rng, side, self.das_anchor_scales):
             kept = sample.select(partial(_survivors, window, (self.min_size / side) ** 2))
             if len(kept.objects.boxes) or not self.avoid_no_bbox:
-                kept = kept.crop(rng.note(window), boxes="enclose")
+                kept = zero_filled(kept).crop(rng.note(window), boxes="enclose")
                 return reframed(kept if square else stretched(kept, (side, side), "area"))
         return sample
 

@@ -18,7 +18,7 @@ from ...ops.arguments import Count, number
 from ...sample import Sample
 from ..common.geometry import as_float, on_canvas
 from .arguments import Switch, Whole
-from .state import im_shape, noted, reframed
+from .state import im_shape, noted, reframed, zero_filled
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Decode(Operator):
             sample = noted(sample, im_file=sample.path)
         if sample.meta.get("keep_ori_im"):
             sample = noted(sample, ori_image=sample.viewed(layout="HWC").image[..., ::-1].copy())
-        return noted(sample, im_shape=sample.size, scale_factor=(1.0, 1.0))
+        return noted(zero_filled(sample), im_shape=sample.size, scale_factor=(1.0, 1.0))
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class PadBatch(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         size = [side + -side % max(self.pad_to_stride, 1) for side in sample.size]
-        return noted(on_canvas(as_float(sample), size), im_shape=im_shape(sample))
+        return noted(on_canvas(as_float(zero_filled(sample)), size), im_shape=im_shape(sample))
 
 
 @dataclass(frozen=True)

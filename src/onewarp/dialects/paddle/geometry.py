@@ -16,7 +16,7 @@ from ...sample import Sample
 from ..common.geometry import as_float, flipped, on_canvas, rescaled
 from .arguments import Switch, Whole
 from .resizing import sides_above
-from .state import im_shape, noted, reframed
+from .state import im_shape, noted, reframed, zero_filled
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Pad(Operator):
                 f"an image of {sample.size} at x={left}, y={top} does not fit {canvas}; "
                 "resize it first"
             )
-        padded = on_canvas(as_float(sample), canvas, left, top, self.fill_value)
+        padded = on_canvas(as_float(zero_filled(sample)), canvas, left, top, self.fill_value)
         return noted(padded, im_shape=im_shape(sample))
 
 
@@ -81,7 +81,7 @@ class RandomExpand(Operator):
         if canvas[0] == height or canvas[1] == width:
             return sample
         left, top = rng.integers(canvas[1] - width), rng.integers(canvas[0] - height)
-        return reframed(on_canvas(sample, canvas, left, top, self.fill_value))
+        return reframed(on_canvas(zero_filled(sample), canvas, left, top, self.fill_value))
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class RandomShift(Operator):
         if not rng.chance(self.prob):
             return sample
         x, y = (rng.draw_whole((-self.max_shift, self.max_shift)) for _ in "xy")
-        shifted = sample.warp(translation(x, y), boxes="enclose")
+        shifted = zero_filled(sample).warp(translation(x, y), boxes="enclose")
         shifted = shifted.select(partial(sides_above, self.filter_thr))
         return shifted if len(shifted.objects.boxes) else sample
 
@@ -160,7 +160,7 @@ class FlipWarpAffine(WarpAffine):
 def _centered(sample: Sample, canvas: tuple[int, int], x: float, y: float, extent: float) -> Sample:
     k = canvas[1] / extent
     matrix = k, 0.0, canvas[1] / 2 - k * x, 0.0, k, canvas[0] / 2 - k * y, 0.0, 0.0, 1.0
-    bgr = rgb(sample).recolor(channel_order((2, 1, 0)), clip=False)
+    bgr = rgb(zero_filled(sample)).recolor(channel_order((2, 1, 0)), clip=False)
     warped = bgr.warp(matrix, canvas, interpolation="linear", boxes="enclose")
     return noted(warped, im_shape=im_shape(sample))
 

@@ -18,7 +18,7 @@ from ..common.geometry import as_float, flipped, on_canvas
 from .arguments import PositiveSpan, Span, Switch
 from .color import as_bytes
 from .resizing import fitted_down
-from .state import reframed
+from .state import reframed, zero_filled
 
 GRAY = 114
 
@@ -107,7 +107,9 @@ class Mosaic(Operator):
             left, top = x if place % 2 else x - columns, y if place // 2 else y - rows
             matrix = columns / tile.size[1], 0.0, left, 0.0, rows / tile.size[0], top, 0.0, 0.0, 1.0
             fill = None if place else GRAY
-            placed.append(self.moved(as_bytes(tile), matrix, (2 * height, 2 * width), fill))
+            placed.append(
+                self.moved(as_bytes(zero_filled(tile)), matrix, (2 * height, 2 * width), fill)
+            )
         return placed[0].overlay(*placed[1:], occlude=False)
 
     def matrix(self, rng: Rng) -> Matrix:
@@ -125,7 +127,7 @@ class Mosaic(Operator):
             rows / partner.size[0] * height / frame[0],
         )
         # The fit, its padding and the second resize, in one warp.
-        partner = as_bytes(partner).warp(
+        partner = as_bytes(zero_filled(partner)).warp(
             (x, 0.0, 0.0, 0.0, y, 0.0, 0.0, 0.0, 1.0),
             (height, width),
             fill=GRAY,
@@ -150,7 +152,7 @@ def _weighed_pair(first: Sample, second: Sample, share: float) -> tuple[Sample, 
         first, second = first.cast(np.float32, 255.0), second.cast(np.float32, 255.0)
     first = first.replace(weights=first.objects.columns["weights"] * share)
     second = second.replace(weights=second.objects.columns["weights"] * (1 - share))
-    return on_one_canvas(first, second, 0, boxes="free")
+    return on_one_canvas(zero_filled(first), zero_filled(second), 0, boxes="free")
 
 
 def _reaches_out_of(window: Sequence[int], sample: Sample) -> np.ndarray:

@@ -15,7 +15,7 @@ from ...ops.base import Operators
 from ...sample import Sample
 from ..common.geometry import OPENCV_FILTERS, as_float, flipped, on_canvas, stretched
 from .arguments import Interp, Switch
-from .state import noted, scaled_by
+from .state import noted, scaled_by, zero_filled
 
 _side = number(1, whole=True)
 
@@ -137,7 +137,7 @@ class PadResize(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         frame = as_size(self.target_size)
-        sample = stretch(sample, fitted_down(sample.size, frame))
+        sample = stretch(zero_filled(sample), fitted_down(sample.size, frame))
         sample = as_float(sample.select(partial(sides_above, 1)))
         return sample if sample.size == frame else on_canvas(sample, frame, fill=self.fill_value)
 
@@ -151,7 +151,7 @@ class LetterBoxResize(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         height, width = as_size(self.target_size)
         ratio = min(height / sample.size[0], width / sample.size[1])
-        sample = stretch(sample, scaled(sample.size, ratio), 3)
+        sample = stretch(zero_filled(sample), scaled(sample.size, ratio), 3)
         left, top = (width - sample.size[1]) // 2, (height - sample.size[0]) // 2
         boxed = on_canvas(sample, (height, width), left, top, 127.5)
         return boxed.viewed(box_format="xyxy", normalized=False)

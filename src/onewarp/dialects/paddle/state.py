@@ -32,5 +32,16 @@ def scaled_by(sample: Sample, y: float, x: float, shape: Pair) -> Sample:
     return noted(sample, im_shape=shape, scale_factor=(old_y * y, old_x * x))
 
 
+def zero_filled(sample: Sample) -> Sample:
+    """Before a step that adds fill: Paddle pads the semantic map like a mask, with 0."""
+    return sample.through(_with_zero_fill) if "semantic" in sample.maps else sample
+
+
+def _with_zero_fill(sample: Sample) -> Sample:
+    return sample.changed(
+        maps={**sample.maps, "semantic": sample.maps["semantic"]._replace(fill=0)}
+    )
+
+
 def _with_meta(values: dict[str, Any], sample: Sample) -> Sample:
     return sample.changed(meta={**sample.meta, **values})

@@ -1,0 +1,150 @@
+"""A batch under Paddle's field names, shapes and padding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...loading import Batch
+from ...sample import Sample
+from ..common.batches import padded_rows
+from .formats import PadGT, ordered_corners
+from .state import im_shape, scale_factor
+
+# Paddle's name for a column of one value an object, and its type there.
+COLUMNS = {
+    "gt_class": ("labels", np.int32),
+    "gt_score": ("weights", np.float32),
+    "is_crowd": ("crowd", np.int32),
+    "difficult": ("difficult", np.int32),
+    "gt_ide": ("gt_ide", np.int32),
+    "keypoint_ignore": ("keypoint_ignore", np.int32),
+}
+# What Paddle removes from a batch, and what only onewarp reads.
+HIDDEN = (
+    "h",
+    "w",
+    "flipped",
+    "image_id",
+    "view",
+    "neg_category_ids",
+    "not_exhaustive_category_ids",
+)
+
+
+@dataclass(frozen=True)
+class Collate:
+    """`names` are the label fields to give. Whatever a step put in `meta` comes along."""
+
+    names: frozenset[str]
+    stack: bool = True
+    pad_gt: PadGT | None = None
+    pad_mask: bool = False
+
+    def __call__(self, batch: Batch) -> Any:
+        fields = self.fields(batch)
+        if "view" not in batch.samples[0].meta:
+            return fields
+        views = np.array([sample.meta["view"] for sample in batch.samples])
+        return [
+            {name: _rows(values, np.flatnonzero(views == view)) for name, values in fields.items()}
+            for view in np.unique(views)
+        ]
+
+    def fields(self, batch: Batch) -> dict[str, Any]:
+        samples, images = batch.samples, batch.images
+        if samples[0].view.layout != batch.layout:
+            images = np.moveaxis(images, *((1, -1) if batch.layout == "CHW" else (-1, 1)))
+        extras = {key for sample in samples for key in sample.meta}.difference(HIDDEN)
+        fields = {key: _stacked([sample.meta.get(key) for sample in samples]) for key in extras}
+        ids = [s.meta.get("image_id", n) for s, n in zip(samples, batch.indices, strict=True)]
+        fields |= {
+            "im_id": np.array(ids)[:, None],
+            "image": images,
+            "im_shape": np.array([im_shape(sample) for sample in samples], np.float32),
+            "scale_factor": np.array([scale_factor(sample) for sample in samples], np.float32),
+        }
+        if self.pad_mask:
+            fields["pad_mask"] = batch.pixel_mask.astype(np.float32)
+        if "semantic" in batch.drawn:
+            fields["semantic"] = batch.drawn["semantic"][:, None]
+        return fields | self.labels(batch)
+
+    def labels(self, batch: Batch) -> dict[str, Any]:
+        labels = {name: values for name in sorted(self.names) if (values := self.read(name, batch))}
+        rows = batch.samples[0].view.rows
+        if self.pad_gt and labels:
+            counts = [len(sample.objects.boxes[:rows]) for sample in batch.samples]
+            rows = max(rows or max(counts), self.pad_gt.minimum_gtnum)
+            if self.pad_gt.return_gt_mask:
+                labels["pad_gt_mask"] = [np.ones((count, 1), np.float32) for count in counts]
+        for name, values in labels.items():
+            # Only padding gives every image as many rows; Paddle would fail on the others.
+            if isinstance(values[0], np.ndarray) and (rows is not None or len(batch) == 1):
+                stacked = padded_rows(values, rows)
+                labels[name] = stacked if self.stack else list(stacked)
+        return labels
+
+    def read(self, name: str, batch: Batch) -> list[Any] | None:
+        """One field, with an entry an image; None if the samples lack it."""
+        samples = batch.samples
+        if name in COLUMNS:
+            own, dtype = COLUMNS[name]
+            shape = (-1,) if samples[0].view.rows else (-1, 1)
+            return [_column(sample, own).astype(dtype).reshape(shape) for sample in samples]
+        if name == "gt_bbox":
+            return batch.field("boxes")
+        if name == "gt_keypoint":
+            points = batch.field("keypoints") or ()
+            return [each[..., :2].reshape(len(each), 2 * each.shape[1]) for each in points]
+        if name == "gt_segm":
+            return [_masks(masks, batch.size) for masks in batch.field("masks") or ()]
+        turned = batch.field("rotated_boxes") or ()
+        if name == "gt_rbox":
+            return [_long_side_first(boxes) for boxes in turned]
+        if name == "gt_rbox2poly" or (name == "gt_poly" and self.pad_gt and self.pad_gt.rotated):
+            return [ordered_corners(boxes).reshape(-1, 8) for boxes in turned]
+        if name == "gt_poly":
+            return [
+                [[ring.ravel().tolist() for ring in rings] for rings in polygons or ()]
+                for polygons in batch.field("polygons") or ()
+            ]
+        return None
+
+
+def _column(sample: Sample, name: str) -> np.ndarray:
+    """Flags that the data lacks are 0."""
+    if name in sample.objects.columns:
+        return getattr(sample, name)
+    return sample.view.padded(np.zeros(len(sample.objects.boxes)))
+
+
+def _masks(masks: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
+    if masks is None:
+        return np.zeros((0, *size), np.uint8)
+    if masks.shape[1:] != size:
+        masks = np.pad(
+            masks, [(0, 0), (0, size[0] - masks.shape[1]), (0, size[1] - masks.shape[2])]
+        )
+    return masks.view(np.uint8)
+
+
+def _long_side_first(boxes: np.ndarray) -> np.ndarray:
+    """With the direction of the longer side, from -45 to under 135 degrees."""
+    angles = boxes[:, 4] + (boxes[:, 3] > boxes[:, 2]) * np.pi / 2
+    sides = np.sort(boxes[:, 2:4])[:, ::-1]
+    angles = (angles + np.pi / 4) % np.pi - np.pi / 4
+    return np.column_stack([boxes[:, :2], sides, angles]).astype(np.float32)
+
+
+def _stacked(values: list[Any]) -> Any:
+    """Numbers and arrays of one shape as an array; anything else stays a list."""
+    numeric = all(
+        isinstance(value, int | float | tuple | np.ndarray | np.number) for value in values
+    )
+    return np.array(values) if numeric and len(set(map(np.shape, values))) == 1 else values
+
+
+def _rows(values: Any, places: Sequence[int] | np.ndarray) -> Any:
+    return values[places] if isinstance(values, np.ndarray) else [values[n] for n in places]

@@ -1,0 +1,151 @@
+"""The dataset blocks of a Paddle config, on top of onewarp's readers."""
+
+import dataclasses
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...errors import DataError, DataWarning, nearest
+from .documents import Tagged, typed
+
+if TYPE_CHECKING:
+    from ...datasets import Dataset
+
+POSITIONAL = ("dataset_dir", "image_dir", "anno_path", "data_fields", "sample_num")
+MAX_REPEATS = 10_000
+# The columns that stay only if data_fields asks for them.
+ON_REQUEST = {"keypoints": "gt_keypoint", "densepose": None}
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """One dataset block. Nothing is opened until `open`."""
+
+    key: str  # such as "TrainDataset"
+    kind: str
+    block: Mapping[str, Any]
+    root: Path
+
+    @classmethod
+    def of(cls, block: Any, key: str, root: Path) -> "Source | None":
+        if block is None:
+            return None
+        kind, values = block if isinstance(block, Tagged) else (None, block)
+        if kind and not isinstance(values, dict):
+            values = dict(zip(POSITIONAL, values if isinstance(values, list) else (), strict=False))
+        if not isinstance(values, dict) or not (kind := kind or values.get("name")):
+            raise ValueError(f"{key} needs a class, as `name: COCODataSet` or `!COCODataSet`")
+        if not isinstance(values.get("data_fields") or [], list):
+            raise ValueError(f"{key}.data_fields must be a list, such as [image, gt_bbox]")
+        return cls(key, str(kind), {k: v for k, v in values.items() if v is not None}, root)
+
+    @property
+    def fields(self) -> Sequence[str]:
+        return [str(name) for name in self.block.get("data_fields", ["image"])]
+
+    def path(self, key: str) -> Path:
+        """A file or folder that the block names, and that must exist."""
+        folder, name = (
+            os.path.expanduser(str(self.block.get(each, ""))).replace("\\", "/")
+            for each in ("dataset_dir", key)
+        )
+        path = self.root / folder / ("" if key == "dataset_dir" else name)
+        if key == "anno_path" and not name:
+            raise ValueError("it has no anno_path")
+        if not path.exists():
+            raise ValueError(
+                f"its {key} is {path}, which is not there; pass the folder that dataset_dir "
+                "starts from, as root="
+            )
+        return path
+
+    def number(self, key: str, default: float) -> Any:
+        value = typed(self.block.get(key, default))
+        if not isinstance(value, int | type(default)):
+            raise ValueError(f"{key} must be like {default}; got {value!r}")
+        return value
+
+    def open(self, config: Path) -> "Dataset":
+        try:
+            if self.kind not in READERS:
+                raise ValueError(
+                    f"onewarp has no {self.kind} ({nearest(self.kind, READERS)}). Read the data "
+                    "yourself, and pass it as .loader(data)"
+                )
+            return self.chosen(self.without_unwanted(READERS[self.kind](self)))
+        except DataError:
+            raise
+        except ValueError as error:
+            raise DataError(f"{config}: {self.key}: {error}") from None
+
+    def without_unwanted(self, data: "Dataset") -> "Dataset":
+        unwanted = {name for name, field in ON_REQUEST.items() if field not in self.fields}
+        tables = []
+        for table in data.tables:
+            if "ignore" in table.columns:
+                table = table.keeping(~table.array("ignore"))
+            names = table.columns.keys() - unwanted - {"ignore"}
+            columns = {name: column for name, column in table.columns.items() if name in names}
+            tables.append(dataclasses.replace(table, columns=columns))
+        return data.changed(tables=tables)
+
+    def chosen(self, data: "Dataset") -> "Dataset":
+        """Without missing files; then the rules on empty images, `sample_num` and `repeat`."""
+        rows, counts = np.arange(len(data)), data.counts
+        found = np.array([os.path.exists(data.path_of(row) or "") for row in rows], bool)
+        if not found.any():
+            raise ValueError("none of its images is there; check image_dir")
+        if not found.all():
+            example = data.path_of(int(found.argmin()))
+            message = f"left out {np.sum(~found):,} images whose files are missing, as {example}"
+            warnings.warn(message, DataWarning, stacklevel=5)
+        # Labels that list no object at all are a test set's.
+        keeps_empty = self.number("allow_empty", False) or not counts.any()
+        rows = rows[found & ((counts > 0) | bool(keeps_empty))]
+        if (most := self.number("sample_num", -1)) > 0:
+            rows = rows[:most]
+        full, empty = rows[counts[rows] > 0], rows[counts[rows] == 0]
+        if 0 <= (ratio := self.number("empty_ratio", 1.0)) < 1 and len(full):
+            # The same choice on every rank, and in every run.
+            empty = np.random.RandomState(0).permutation(empty)[
+                : int(len(full) * ratio / (1 - ratio))
+            ]
+        if not 1 <= (repeat := self.number("repeat", 1)) <= MAX_REPEATS:
+            raise ValueError(f"repeat is from 1 to the limit of {MAX_REPEATS:,}; got {repeat}")
+        return data[np.tile(np.concatenate([full, empty]), repeat)]
+
+
+def _coco(source: Source) -> "Dataset":
+    from ...datasets import read_dataset
+    from ...datasets.formats.coco_schema import File
+
+    labels = source.path("anno_path")
+    data = read_dataset(
+        labels,
+        images=source.path("image_dir"),
+        format="coco",
+        masks=not {"gt_poly", "gt_segm", "semantic"}.isdisjoint(source.fields),
+        crowd=bool(source.number("load_crowd", False)),
+    )
+    # Paddle numbers the classes in the file's order, and onewarp in that of their ids.
+    listed = [
+        str(each.id).removesuffix(".0") for each in File(str(labels)).document.categories or ()
+    ]
+    places = {id: place for place, id in enumerate(dict.fromkeys(listed))}
+    order = np.argsort([places.get(str(id), 0) for id in data.category_ids], kind="stable")
+    data = data.changed(
+        tables=[table.relabeled(np.argsort(order)) for table in data.tables],
+        classes=[data.classes[label] for label in order],
+        category_ids=[data.category_ids[label] for label in order],
+    )
+    return data[np.argsort([data.id_of(row) for row in range(len(data))], kind="stable")]
+
+
+READERS: dict[str, Callable[[Source], "Dataset"]] = {
+    "COCODataSet": _coco,
+    "SemiCOCODataSet": _coco,
+}
