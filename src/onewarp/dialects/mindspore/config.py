@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ...datasets import read_dataset
 from ...errors import DataError, nearest
 from ...ops import Operator, Pipeline
 from ..config import Config
@@ -145,8 +146,6 @@ def _label_ops(column: str, steps: Sequence[Any]) -> tuple[Any, ...]:
 
 
 def _open(path: Path, source: Mapping[str, Any], repeats: int, folder: Path) -> Any:
-    from ...datasets import read_dataset
-
     sampler = source.get("sampler") or {}
     if source["op_type"] != "CocoDataset" or source.get("task", "Detection") != "Detection":
         raise DataError(

@@ -72,7 +72,9 @@ class Collate:
         return fields | self.labels(batch)
 
     def labels(self, batch: Batch) -> dict[str, Any]:
-        labels = {name: values for name in sorted(self.names) if (values := self.read(name, batch))}
+        labels: dict[str, Any] = {
+            name: values for name in sorted(self.names) if (values := self.read(name, batch))
+        }
         rows = batch.samples[0].view.rows
         if self.pad_gt and labels:
             counts = [len(sample.objects.boxes[:rows]) for sample in batch.samples]

@@ -95,7 +95,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
     # The loader pads instead, so that boxes as fractions stay those of the image itself.
     ops = [CastImage() if type(op) is formats.PadBatch else op for op in ops]
     pipeline = joined([op for op in ops if type(op) is not formats.PadGT])
-    opener = source and functools.partial(source.open, path)
+    opener = functools.partial(source.open, path) if source else None
     for op in ops:
         if isinstance(op, MultiscaleTestResize):
             views = len(op.targets)

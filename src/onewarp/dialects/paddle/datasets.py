@@ -5,18 +5,23 @@ import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ...datasets import Dataset, read_dataset
+from ...datasets.formats.coco_schema import File
+from ...datasets.text import MAX_LIST_BYTES, read_lines
 from ...errors import DataError, DataWarning, nearest
 from .documents import Tagged, typed
 
-if TYPE_CHECKING:
-    from ...datasets import Dataset
-
 POSITIONAL = ("dataset_dir", "image_dir", "anno_path", "data_fields", "sample_num")
 MAX_REPEATS = 10_000
+VOC_CLASSES = (
+    "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow",
+    "diningtable", "dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train",
+    "tvmonitor",
+)  # fmt: skip
 # The columns that stay only if data_fields asks for them.
 ON_REQUEST = {"keypoints": "gt_keypoint", "densepose": None}
 
@@ -69,7 +74,7 @@ class Source:
             raise ValueError(f"{key} must be like {default}; got {value!r}")
         return value
 
-    def open(self, config: Path) -> "Dataset":
+    def open(self, config: Path) -> Dataset:
         try:
             if self.kind not in READERS:
                 raise ValueError(
@@ -82,7 +87,7 @@ class Source:
         except ValueError as error:
             raise DataError(f"{config}: {self.key}: {error}") from None
 
-    def without_unwanted(self, data: "Dataset") -> "Dataset":
+    def without_unwanted(self, data: Dataset) -> Dataset:
         unwanted = {name for name, field in ON_REQUEST.items() if field not in self.fields}
         tables = []
         for table in data.tables:
@@ -93,10 +98,12 @@ class Source:
             tables.append(dataclasses.replace(table, columns=columns))
         return data.changed(tables=tables)
 
-    def chosen(self, data: "Dataset") -> "Dataset":
+    def chosen(self, data: Dataset) -> Dataset:
         """Without missing files; then the rules on empty images, `sample_num` and `repeat`."""
         rows, counts = np.arange(len(data)), data.counts
-        found = np.array([os.path.exists(data.path_of(row) or "") for row in rows], bool)
+        found = np.array(
+            [os.path.exists(data.path_of(row) or "") for row in range(len(data))], np.bool_
+        )
         if not found.any():
             raise ValueError("none of its images is there; check image_dir")
         if not found.all():
@@ -119,10 +126,7 @@ class Source:
         return data[np.tile(np.concatenate([full, empty]), repeat)]
 
 
-def _coco(source: Source) -> "Dataset":
-    from ...datasets import read_dataset
-    from ...datasets.formats.coco_schema import File
-
+def _coco(source: Source) -> Dataset:
     labels = source.path("anno_path")
     data = read_dataset(
         labels,
@@ -145,7 +149,44 @@ def _coco(source: Source) -> "Dataset":
     return data[np.argsort([data.id_of(row) for row in range(len(data))], kind="stable")]
 
 
-READERS: dict[str, Callable[[Source], "Dataset"]] = {
+def _voc(source: Source) -> Dataset:
+    listed = _names(source.path("label_list")) if "label_list" in source.block else VOC_CLASSES
+    data = read_dataset(
+        source.path("anno_path"), format="voc", classes=listed, masks=False, one_based=False
+    )
+    tables = []
+    for table in data.tables:
+        last = np.repeat(table.sizes[:, [1, 0, 1, 0]] - 1, np.diff(table.starts), 0)
+        boxes = np.minimum(table.array("boxes"), last, dtype=np.float32)
+        table = dataclasses.replace(table, columns={**table.columns, "boxes": boxes})
+        tables.append(table.keeping(np.all(boxes[:, 2:] > boxes[:, :2], 1)))
+    return data.changed(tables=tables)
+
+
+def _wider(source: Source) -> Dataset:
+    return read_dataset(source.path("anno_path"), images=source.path("image_dir"), format="wider")
+
+
+def _folder(source: Source) -> Dataset:
+    if "image_dir" not in source.block:
+        raise ValueError("it has no image_dir; pass the images, as .loader(read_dataset(folder))")
+    classes: Sequence[str] = ()
+    if "anno_path" in source.block and (file := source.path("anno_path")).suffix.lower() == ".json":
+        classes = [str(each.name) for each in File(str(file)).document.categories or ()]
+    elif "anno_path" in source.block:
+        classes = _names(file)
+    return read_dataset(source.path("image_dir"), format="images", split="all", classes=classes)
+
+
+def _names(path: Path) -> list[str]:
+    return [line for _, line in read_lines(str(path), MAX_LIST_BYTES)]
+
+
+READERS: dict[str, Callable[[Source], Dataset]] = {
     "COCODataSet": _coco,
     "SemiCOCODataSet": _coco,
+    "VOCDataSet": _voc,
+    "WIDERFaceDataSet": _wider,
+    "WIDERFaceValDataset": _wider,
+    "ImageFolder": _folder,
 }
