@@ -165,7 +165,7 @@ class Batch:
 
     def __getstate__(self) -> dict[str, Any]:
         """A few arrays, and the samples as bytes that the receiver opens only if it needs them."""
-        state = {**self._state(), "data": None}
+        state = {**self.__dict__, "data": None}
         if not isinstance(self._planned, bytes):
             state["_planned"] = pickle.dumps([_bare(sample) for sample in self._planned], 5)
             fields = {name: self._field(name) for name in self._column_names()}

@@ -10,7 +10,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -19,9 +19,27 @@ from .order import Job
 from .shared import GRAIN, Parcel, Reader, Region, Writer, unpack
 
 
+class WorkerTraceback(Exception):
+    """Where in a worker an exception was raised."""
+
+
 class Failure(NamedTuple):
+    """An exception on its way to the training process."""
+
     error: BaseException
     traceback: str
+
+    @staticmethod
+    def of(error: BaseException, dumps: Callable[..., bytes]) -> "Failure":
+        text = "".join(traceback.format_exception(error))
+        try:
+            pickle.loads(dumps(error))
+        except Exception:
+            error = RuntimeError("".join(traceback.format_exception_only(error)).strip())
+        return Failure(error, text)
+
+    def throw(self) -> NoReturn:
+        raise self.error from WorkerTraceback(f"\n{self.traceback}")
 
 
 class Packed(NamedTuple):
@@ -56,7 +74,7 @@ def serve(maker: Maker | Packed, pipe: Any, region: Region, parent: int) -> None
             own = own or _own(maker, writer, region)
             parcel = writer.pack(own.make(job), dumps)
         except BaseException as error:
-            parcel = writer.pack(_failure(error, dumps), dumps)
+            parcel = writer.pack(Failure.of(error, dumps), dumps)
         try:
             pipe.send((number, parcel))
         except OSError:
@@ -94,12 +112,3 @@ def _own(maker: Maker | Packed, writer: Writer, region: Region) -> Maker:
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)  # its thread pool does not survive a fork
     return own
-
-
-def _failure(error: BaseException, dumps: Callable[..., bytes]) -> Failure:
-    text = "".join(traceback.format_exception(error))
-    try:
-        pickle.loads(dumps(error))
-    except Exception:
-        error = RuntimeError("".join(traceback.format_exception_only(error)).strip())
-    return Failure(error, text)

@@ -25,10 +25,6 @@ class WorkerError(RuntimeError):
     """Workers died or stuck twice on one batch. The message names the sample."""
 
 
-class WorkerTraceback(Exception):
-    """Where in a worker an exception was raised."""
-
-
 class Worker:
     """One process, and the jobs that it has not answered yet."""
 
@@ -132,7 +128,7 @@ class Workers:
                         self._mixing = mixed = mixed or made.mixed
                         next(requests)
                 if isinstance(made, Failure):
-                    raise made.error from WorkerTraceback(f"\n{made.traceback}")
+                    made.throw()
                 yield made
         finally:
             if due is self._due and self.usable:

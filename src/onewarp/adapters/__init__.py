@@ -1,0 +1,1 @@
+"""Ways into other frameworks. Each module imports its own, so this one imports none."""

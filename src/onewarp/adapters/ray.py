@@ -1,0 +1,91 @@
+"""Ray Data: the loader's batches, drawn on a cluster's CPUs.
+
+Every node needs onewarp, and the dataset's files at the same paths.
+"""
+
+import functools
+import itertools
+import pickle
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
+
+import pyarrow
+import ray
+from ray import cloudpickle
+
+from ..loading import Batch, Loader
+from ..loading.maker import Made
+from ..loading.order import Job
+from ..loading.worker import Failure
+
+RETRIES = 3  # of a task whose process died. Ray's own default would try a crashing sample forever.
+
+
+class RayLoader(Loader):
+    """A `Loader` whose workers are Ray Data tasks: the same batches, order and state.
+
+    `workers` is the most tasks at once; by default Ray decides. In a Ray Train worker it finds its
+    rank as any loader does.
+    """
+
+    def __init__(self, *arguments: Any, workers: int | None = None, **options: Any) -> None:
+        super().__init__(*arguments, workers=workers, **options)
+        self._tasks = workers
+        self._shared: Any = None
+
+    def dataset(self, epochs: Iterable[int] = (0,)) -> "ray.data.Dataset":
+        """This rank's batches of some epochs, one a row, for `datasets=` of a Ray trainer.
+        `batches` reads them, from the dataset or from a worker's shard of it."""
+        return self._dataset(
+            job for epoch in epochs for job in self.order.jobs(self.order.beginning(epoch))
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "_shared": None}
+
+    def _made(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
+        if self._tasks == 0:
+            yield from super()._made(jobs)
+        elif wanted := list(jobs):
+            yield from _read(self._dataset(wanted))
+
+    def _dataset(self, jobs: Iterable[Job]) -> "ray.data.Dataset":
+        if self._shared is None:
+            self._shared = ray.put(self.maker)
+        # A task is a group of batches that share mosaic partners, so each image is decoded once.
+        groups = itertools.groupby(jobs, lambda job: (job.epoch, job.group))
+        items = [{"jobs": pickle.dumps(list(group))} for _, group in groups]
+        dataset = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
+            functools.partial(_make, self._shared),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ray.data.TaskPoolStrategy(size=self._tasks or None),
+            max_retries=RETRIES,
+        )
+        dataset.context.execution_options.preserve_order = True
+        return dataset
+
+
+def batches(dataset: Any) -> Iterator[Batch]:
+    """The batches in the rows of `RayLoader.dataset`, or of `ray.train.get_dataset_shard`."""
+    return (made.batch for made in _read(dataset) if made.batch is not None)
+
+
+def _read(dataset: Any) -> Iterator[Made]:
+    for table in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
+        for row in table["batch"]:
+            made = pickle.loads(row.as_buffer())  # from our own tasks, never from a file
+            if isinstance(made, Failure):
+                made.throw()
+            yield made
+
+
+def _make(shared: Any, table: pyarrow.Table) -> Iterator[pyarrow.Table]:
+    maker = ray.get(shared)
+    for row in table["jobs"].to_pylist():
+        for job in pickle.loads(row):
+            try:
+                made = cloudpickle.dumps(maker.make(job), protocol=5)
+            except Exception as error:
+                made = cloudpickle.dumps(Failure.of(error, cloudpickle.dumps))
+            yield pyarrow.table({"batch": pyarrow.array([made], pyarrow.large_binary())})

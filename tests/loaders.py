@@ -1,0 +1,89 @@
+"""Small datasets and comparisons for the tests of loaders."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scenery import rectangle, smooth
+
+import onewarp as ow
+
+MOSAIC = ow.Pipeline(
+    [ow.Mosaic(32, epochs=range(1)), ow.Affine(rotate=(-30, 30), size=32), ow.HorizontalFlip()]
+)
+
+
+def labeled(image, index, **fields):
+    box = [2, 3, 12 + index % 5, 14]
+    return ow.Sample(image, boxes=[box], labels=[index], polygons=[[rectangle(*box)]], **fields)
+
+
+def arrays(count, sizes=((24, 32),)):
+    """Sample n has the label n."""
+    return [labeled(smooth(*sizes[n % len(sizes)], seed=n), n) for n in range(count)]
+
+
+def files(folder, count, size=(48, 64), suffix="jpg"):
+    paths = [folder / f"{n:03}.{suffix}" for n in range(count)]
+    for n, path in enumerate(paths):
+        Image.fromarray(smooth(*size, seed=n)).save(path)
+    return [labeled(path, n) for n, path in enumerate(paths)]
+
+
+def bits(batches):
+    """Values that are equal only if the batches are."""
+    return [
+        (b.indices.tolist(), b.images.shape, b.images.tobytes(), np.concatenate(b.boxes).tobytes())
+        for b in batches
+    ]
+
+
+def served(batches):
+    return [
+        index for batch in batches for index in batch.indices[: len(batch) - batch.pad].tolist()
+    ]
+
+
+def start(folder, source, *arguments, **options):
+    """Run a script as a user would, with these helpers at hand."""
+    script = folder / "script.py"
+    script.write_text("import onewarp as ow\nfrom loaders import *\n" + textwrap.dedent(source))
+    paths = [Path(__file__).parent, Path(ow.__file__).parents[1]]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths))}
+    return subprocess.Popen(
+        [sys.executable, *options.pop("before", ()), script, *map(str, arguments)],
+        env=environment | options.pop("env", {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def run(folder, source, *arguments, **options):
+    with start(folder, source, *arguments, **options) as process:
+        try:
+            output, errors = process.communicate(timeout=600)
+        finally:
+            process.kill()
+    assert process.returncode == 0, errors[-6000:]
+    return output
+
+
+def running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()

@@ -1,0 +1,118 @@
+import os
+import shutil
+import sys
+
+import numpy as np
+import pytest
+from loaders import MOSAIC, bits, files, labeled, run
+from PIL import Image
+from scenery import blank, smooth
+
+import onewarp as ow
+from onewarp.picture import Encoded
+
+CROPS = ow.Pipeline([ow.ScaleJitter(96, (0.1, 2)), ow.RandomCrop(40)])
+
+
+def epoch(data, pipe=None, workers=0, **options):
+    """The batches' bits, and how many files were decoded for them."""
+    with ow.Loader(data, pipe, batch_size=4, workers=workers, **options) as loader:
+        return bits(loader), loader.decoded
+
+
+def size(folder):
+    return sum(file.stat().st_size for file in folder.iterdir())
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "cache"
+
+
+@pytest.mark.parametrize("pipe", [CROPS, MOSAIC])
+def test_it_changes_no_result_and_is_shared(pipe, tmp_path, cache):
+    data = files(tmp_path, 12, (150, 200))
+    wanted, _ = epoch(data, pipe)
+    assert epoch(data, pipe, 2, cache=cache)[0] == wanted
+    assert epoch(data, pipe, 0, cache=cache) == epoch(data, pipe, 3, cache=cache) == (wanted, 0)
+    assert epoch(data, pipe, cache=cache, seed=1)[0] == epoch(data, pipe, seed=1)[0]
+
+
+def test_every_kind_of_image_comes_back_the_same(shared, cache):
+    paths = sorted((shared / "data" / "images").iterdir())
+    data = [ow.Sample(image) for path in paths for image in (path, path.read_bytes())]
+    for pipe in None, ow.Resize(9):
+        wanted, _ = epoch(data, pipe)
+        assert epoch(data, pipe, cache=cache)[0] == wanted
+        assert epoch(data, pipe, cache=cache) == (wanted, 0)
+
+
+def test_a_changed_file_is_decoded_again_even_with_its_old_time_and_size(tmp_path, cache):
+    data = files(tmp_path, 4, suffix="bmp")
+    before, status = epoch(data, cache=cache)[0], os.stat(data[0].path)
+    Image.fromarray(blank(48, 64)).save(data[0].path)
+    os.utime(data[0].path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert epoch(data, cache=cache) == (epoch(data)[0], 1) != (before, 1)
+    os.remove(data[1].path)
+    with pytest.raises(ow.DataError, match=r"001\.bmp"):
+        epoch(data, cache=cache)
+
+
+def test_a_wrong_declared_size_is_an_error_also_for_a_cached_file(tmp_path, cache):
+    data = files(tmp_path, 1)
+    epoch(data, cache=cache)
+    with pytest.raises(ow.DataError, match="its labels are for 128 x 96"):
+        epoch([ow.Sample(Encoded(data[0].path, (96, 128)))], cache=cache)
+
+
+def test_the_limit_holds_with_several_writers(tmp_path, cache):
+    data = files(tmp_path, 40)
+    wanted, _ = epoch(data)
+    assert epoch(data, None, 4, cache=cache, cache_limit=130_000)[0] == wanted
+    assert size(cache) <= 130_000
+    assert epoch(data, cache=cache, cache_limit=130_000) == (wanted, 30)
+
+
+@pytest.mark.parametrize("name", ["index", "pixels"])
+@pytest.mark.parametrize("harm", ["cut", "zeroed", "removed"])
+def test_what_a_crash_leaves_is_only_a_miss_and_is_mended(name, harm, tmp_path, cache):
+    data = files(tmp_path, 8)
+    wanted, _ = epoch(data, cache=cache)
+    (file,) = cache.glob(f"*.{name}")
+    content = np.fromfile(file, np.uint8)
+    content[len(content) // 3 :][:100] *= harm != "zeroed"
+    content[: len(content) // 2 + 7 if harm == "cut" else None].tofile(file)
+    if harm == "removed":
+        file.unlink()
+    got, decoded = epoch(data, cache=cache)
+    assert got == wanted and decoded
+    assert epoch(data, cache=cache) == (wanted, 0)
+
+
+def test_the_folder_may_be_deleted_during_training(tmp_path, cache):
+    data = files(tmp_path, 8)
+    plain, cached = (ow.Loader(data, batch_size=4, workers=0, cache=c) for c in (None, cache))
+    assert bits(plain) == bits(cached)
+    shutil.rmtree(cache, ignore_errors=True)
+    assert bits(plain) == bits(cached)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+def test_a_full_disk_is_a_warning(tmp_path, cache):
+    data = files(tmp_path, 8)
+    script = """
+        import resource, sys, warnings
+        data = [labeled(path, n) for n, path in enumerate(sorted(Path(sys.argv[1]).glob("*.jpg")))]
+        wanted = bits(ow.Loader(data, batch_size=4, workers=0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+        with warnings.catch_warnings(record=True) as caught:
+            assert bits(ow.Loader(data, batch_size=4, workers=0, cache=sys.argv[2])) == wanted
+        print(*[warning.message for warning in caught], sep="\\n")
+    """
+    (line,) = run(tmp_path, script, tmp_path, cache).splitlines()
+    assert "takes no more images" in line
+    assert epoch(data, cache=cache) == (epoch(data)[0], 6)
+
+
+def test_arrays_are_not_cached(cache):
+    assert epoch([labeled(smooth(), 0)], cache=cache)[1] == size(cache) == 0
