@@ -24,6 +24,11 @@ def register(system: str, name: str, factory: Factory) -> None:
     _registered[system][name] = factory
 
 
+def registered(system: str) -> Collection[str]:
+    """The names that the user has registered."""
+    return _registered[system].keys()
+
+
 def build(
     system: str,
     table: Mapping[str, Factory],

@@ -129,7 +129,7 @@ def preprocess(
     sample = from_fields({"image": np.zeros((1, 1, 1, 3)), **tensor_dict}, densepose_tables)
     cache = preprocess_vars_cache or PreprocessorCache()
     result = cache.run(pipeline, sample, random.getrandbits(63) if seed is None else seed)
-    made = {
+    made: dict[str, Any] = {
         "image": result.image[None].copy(),
         MASKS: result.masks,
         IMAGE_CLASSES: result.image_labels,

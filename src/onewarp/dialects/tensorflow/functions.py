@@ -1,11 +1,12 @@
 """The preprocessor's functions by name. Each takes upstream's keywords and makes an operator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...ops import OneOf, Operator, Pipeline
 from ...ops.saving import split_step
 from ..common.geometry import CastImage, Standardize
+from ..common.tables import theirs
 from ..steps import Factory, build
 from . import color, crops, geometry, labels, padding
 
@@ -100,7 +101,7 @@ def ssd_random_crop_pad_fixed_aspect_ratio(
     return Pipeline([crop, padding.RandomPadToAspectRatio(aspect_ratio, *ratios)])
 
 
-TABLE: dict[str, Factory] = {
+FUNCTIONS: dict[str, Callable[..., Operator]] = {
     "image_to_float": image_to_float,
     "normalize_image": normalize_image,
     "subtract_channel_mean": color.SubtractChannelMean,
@@ -149,6 +150,7 @@ TABLE: dict[str, Factory] = {
     "random_resize_method": geometry.RandomResizeMethod,
     "autoaugment_image": color.AutoAugmentImage,
 }
+TABLE: dict[str, Factory] = {name: theirs(make) for name, make in FUNCTIONS.items()}
 
 
 def translate(steps: Sequence[Any]) -> Pipeline:

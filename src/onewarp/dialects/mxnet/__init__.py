@@ -1,0 +1,39 @@
+"""The detection half of `mxnet.image`, under its own names."""
+
+from .base import DetAugmenter
+from .builders import CreateDetAugmenter, CreateMultiRandCropAugmenter
+from .config import load
+from .detection import (
+    DetBorrowAug,
+    DetHorizontalFlipAug,
+    DetRandomCropAug,
+    DetRandomPadAug,
+    DetRandomSelectAug,
+)
+from .dumps import loads
+from .image import (
+    BrightnessJitterAug,
+    CastAug,
+    ColorJitterAug,
+    ColorNormalizeAug,
+    ContrastJitterAug,
+    ForceResizeAug,
+    HueJitterAug,
+    LightingAug,
+    RandomGrayAug,
+    RandomOrderAug,
+    ResizeAug,
+    SaturationJitterAug,
+)
+from .iterator import ImageDetIter
+from .steps import TABLE, translate
+from .tables import DataBatch
+
+__all__ = [
+    "TABLE", "BrightnessJitterAug", "CastAug", "ColorJitterAug", "ColorNormalizeAug",
+    "ContrastJitterAug", "CreateDetAugmenter", "CreateMultiRandCropAugmenter", "DataBatch",
+    "DetAugmenter", "DetBorrowAug", "DetHorizontalFlipAug", "DetRandomCropAug", "DetRandomPadAug",
+    "DetRandomSelectAug", "ForceResizeAug", "HueJitterAug", "ImageDetIter", "LightingAug",
+    "RandomGrayAug", "RandomOrderAug", "ResizeAug", "SaturationJitterAug", "load", "loads",
+    "translate",
+]  # fmt: skip

@@ -1,0 +1,36 @@
+"""A file of dumps as a config. It names no dataset."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ...datasets.text import read_text
+from ...yamlfile import MAX_BYTES
+from ..config import Config
+from .dumps import for_evaluation, loads
+from .tables import collate
+
+EVALUATION = ("eval", "val", "validation", "test")
+
+
+@dataclasses.dataclass(frozen=True)
+class DumpConfig(Config):
+    def loader(
+        self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
+    ) -> Any:
+        """Native batches all have as many rows as the fullest image of the data."""
+        if native and (counts := getattr(data, "counts", None)) is not None:
+            overrides = {"collate": functools.partial(collate, max(counts, default=1)), **overrides}
+        return super().loader(data, native=native, **overrides)
+
+
+def load(path: Path, split: str, root: Path | None) -> Config:
+    if split not in ("train", *EVALUATION):
+        raise ValueError(f"it has no split {split!r}; the splits are train and eval")
+    train = split == "train"
+    pipeline = loads(read_text(str(path), MAX_BYTES), warn=train)
+    options = {"train": train, "last": "pad" if train else "keep"}
+    pipeline = pipeline if train else for_evaluation(pipeline)
+    return DumpConfig(path, "mxnet", pipeline, None, options, functools.partial(collate, 1))

@@ -1,0 +1,181 @@
+"""The detection augmenters."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Annotated, Any
+
+import numpy as np
+
+from ...jit import kernel
+from ...ops import Operator, Rng
+from ...ops.arguments import Channels, Fraction, number, one_or
+from ...sample import Sample
+from ..common.geometry import on_canvas
+from ..common.windows import Window, candidate_windows, coverage
+from .base import _DetectionAugmenter, _ImageAugmenter, as_operator, container_dump
+
+Span = Annotated[Any, one_or(2, number(), "a range (low, high)")]
+Attempts = Annotated[int, number(0, 10_000, whole=True)]
+Share = Annotated[float, number()]
+
+
+@dataclass(frozen=True)
+class DetBorrowAug(_DetectionAugmenter):
+    """Run an image augmenter."""
+
+    augmenter: _ImageAugmenter
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.augmenter, _ImageAugmenter):
+            raise TypeError(
+                f"DetBorrowAug takes an image augmenter, such as ResizeAug; got {self.augmenter!r}"
+            )
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return rng.run(self.augmenter, sample)
+
+    def dumps(self) -> Any:
+        return container_dump(self, self.augmenter)
+
+
+@dataclass(frozen=True)
+class DetRandomSelectAug(_DetectionAugmenter):
+    """Run one of `aug_list`, or with probability `skip_prob` none."""
+
+    aug_list: Any
+    skip_prob: Fraction = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        listed = self.aug_list if isinstance(self.aug_list, list | tuple) else [self.aug_list]
+        object.__setattr__(self, "aug_list", tuple(map(as_operator, listed)))
+        for member in self.aug_list:
+            if not isinstance(member, Operator) or isinstance(member, _ImageAugmenter):
+                raise ValueError(
+                    "aug_list takes detection augmenters, and image augmenters inside a "
+                    f"DetBorrowAug; got {member!r}"
+                )
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        if not self.aug_list or rng.chance(self.skip_prob):
+            return sample
+        return rng.run(rng.choice(self.aug_list), sample)
+
+    def dumps(self) -> Any:
+        return container_dump(self, self.aug_list)
+
+
+@dataclass(frozen=True)
+class DetHorizontalFlipAug(_DetectionAugmenter):
+    """Mirror left and right, with probability `p`. Keypoint pairs swap."""
+
+    p: Fraction = field(kw_only=False)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return sample.warp((-1.0, 0.0, sample.size[1], 0.0, 1.0, 0.0, 0.0, 0.0, 1.0), boxes="free")
+
+
+class _Ranged(_DetectionAugmenter):
+    """Ranges that no window can meet switch the step off."""
+
+    aspect_ratio_range: Any
+    area_range: Any
+    least_area: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in "aspect_ratio_range", "area_range":
+            if not isinstance(value := getattr(self, name), tuple):
+                object.__setattr__(self, name, (value, value))
+        if not self.enabled:
+            warnings.warn(
+                f"{type(self).__name__} will do nothing. Its ranges must be (low, high), with "
+                f"ratios above 0 and an area that reaches past {self.least_area}; got "
+                f"aspect_ratio_range={self.aspect_ratio_range} and area_range={self.area_range}",
+                stacklevel=4,
+            )
+
+    @property
+    def enabled(self) -> bool:
+        (narrowest, widest), (least, most) = self.aspect_ratio_range, self.area_range
+        return 0 < narrowest <= widest and least <= most and most > self.least_area
+
+
+@dataclass(frozen=True)
+class DetRandomCropAug(_Ranged):
+    """Look for a window that holds more than `min_object_covered` of every object that it
+    touches. An object with no more than `min_eject_coverage` inside is dropped."""
+
+    min_object_covered: Share = 0.1
+    aspect_ratio_range: Span = (0.75, 1.33)
+    area_range: Span = (0.05, 1.0)
+    min_eject_coverage: Share = 0.3
+    max_attempts: Attempts = 50
+    least_area = 0
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        if not self.enabled or not len(sample.objects.boxes):
+            return sample
+        area, aspect = self.area_range, self.aspect_ratio_range
+        windows = candidate_windows(sample, area, aspect, self.max_attempts, rng, inclusive=True)
+        limits = float(self.min_object_covered), max(float(self.min_eject_coverage), 0.0)
+        place = _first_accepted(sample.objects.boxes, windows, *limits)
+        if place < 0:
+            return sample
+        window = rng.note(tuple(windows[place].tolist()))
+        return sample.select(partial(_retained, window, limits[1])).crop(window, boxes="enclose")
+
+
+@dataclass(frozen=True)
+class DetRandomPadAug(_Ranged):
+    """Put the image anywhere on a canvas of `area_range` times its area."""
+
+    aspect_ratio_range: Span = (0.75, 1.33)
+    area_range: Span = (1.0, 3.0)
+    max_attempts: Attempts = 50
+    pad_val: Channels = (128, 128, 128)
+    least_area = 1
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        height, width = sample.size
+        areas = [max(share, 0) * height * width for share in self.area_range]
+        for _ in range(self.max_attempts if self.enabled else 0):
+            ratio = rng.uniform(*self.aspect_ratio_range)
+            low, high = (round(math.sqrt(area / ratio)) for area in areas)
+            if round(low * ratio) < width:
+                low = math.floor((width + 0.499999) / ratio)
+            tall = rng.integers(min(max(low, height), high), high, endpoint=True)
+            wide = round(tall * ratio)
+            if tall >= height + 2 and wide >= width + 2:
+                left, top = rng.integers(wide - width + 1), rng.integers(tall - height + 1)
+                return on_canvas(sample, (tall, wide), left, top, self.fill(sample))
+        return sample
+
+    def fill(self, sample: Sample) -> Sequence[float]:
+        values = sample.picture.per_channel(self.pad_val, "pad_val")
+        if sample.picture.dtype == np.uint8:
+            return [min(max(round(value), 0), 255) for value in values]
+        return values
+
+
+def _retained(window: Window, least: float, sample: Sample) -> np.ndarray:
+    return coverage(sample.objects.boxes, np.array(window)) > least
+
+
+@kernel
+def _first_accepted(boxes: np.ndarray, windows: np.ndarray, least: float, eject: float) -> int:
+    for place in range(len(windows)):
+        window = windows[place]
+        shares, lowest, kept = coverage(boxes, window), math.inf, False
+        for n in range(len(boxes)):
+            kept |= shares[n] > eject
+            if shares[n] > 0 and (boxes[n, 2] - boxes[n, 0]) * (boxes[n, 3] - boxes[n, 1]) > 2:
+                lowest = min(lowest, shares[n])
+        area = (window[2] - window[0]) * (window[3] - window[1])
+        if kept and least < lowest < math.inf and area >= 2:
+            return place
+    return -1

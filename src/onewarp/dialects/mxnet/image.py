@@ -1,0 +1,202 @@
+"""The image augmenters that the detection module borrows. Colour is never clipped or rounded."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, cast
+
+import numpy as np
+
+from ...ops import Rng
+from ...ops.arguments import Amount, Count, Fraction, number, one_or, several
+from ...ops.base import Operators
+from ...ops.color import rgb
+from ...picture import color
+from ...sample import Sample
+from ..common.color import EigenLighting, unclipped, yiq_turn
+from ..common.geometry import OPENCV_FILTERS, Standardize, as_float, stretched
+from .base import _ImageAugmenter, container_dump
+
+GRAY = (0.21, 0.72, 0.07)
+BILINEAR, BICUBIC, AREA, BY_SIZE, ANY = 1, 2, 3, 9, 10
+
+_three = several(3, number(), "three numbers")
+Interp = Literal[0, 1, 2, 3, 4, 9, 10]
+Constants = Annotated[Any, one_or(None, number(), "three")]
+
+
+def resized(sample: Sample, size: Sequence[int], interp: int, rng: Rng) -> Sample:
+    if interp == BY_SIZE:
+        signs = {(new > old) - (new < old) for new, old in zip(size, sample.size, strict=True)}
+        interp = BICUBIC if signs == {1} else AREA if signs == {-1} else BILINEAR
+    name = rng.choice(OPENCV_FILTERS) if interp == ANY else OPENCV_FILTERS[int(interp)]
+    result = stretched(sample, size, name)
+    overshoots = name in ("cubic", "lanczos") and sample.picture.dtype == np.uint8
+    return result.recolor(color.Gain()) if overshoots else result
+
+
+@dataclass(frozen=True)
+class ResizeAug(_ImageAugmenter):
+    """Make the short side `size`."""
+
+    size: Count
+    interp: Interp = 2
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        size = [self.size * side // min(sample.size) for side in sample.size]
+        return resized(sample, size, self.interp, rng)
+
+
+@dataclass(frozen=True)
+class ForceResizeAug(_ImageAugmenter):
+    """Stretch to `size`, which is (width, height)."""
+
+    size: Annotated[Sequence[int], several(2, number(1, whole=True), "a width and a height")]
+    interp: Interp = 2
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return resized(sample, self.size[::-1], self.interp, rng)
+
+
+@dataclass(frozen=True)
+class CastAug(_ImageAugmenter):
+    """Change the image's type, and not its scale."""
+
+    typ: str = "float32"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (dtype := np.dtype(self.typ)).kind not in "iuf":
+            raise ValueError(f"CastAug(typ={self.typ!r}): it takes a type of number")
+        object.__setattr__(self, "typ", dtype.name)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return sample.cast(self.typ, sample.picture.peak)
+
+    def dumps(self) -> Any:
+        return json.dumps(["castaug", {"type": self.typ}])
+
+
+@dataclass(frozen=True)
+class RandomOrderAug(_ImageAugmenter):
+    """Run all of `ts`, shuffled."""
+
+    ts: Operators
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return rng.chain(rng.permutation(self.ts), sample)
+
+    def dumps(self) -> Any:
+        return container_dump(self, self.ts)
+
+
+@dataclass(frozen=True)
+class BrightnessJitterAug(_ImageAugmenter):
+    """Scale values by up to 1 ± `brightness`."""
+
+    brightness: Amount
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return unclipped(sample, color.Gain(_factor(self.brightness, rng)))
+
+
+@dataclass(frozen=True)
+class ContrastJitterAug(_ImageAugmenter):
+    """Scale values about the image's mean grey."""
+
+    contrast: Amount
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return unclipped(sample, color.contrast(_factor(self.contrast, rng)))
+
+
+@dataclass(frozen=True)
+class SaturationJitterAug(_ImageAugmenter):
+    """Scale values about each pixel's grey."""
+
+    saturation: Amount
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return unclipped(rgb(sample), color.saturation(_factor(self.saturation, rng)))
+
+
+@dataclass(frozen=True)
+class ColorJitterAug(_ImageAugmenter):
+    """Those of the three jitters whose amount is above 0, shuffled."""
+
+    brightness: Annotated[float, number()]
+    contrast: Annotated[float, number()]
+    saturation: Annotated[float, number()]
+    ts: Sequence[_ImageAugmenter] = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        amounts = {
+            BrightnessJitterAug: self.brightness,
+            ContrastJitterAug: self.contrast,
+            SaturationJitterAug: self.saturation,
+        }
+        object.__setattr__(self, "ts", [kind(v) for kind, v in amounts.items() if v > 0])
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return rng.chain(rng.permutation(self.ts), sample)
+
+    def dumps(self) -> Any:
+        return container_dump(self, self.ts)
+
+
+@dataclass(frozen=True)
+class HueJitterAug(_ImageAugmenter):
+    """Turn the hue in YIQ by up to `hue` half turns."""
+
+    hue: Annotated[float, number()]
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return unclipped(rgb(sample), yiq_turn(math.pi * rng.uniform(-self.hue, self.hue)))
+
+
+@dataclass(frozen=True)
+class LightingAug(_ImageAugmenter):
+    """AlexNet's PCA lighting."""
+
+    alphastd: Amount
+    eigval: Annotated[Sequence[float], _three]
+    eigvec: Annotated[Sequence[Sequence[float]], several(3, _three, "three rows of three")]
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return EigenLighting.apply(cast(EigenLighting, self), sample, rng)
+
+
+@dataclass(frozen=True)
+class RandomGrayAug(_ImageAugmenter):
+    """With probability `p`, write a grey to all three channels. The result is float32 anyway."""
+
+    p: Fraction = field(kw_only=False)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return unclipped(rgb(sample), color.saturation(0, GRAY))
+
+    def skip(self, sample: Sample) -> Sample:
+        return as_float(sample)
+
+
+@dataclass(frozen=True)
+class ColorNormalizeAug(_ImageAugmenter):
+    """`(value - mean) / std`. Either may be None."""
+
+    mean: Constants = None
+    std: Constants = None
+    step: Standardize = field(init=False, compare=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        step = Standardize(self.mean or 0, 1 if self.std is None else self.std)
+        object.__setattr__(self, "step", step)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return self.step.apply(sample, rng)
+
+
+def _factor(amount: float, rng: Rng) -> float:
+    return 1 + rng.uniform(-amount, amount)

@@ -1,0 +1,102 @@
+"""ImageDetIter's sources, with their coordinates as written."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...datasets.formats import recordio
+from ...datasets.request import Request
+from ...errors import DataError
+from ...sample import Sample
+from .tables import from_table, valid_rows
+
+Path = str | os.PathLike[str]
+
+
+class Item(NamedTuple):
+    key: int
+    table: np.ndarray
+    path: str  # the image, or the file that holds its record
+    offset: int | None = None
+
+    def sample(self) -> Sample:
+        try:
+            whole = self.offset is None
+            image = self.path if whole else recordio.read_image(self.path, self.offset or 0)
+        except (OSError, ValueError) as error:
+            raise DataError(f"its record cannot be read: {error}") from None
+        return from_table(image, self.table)
+
+
+def read_items(
+    records: Path | None, index: Path | None, listing: Path | None, root: Path | None, given: Any
+) -> list[Item]:
+    """Images come from the records if there are any, and labels from a list if there is one."""
+    items = None
+    if listing:
+        lines = recordio._listed(os.fspath(listing), Request(os.fspath(listing), strict=True))
+        folder = os.path.dirname(listing) if root is None else root
+        items = [_item(entry, os.path.join(folder, name)) for entry, name in lines]
+    elif given is not None:
+        items = [
+            _item(_entry(key, "imglist", np.hstack(values)), os.path.join(root or "", name))
+            for key, (*values, name) in enumerate(given, 1)
+        ]
+    if records:
+        items = _recorded(os.fspath(records), os.fspath(index or ""), items)
+    if not items:
+        raise ValueError("there is no sample; pass path_imgrec, path_imglist or imglist")
+    if len(widths := {item.table.shape[1] for item in items}) > 1:
+        raise DataError(
+            f"{records or listing or 'imglist'} mixes labels of {sorted(widths)} values an object; "
+            "use one width"
+        )
+    return items
+
+
+def part_of(items: Sequence[Item], index: int, count: int) -> list[Item]:
+    """Equal runs; the last parts each take one of the samples that are left over."""
+    if not 0 <= index < count <= len(items):
+        raise ValueError(f"there is no part {index} of {count} in {len(items)} samples")
+    length = len(items) // count
+    spare = len(items) - count + index
+    return [
+        *items[index * length : (index + 1) * length],
+        *[items[spare]] * (spare >= count * length),
+    ]
+
+
+def _recorded(path: str, index: str, listed: Sequence[Item] | None) -> list[Item]:
+    tables, items = {item.key: item.table for item in listed or ()}, []
+    for key, offset, payload in recordio._payloads(path, index):
+        try:
+            own, label, _ = recordio._unpack(payload)
+        except ValueError as error:
+            raise DataError(f"{path}, the record at byte {offset}: {error}") from None
+        key = own if key is None else key
+        if listed is None:
+            items.append(_item(_entry(key, path, label), path)._replace(offset=offset))
+        elif key in tables:
+            items.append(Item(key, tables[key], path, offset))
+        else:
+            raise DataError(f"{path} has the key {key}, and the list has no label for it")
+    return items
+
+
+def _entry(key: int, where: str, label: Any) -> recordio.Entry:
+    try:
+        return recordio._entry(key, where, np.asarray(label, np.float32))
+    except ValueError as error:
+        raise DataError(f"{where}, key {key}: {error}") from None
+
+
+def _item(entry: recordio.Entry, path: str) -> Item:
+    table = valid_rows(entry.rows.astype(np.float32))
+    if not len(entry.rows) or not np.isfinite(table[:, :5]).all() or (table[:, 0] % 1).any():
+        raise DataError(
+            f"{entry.where}, key {entry.key}: a label needs a row, with a whole number for a class "
+            "and finite corners; for an image without objects, write one row of -1"
+        )
+    return Item(entry.key, table, path)
