@@ -1,8 +1,14 @@
 """Reading and writing datasets: one module a format, over one compact table."""
 
 from .dataset import Dataset as Dataset
+from .huggingface import from_huggingface as from_huggingface
 from .opening import FORMATS as FORMATS
 from .opening import dataset_format as dataset_format
 from .opening import dataset_splits as dataset_splits
 from .opening import read_dataset as read_dataset
 from .problems import Problem as Problem
+from .rows import from_rows as from_rows
+from .writers import WRITERS as WRITERS
+from .writers import write_dataset as write_dataset
+from .writers.coco import coco_results as coco_results
+from .writers.pictures import image_file as image_file
