@@ -40,7 +40,7 @@ def draw(
     frame = as_size(size or min(max(*sample.size, 320), 1280))
     shown = fitted(sample.size, frame)
     fine, scale = scaled(shown, FINE), np.divide(shown[::-1], sample.size[::-1])
-    line = max(2, round(max(frame) / 150))  # in fine pixels
+    line = max(3, round(max(frame) / 130))  # in fine pixels
     text = min(max(round(max(frame) / 40), 10), 18)
 
     layer, map_name = region_layer(sample, fine, max(2, line - 1))
@@ -95,7 +95,7 @@ def _keypoints(
                 color = colors[a] if colors[a] == colors[b] else WHITE
                 pen.line(points[[a, b], :2].ravel().tolist(), color, max(2, line - 1))
     # Dots shrink with their object, or a face would be one blot.
-    radius = float(np.clip(np.ptp(points[given, :2], axis=0).max() / 45, 3, 2 * line))
+    radius = float(np.clip(np.ptp(points[given, :2], axis=0).max() / 45, 1.5, 2 * line))
     for place in np.flatnonzero(given).tolist():
         x, y, visibility = points[place].tolist()
         color = colors.get(place, WHITE)

@@ -46,7 +46,7 @@ def examine(data: Any, index: int) -> tuple[list[Finding], Seen | None]:
             render(map.picture)
         except DataError as error:
             found.append(Finding("map", data.where(index)[0], None, str(error), path))
-    for row, earlier in _duplicates(sample).items():
+    for row, earlier in duplicates(sample).items():
         name = data.classes[sample.objects.columns["labels"][row]]
         cause = f"it repeats {data.where(index, earlier)[1]}, a {name!r} in the same place"
         found.append(about_object("duplicate", row, cause))
@@ -81,30 +81,25 @@ def _iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return shared / np.maximum(area(a) + area(b) - shared, 1e-9)
 
 
-def _duplicates(sample: Sample) -> dict[int, int]:
+def duplicates(sample: Sample) -> dict[int, int]:
     """For each repeated object, an earlier one. Only neighbours from left to right can match."""
     boxes, labels = sample.objects.boxes, sample.objects.columns["labels"]
     order = np.lexsort((boxes[:, 0], labels))
     boxes, labels = boxes[order], labels[order]
-    repeats: dict[int, int] = {}
-    open, gap = np.arange(len(order)), 0
-    while len(open):
-        gap += 1
-        open = open[open + gap < len(order)]
-        close = boxes[open + gap, 0] - boxes[open, 0] <= (1 - SAME) * (
-            boxes[open, 2] - boxes[open, 0]
-        )
-        open = open[close & (labels[open + gap] == labels[open])]
-        matched = [
-            place
-            for place in open[_iou(boxes[open], boxes[open + gap]) >= SAME]
-            if _same_shape(sample, order[[place, place + gap]])
-        ]
-        for place in matched:
-            first, second = sorted(order[[place, place + gap]].tolist())
-            repeats.setdefault(second, first)
-        open = np.setdiff1d(open, matched)
-    return dict(sorted(repeats.items()))
+    reach = boxes[:, 0] + (1 - SAME) * (boxes[:, 2] - boxes[:, 0]) + 1e-3
+    earlier, places = np.full(len(order), -1), np.arange(len(order))
+    for gap in range(1, len(order)):
+        places = places[places + gap < len(order)]
+        others = places + gap
+        places = places[(boxes[others, 0] <= reach[places]) & (labels[others] == labels[places])]
+        if not len(places):
+            break
+        alike = places[_iou(boxes[places], boxes[places + gap]) >= SAME]
+        pairs = np.sort(np.stack([order[alike], order[alike + gap]], 1))
+        for pair in pairs[earlier[pairs[:, 1]] < 0]:
+            if _same_shape(sample, pair):
+                earlier[pair[1]] = pair[0]
+    return {row: first for row, first in enumerate(earlier.tolist()) if first >= 0}
 
 
 def _same_shape(sample: Sample, pair: np.ndarray) -> bool:

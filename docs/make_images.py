@@ -1,0 +1,202 @@
+"""Write docs/gallery.md and the pictures in docs/images: `python docs/make_images.py`.
+
+Each picture of the gallery is drawn from the result of the example that is printed beside it.
+"""
+
+import contextlib
+import inspect
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+import onewarp as ow
+from onewarp.cli import scenes
+from onewarp.drawing import contact_sheet, draw
+from onewarp.drawing.sheet import arrange
+
+DOCS = Path(__file__).resolve().parent
+FRAME = 240, 320  # the most that a picture of the gallery takes
+
+SETUP = """\
+import onewarp as ow
+
+data = ow.read_dataset("demo/instances.json")
+pool = [ow.ResizeLongSide(320)(each) for each in data]
+sample = pool[0]"""
+
+# Each operator's arguments; and in SEEDS, its seed if 0 does not show it well.
+FAMILIES = {
+    "Flips and warps": {
+        "HorizontalFlip": "p=1",
+        "VerticalFlip": "p=1",
+        "Transpose": "p=1",
+        "QuarterTurn": "turns=1",
+        "Affine": "rotate=(-25, 25), scale=(0.8, 1.2), shear=(-5, 5), fill=114",
+        "Perspective": "distortion=0.5, fill=114",
+        "Elastic": "strength=0.15, fill=114",
+        "Lens": "k=0.2, fill=114",
+    },
+    "Resizes": {
+        "Resize": "(200, 200)",
+        "Letterbox": "240",
+        "ResizeShortSide": "160, max_size=320",
+        "ResizeLongSide": "200",
+        "ScaleJitter": "320, scale=(0.5, 1.0)",
+        "BatchResize": "[160, 192, 224]",
+    },
+    "Crops": {
+        "Crop": "(60, 60, 280, 213)",
+        "CenterCrop": "(160, 200)",
+        "RandomCrop": "(160, 200)",
+        "RandomSizeCrop": "(140, 220)",
+        "ResizedCrop": "224, area=(0.2, 0.6)",
+        "IoUCrop": "thresholds=[0.1], scale=(0.6, 0.9)",
+        "CoverageCrop": "coverage=0.9, scale=(0.5, 0.8)",
+        "KeepObjectsCrop": "",
+        "SquareCrop": "224, margin=64",
+    },
+    "Borders": {
+        "Pad": "60, mirror=True",
+        "PadToSize": '(260, 380), fill=114, position="center"',
+        "PadToMultiple": "128, fill=114",
+        "PadToAspect": '1, fill="mean", position="center"',
+        "ZoomOut": "ratio=(1.4, 2), fill=114",
+    },
+    "Mixing": {
+        "Mosaic": "200",
+        "GridMosaic": "120, fill=114",
+        "MixUp": "",
+        "CutMix": "alpha=8",
+        "CopyPaste": "share=0.7",
+    },
+    "Occlusion": {
+        "Cutout": "holes=4, size=(0.2, 0.3), fill=114",
+        "GridMask": "period=0.25, ratio=0.5, rotate=(-20, 20), fill=114",
+    },
+    "Color": {
+        "ColorJitter": "brightness=(0.6, 1.4), saturation=(0.4, 1.6), hue=(-0.1, 0.1)",
+        "HSVJitter": "",
+        "HSVShift": "each=1",
+        "PhotometricDistort": "each=1",
+        "Gamma": "2",
+        "Grayscale": "",
+        "ChannelOrder": "(1, 2, 0)",
+        "Lighting": "std=1",
+        "Invert": "",
+        "Posterize": "bits=2",
+        "Solarize": "threshold=0.7",
+        "Equalize": "",
+        "AutoContrast": "cutoff=0.05",
+        "CLAHE": "limit=4, tiles=4",
+    },
+    "Filters": {
+        "GaussianBlur": "sigma=2",
+        "MotionBlur": "length=11, angle=0",
+        "MedianBlur": "radius=3",
+        "Sharpen": "factor=6",
+        "Noise": "std=0.08",
+        "JPEG": "quality=5",
+        "Downscale": "scale=0.2",
+        "PixelTransform": "lambda image: image // 2 + 100",
+    },
+    "Control": {
+        "Pipeline": "[ow.HorizontalFlip(p=1), ow.Affine(rotate=10), ow.Grayscale()]",
+        "OneOf": "[ow.Grayscale(), ow.Invert(), ow.VerticalFlip(p=1)]",
+        "SomeOf": "[ow.Grayscale(), ow.Affine(rotate=10), ow.Gamma(2)], count=2",
+        "RandomOrder": "[ow.Pad(20), ow.Invert()]",
+        "InsideBoxes": "[ow.Grayscale()], each=0.7",
+        "RandAugment": "count=2, magnitude=7",
+        "AutoAugment": '"v2"',
+    },
+    "Output": {
+        "FilterBoxes": "min_size=60",
+        "Normalize": "",
+        "Format": 'boxes="cxcywh", normalized=True, layout="CHW"',
+    },
+}
+SEEDS = {"Affine": 2, "ColorJitter": 2, "HSVJitter": 4, "HSVShift": 5, "RandAugment": 4}
+HERO_SEEDS = 17, 15, 4, 7
+UNLABELED = "Color", "Filters"  # their labels do not change, and would hide what does
+SEQUENCES = {
+    "Tiles": "tiles = ow.Tiles(sample, size=140, overlap=0.2)\nresult = list(tiles)",
+    "views": "scales = 0.6, 0.8\nresult = ow.views(sample, scales, flip=True)",
+}
+
+
+def example(name: str, arguments: str) -> str:
+    seed = f", seed={SEEDS[name]}" if name in SEEDS else ""
+    pool = ", pool=pool" if name in FAMILIES["Mixing"] else ""
+    return f"op = ow.{name}({arguments})\nresult = op(sample{seed}{pool})"
+
+
+def save(image: Image.Image, name: str, quality: int = 72) -> None:
+    image.save(DOCS / "images" / f"{name}.jpg", quality=quality, optimize=True, subsampling=0)
+
+
+def picture(name: str, result: ow.Sample | list[ow.Sample], labeled: bool) -> Image.Image:
+    if isinstance(result, list):
+        return arrange(
+            [draw(each, size=each.size, names=False) for each in result], columns=len(result) // 2
+        )
+    if name == "Normalize":  # drawing would undo it
+        result = ow.Sample(((result.image + 2) / 4).clip(0, 1))
+    frame = min(FRAME[0], result.size[0]), min(FRAME[1], result.size[1])
+    return draw(result if labeled else result.select([]), size=frame, names=False)
+
+
+def entry(name: str, code: str, space: dict, labeled: bool = True) -> str:
+    exec(code, space)
+    save(picture(name, space["result"], labeled), f"gallery/{name}")
+    summary = " ".join(inspect.getdoc(getattr(ow, name)).split("\n\n")[0].split())
+    link = f"![{name}](images/gallery/{name}.jpg)"
+    return f"### {name}\n\n{summary}\n\n{link}\n\n```python\n{code}\n```\n"
+
+
+def gallery() -> None:
+    space: dict = {}
+    exec(SETUP, space)
+    save(draw(space["sample"], space["data"].classes, FRAME), "gallery/source", 85)
+    families = {**FAMILIES, "Views of one image": SEQUENCES}
+    parts = [
+        "# Gallery\n",
+        "<!-- Written by docs/make_images.py. Edit that, and run it. -->\n",
+        "Every operator, on one generated scene. Each also takes `p=` and `epochs=`. The color\n"
+        "and filter steps change no label, so their pictures are shown without any.\n",
+        "| Family | Operators |\n| --- | --- |",
+    ]
+    for family, names in families.items():
+        parts.append(f"| {family} | {', '.join(f'[{n}](#{n.lower()})' for n in names)} |")
+    parts += [
+        "\nRun `onewarp demo demo` to make the dataset. `result.draw()` gives a picture.\n",
+        f"![The scene with its labels](images/gallery/source.jpg)\n\n```python\n{SETUP}\n```\n",
+    ]
+    for family, examples in families.items():
+        parts.append(f"## {family}\n")
+        for name, text in examples.items():
+            code = text if name in SEQUENCES else example(name, text)
+            parts.append(entry(name, code, space, family not in UNLABELED))
+    (DOCS / "gallery.md").write_text("\n".join(parts), encoding="utf-8")
+
+
+def hero() -> None:
+    data, pipe = ow.read_dataset("demo/instances.json"), ow.recipes.yolo()
+    results = [pipe(data[0], seed, pool=data) for seed in HERO_SEEDS]
+    save(arrange([draw(each, data.classes, 440) for each in results], columns=4), "hero", 82)
+
+
+def steps() -> None:
+    data = ow.read_dataset("demo/instances.json")
+    stages = ow.recipes.yolo().stages(data[0], HERO_SEEDS[0], pool=data)
+    captions = ["source", *(f"{n}. {type(op).__name__}" for n, (op, _) in enumerate(stages, 1))]
+    samples = [data[0], *(sample for _, sample in stages)]
+    save(contact_sheet(samples, data.classes, captions=captions, cell=300), "steps")
+
+
+if __name__ == "__main__":
+    (DOCS / "images" / "gallery").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        scenes.generate("demo", 16, seed=0)
+        gallery()
+        hero()
+        steps()
