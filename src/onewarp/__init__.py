@@ -4,7 +4,9 @@
 from . import recipes as recipes
 from .errors import DataError as DataError, DataWarning as DataWarning, TargetError as TargetError
 from .picture import color as color
-from .sample import Sample as Sample
+from .sample import Sample as Sample, Scene as Scene
+from .sample.database import build_object_database as build_object_database
+from .geometry import boxes3d as boxes3d
 from .ops import *
 from .loading import Batch as Batch, Loader as Loader
 from .loading import Mixture as Mixture, WorkerError as WorkerError

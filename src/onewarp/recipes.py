@@ -6,6 +6,7 @@ All give RGB images and pixel xyxy boxes. For what a model wants instead, add `F
 
 from . import ops as ow
 from .ops import Pipeline
+from .recipes3d import bevdet, bevformer, bevfusion, centerpoint, pointpillars  # noqa: F401
 
 _JITTER = ow.ColorJitter((0.6, 1.4), (0.6, 1.4), (0.6, 1.4), hue=(-0.015, 0.015))
 

@@ -30,9 +30,13 @@ FORMATS = {
     "tfrecord": ".formats.tfrecord",
     "recordio": ".formats.recordio",
     "densepose": ".formats.densepose",
+    "nuscenes": ".driving.tables",
+    "infos": ".driving.infos",
+    "kitti": ".driving.kitti",
     "images": ".formats.images",  # last: it is tried only when no other fits
 }
 ALIASES = {"lvis": "coco", "darknet": "yolo", "retinaface": "wider"}
+ALIASES |= {"lyft": "nuscenes", "mmdet3d": "infos", "paddlex": "infos"}
 
 
 def read_dataset(

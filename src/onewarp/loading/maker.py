@@ -7,9 +7,11 @@ from typing import Any, Literal, NamedTuple
 from ..errors import DataError
 from ..ops.rng import make_key
 from ..render import Decoder
+from ..sample import Scene
 from .batch import Batch
 from .drawing import Buffers, Form, Take, draw_images, draw_labels
 from .order import Job
+from .scenes import assemble_scenes
 
 Partners = Literal["group", "dataset"]
 ATTEMPTS = 100  # to find a sound sample for one place, before the data as a whole is blamed
@@ -92,6 +94,8 @@ class Maker:
         def at(place: int) -> None:
             self.current[0] = job.indices[place]
 
+        if isinstance(samples[0], Scene):
+            return assemble_scenes(samples, job, self.form, self.take, self.decoder, at)
         self.decoder.keep = self.group.used
         drawn = {
             "images": draw_images(samples, self.form, self.take, self.decoder, at),
@@ -119,7 +123,7 @@ class Maker:
                     if attempt == ATTEMPTS - 1:
                         error.add_note(f"Skipping gave up after {ATTEMPTS} bad samples in a row.")
                         raise
-                    if fault := self._fault(job, index):
+                    if fault := self._fault(job, index, error):
                         if real:
                             skipped.append(fault)
                         if not self.refill:
@@ -135,11 +139,13 @@ class Maker:
         indices, samples = map(list, zip(*kept, *fillers, strict=True))
         return self.assemble(samples, job._replace(indices=indices, pad=len(fillers)))
 
-    def _fault(self, job: Job, index: int) -> str | None:
+    def _fault(self, job: Job, index: int, raised: DataError) -> str | None:
         """What is wrong with a sample's own files; None if a partner's were to blame."""
         form, self.form = self.form, Form()
         try:
-            self.assemble([self.data[index]], job._replace(indices=[index]))
+            if isinstance(sample := self.data[index], Scene):  # which has no partners
+                return str(raised)
+            self.assemble([sample], job._replace(indices=[index]))
         except DataError as error:
             return str(error)
         finally:

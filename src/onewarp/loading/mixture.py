@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..sample import Scene
 from .sampling import fingerprint, labels_of, sizes_of
 
 
@@ -41,6 +42,9 @@ class Mixture(Sequence[Any]):
             return [self[place] for place in range(len(self))[index]]
         part, place = self.locate(index)
         sample, table = self.datasets[part][place], self._tables[part]
+        if isinstance(sample, Scene) and self.classes:
+            labels = sample.labels if table is None else np.append(table, -1)[sample.labels]
+            return sample.changed(classes=tuple(self.classes)).replace(labels=labels)
         if table is None:
             return sample
         fields = {"labels": table[sample.labels]}

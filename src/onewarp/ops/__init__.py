@@ -1,6 +1,7 @@
 """The operators, one module a family. A new one is a class in its family and a name here."""
 
 from .base import Operator, Pipeline
+from .cameras import CameraCrop, CameraJitter, Rescale
 from .color import (
     ChannelOrder,
     ColorJitter,
@@ -41,6 +42,20 @@ from .geometry import (
 )
 from .histograms import CLAHE, AutoContrast, Equalize
 from .labels import FilterBoxes, Format
+from .lidar import (
+    Affine3D,
+    FilterClasses,
+    FilterRange,
+    FilterUnseen,
+    Flip3D,
+    KeepSensors,
+    MergeSweeps,
+    PointColumns,
+    SceneOperator,
+    ShufflePoints,
+)
+from .lidar_grids import DepthMaps, Voxelize
+from .lidar_pasting import PasteObjects
 from .mixing import CopyPaste, CutMix, GridMosaic, MixUp, Mosaic
 from .occlusion import Cutout, GridMask
 from .padding import Pad, PadToAspect, PadToMultiple, PadToSize, ZoomOut
@@ -50,15 +65,17 @@ from .rng import Rng
 from .views import Tiles, merge, views
 
 __all__ = [
-    "CLAHE", "JPEG", "Affine", "AutoAugment", "AutoContrast", "BatchResize", "CenterCrop",
-    "ChannelOrder", "ColorJitter", "CopyPaste", "CoverageCrop", "Crop", "CutMix", "Cutout",
-    "Downscale", "Elastic", "Equalize", "FilterBoxes", "Format", "Gamma", "GaussianBlur",
-    "Grayscale", "GridMask", "GridMosaic", "HSVJitter", "HSVShift", "HorizontalFlip", "InsideBoxes",
-    "Invert", "IoUCrop", "KeepObjectsCrop", "Lens", "Letterbox", "Lighting", "MedianBlur", "MixUp",
-    "Mosaic", "MotionBlur", "Noise", "Normalize", "OneOf", "Operator", "Pad", "PadToAspect",
-    "PadToMultiple", "PadToSize", "Perspective", "PhotometricDistort", "Pipeline", "PixelTransform",
-    "Posterize", "QuarterTurn", "RandAugment", "RandomCrop", "RandomOrder", "RandomSizeCrop",
-    "Resize", "ResizeLongSide", "ResizeShortSide", "ResizedCrop", "Rng", "ScaleJitter", "Sharpen",
-    "Solarize", "SomeOf", "SquareCrop", "Tiles", "Transpose", "VerticalFlip", "ZoomOut", "merge",
-    "views",
+    "CLAHE", "JPEG", "Affine", "Affine3D", "AutoAugment", "AutoContrast", "BatchResize",
+    "CameraCrop", "CameraJitter", "CenterCrop", "ChannelOrder", "ColorJitter", "CopyPaste",
+    "CoverageCrop", "Crop", "CutMix", "Cutout", "DepthMaps", "Downscale", "Elastic", "Equalize",
+    "FilterBoxes", "FilterClasses", "FilterRange", "FilterUnseen", "Flip3D", "Format", "Gamma",
+    "GaussianBlur", "Grayscale", "GridMask", "GridMosaic", "HSVJitter", "HSVShift",
+    "HorizontalFlip", "InsideBoxes", "Invert", "IoUCrop", "KeepObjectsCrop", "KeepSensors", "Lens",
+    "Letterbox", "Lighting", "MedianBlur", "MergeSweeps", "MixUp", "Mosaic", "MotionBlur", "Noise",
+    "Normalize", "OneOf", "Operator", "Pad", "PadToAspect", "PadToMultiple", "PadToSize",
+    "PasteObjects", "Perspective", "PhotometricDistort", "Pipeline", "PixelTransform",
+    "PointColumns", "Posterize", "QuarterTurn", "RandAugment", "RandomCrop", "RandomOrder",
+    "RandomSizeCrop", "Rescale", "Resize", "ResizeLongSide", "ResizeShortSide", "ResizedCrop",
+    "Rng", "ScaleJitter", "SceneOperator", "Sharpen", "ShufflePoints", "Solarize", "SomeOf",
+    "SquareCrop", "Tiles", "Transpose", "VerticalFlip", "Voxelize", "ZoomOut", "merge", "views",
 ]  # fmt: skip

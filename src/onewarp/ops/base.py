@@ -5,7 +5,7 @@ import os
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, get_args, get_origin
 
 import numpy as np
 
@@ -30,12 +30,18 @@ class Operator:
     p: Fraction = 1.0
     epochs: Annotated[range | None, _epochs] = None
 
-    def apply(self, sample: Sample, rng: Rng) -> Sample:
+    takes_samples: ClassVar[bool] = True
+
+    def apply(self, sample: Any, rng: Rng) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a method apply(self, sample, rng)")
 
     def skip(self, sample: Sample) -> Sample:
         """What comes out when `p` or `epochs` say no."""
         return sample
+
+    def takes_scenes(self) -> bool:
+        """Whether it is given a whole scene, rather than each of its cameras."""
+        return any(op.takes_scenes() for op in getattr(self, "ops", ()))
 
     def __call__(
         self,

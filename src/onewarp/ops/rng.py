@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from ..errors import TargetError
-from ..sample import Sample
+from ..sample import Sample, Scene
 from ..sample.verbs import Step
 
 if TYPE_CHECKING:
@@ -198,6 +198,11 @@ class Rng:
         return sample
 
     def _apply(self, op: "Operator", sample: Any) -> Any:
+        if type(sample) is Scene or not op.takes_samples:
+            if type(sample) is not Scene:
+                raise TargetError(f"{type(op).__name__} takes a Scene; got {sample!r:.80}")
+            if not (op.takes_scenes() or type(op).__name__ in ("Pipeline", "_Watched")):
+                return self._each_camera(op, sample)
         if (op.epochs is not None and self._run.epoch not in op.epochs) or (
             op.p < 1 and self.bits() >= op.p * 2**63
         ):
@@ -215,6 +220,19 @@ class Rng:
         if result is None:
             raise TypeError(f"{name}.apply returned None; it must return the new sample")
         return result
+
+    def _each_camera(self, op: "Operator", scene: Scene) -> Scene:
+        """Each has draws of its own, `p` included, but shares those made once a batch."""
+        cameras = {}
+        for place, (name, camera) in enumerate(scene.cameras.items()):
+            run = self._run._replace(key=make_key(self._run.key, place), pool=_NoPartners())
+            cameras[name] = Rng(run, self._step)._apply(op, camera)
+        return scene.changed(cameras=cameras)
+
+
+class _NoPartners(list[Any]):
+    def __len__(self) -> int:
+        raise TargetError("no `projection` stays true after mixing; leave it out for cameras")
 
 
 def _again(run: Run, earlier: Earlier, sample: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from .objects import Objects
 from .sample import Sample
+from .scene import Scene
 from .view import View
 
-__all__ = ["Objects", "Sample", "View"]
+__all__ = ["Objects", "Sample", "Scene", "View"]

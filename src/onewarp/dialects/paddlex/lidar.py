@@ -1,0 +1,159 @@
+"""PaddleX's steps for points and boxes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from ...errors import TargetError
+from ...geometry import boxes3d
+from ...ops import FilterRange, FilterUnseen, MergeSweeps, Rng, SceneOperator, ShufflePoints
+from ...ops.arguments import Count, number, one_or, several
+from ...ops.lidar import Names, label_of
+from ...render.cpu.points import ANGLE
+from ...sample import Scene
+from ...sample.cloud import HEIGHT, LAG, Cloud
+from ...sample.scans import PointFile, Scan
+
+Flag = Literal[True, False]
+Columns = Annotated[Any, one_or(None, number(0, 64, whole=True), "a list of columns")]
+
+
+@dataclass(frozen=True)
+class LoadPointsFromFile(SceneOperator):
+    """Keep columns `use_dim` of the file's `load_dim`, with the height as column 3 if asked."""
+
+    load_dim: Annotated[int, number(3, 64, whole=True)] = 6
+    use_dim: Columns = (0, 1, 2)
+    shift_height: Flag = False
+    use_color: Flag = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        columns = _listed(self.use_dim, self.load_dim)
+        if self.use_color and len(columns) + self.shift_height < 6:
+            raise ValueError("use_color needs six or more columns in use_dim")
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        cloud, columns = sample.lidar(), _listed(self.use_dim, self.load_dim)
+        _check_width(cloud.parts[0].scan, self.load_dim)
+        if self.shift_height:
+            columns.insert(3, HEIGHT)
+        meta = {**sample.meta, "pts_filename": sample.path}
+        return sample.changed(cloud=cloud.with_columns(columns), meta=meta)
+
+
+@dataclass(frozen=True)
+class LoadPointsFromMultiSweeps(SceneOperator):
+    """Append sweeps, with the time lag as column 4, and keep columns `use_dim`."""
+
+    sweeps_num: Annotated[int, number(0, 1000, whole=True)] = 10
+    load_dim: Count = 5
+    use_dim: Columns = (0, 1, 2, 4)
+    pad_empty_sweeps: Flag = False
+    remove_close: Flag = False
+    test_mode: Flag = False
+    point_cloud_angle_range: Annotated[Any, several(2, number(), "two angles in degrees")] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _listed(self.use_dim, max(self.load_dim, 5))
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        for sweep in sample.sweeps:
+            _check_width(sweep.points, self.load_dim)
+        cloud, theirs = _with_lag(sample.lidar()), _lag_among(self.load_dim)
+        if sample.sweeps and cloud.width != len(theirs):
+            raise TargetError(
+                f"the `points` have {sample.lidar().width} columns and the sweeps "
+                f"{self.load_dim}; give LoadPointsFromFile use_dim={self.load_dim}"
+            )
+        merge = MergeSweeps(
+            self.sweeps_num,
+            close=float(self.remove_close),
+            pad=self.pad_empty_sweeps,
+            random=not self.test_mode,
+        )
+        scene = merge.merged(sample.changed(cloud=cloud), theirs, rng)
+        cloud = scene.lidar()
+        if self.point_cloud_angle_range:
+            cloud = cloud.cut(ANGLE, scene.matrix, self.point_cloud_angle_range)
+        return scene.changed(cloud=cloud.with_columns(_listed(self.use_dim, 65)))
+
+
+@dataclass(frozen=True)
+class LoadAnnotations3D(SceneOperator):
+    """Keep the objects that were seen, and add `gt_bboxes_3d` and `gt_labels_3d`.
+
+    `use_valid_flag` is the dataset's setting: it also keeps those that only the radar saw.
+    """
+
+    with_bbox_3d: Flag = True
+    with_label_3d: Flag = True
+    use_valid_flag: Flag = False
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        scene = FilterUnseen(radar=self.use_valid_flag).apply(sample, rng)
+        if self.with_bbox_3d:
+            scene = scene.with_output("gt_bboxes_3d", _legacy_boxes)
+        return scene.with_output("gt_labels_3d", _labels) if self.with_label_3d else scene
+
+
+@dataclass(frozen=True)
+class SampleNameFilter(SceneOperator):
+    """Keep the objects of these classes. Their labels stay."""
+
+    classes: Names
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        labels = [label_of(name, sample) for name in self.classes or ()]
+        return sample.select(np.isin(sample.labels, labels))
+
+
+def points_range_filter(point_cloud_range: Sequence[float]) -> FilterRange:
+    return FilterRange(point_cloud_range, objects=False)
+
+
+def sample_range_filter(point_cloud_range: Sequence[float]) -> FilterRange:
+    return FilterRange(point_cloud_range, points=False)
+
+
+def point_shuffle() -> ShufflePoints:
+    return ShufflePoints()
+
+
+def _listed(use_dim: Any, width: int) -> list[int]:
+    columns = list(range(use_dim) if isinstance(use_dim, int) else use_dim)
+    if not columns or max(columns) >= width:
+        raise ValueError(f"use_dim={use_dim} must name some of the {width} columns of load_dim")
+    return columns
+
+
+def _lag_among(width: int) -> list[int]:
+    return [*range(min(width, 4)), LAG, *range(5, width)]
+
+
+def _with_lag(cloud: Cloud) -> Cloud:
+    return cloud.with_columns(_lag_among(cloud.width))
+
+
+def _check_width(scan: Scan, load_dim: int) -> None:
+    """Upstream would cut the file into rows of the wrong length, and go on if they fit."""
+    width = scan.width if isinstance(scan, PointFile) else scan.shape[1]
+    if width != load_dim:
+        raise TargetError(
+            f"load_dim is {load_dim}, and these `points` have {width} columns. Correct load_dim, "
+            "or the dataset's point_columns="
+        )
+
+
+def _legacy_boxes(scene: Scene) -> np.ndarray:
+    boxes = boxes3d.convert(scene.boxes, "standard", "legacy-bottom")
+    boxes[:, 6] = boxes3d.wrapped(boxes[:, 6])
+    velocities = scene.columns.get("velocities", np.zeros((len(boxes), 2)))[:, :2]
+    return np.column_stack([boxes, np.nan_to_num(velocities)]).astype(np.float32)
+
+
+def _labels(scene: Scene) -> np.ndarray:
+    return scene.labels

@@ -1,0 +1,130 @@
+"""The two ends of a PaddleX pipeline: choosing sensors, and making the model's arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ...errors import TargetError, nearest
+from ...ops import Rng, SceneOperator
+from ...ops.lidar import Names
+from ...render import Decoder, render_into
+from ...render.buffers import Recycler
+from ...sample import Scene
+from .images import LOAD, ordered
+
+META_KEYS = (
+    "filename", "ori_shape", "img_shape", "lidar2img", "depth2img", "cam2img", "pad_shape",
+    "scale_factor", "flip", "pcd_horizontal_flip", "pcd_vertical_flip", "box_type_3d",
+    "img_norm_cfg", "pcd_trans", "sample_idx", "pcd_scale_factor", "pcd_rotation", "pts_filename",
+    "transformation_3d_flow",
+)  # fmt: skip
+Modality = Literal["multimodal", "multiview", "image", "lidar", "radar"]
+
+_IMAGES, _DECODER = Recycler(keep=2), Decoder()
+
+
+@dataclass(frozen=True)
+class ReadNuscenesData(SceneOperator):
+    """Keep the cameras, in PaddleX's order, only for a modality that has several views."""
+
+    modality: Modality = "multimodal"
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        many = self.modality in ("multimodal", "multiview")
+        return ordered(sample) if many else sample.changed(cameras={})
+
+
+def read_nuscenes_data(
+    dataset_root: str = "",
+    load_interval: int = 1,
+    noise_sensor_type: str = "camera",
+    drop_frames: bool = False,
+    drop_set: Sequence[int] = (0, 0),
+    modality: Modality = "multimodal",
+    extrinsics_noise: bool = False,
+    extrinsics_noise_type: str = "single",
+) -> ReadNuscenesData:
+    """A scene knows its own files, so `dataset_root` matters only to a config."""
+    if drop_frames or extrinsics_noise:
+        raise ValueError("drop_frames and extrinsics_noise do not work in PaddleX; leave them out")
+    if load_interval != 1:
+        raise ValueError(f"a step cannot skip scenes; use data[::{load_interval}], or a config")
+    return ReadNuscenesData(modality)
+
+
+@dataclass(frozen=True)
+class SampleFilterByKey(SceneOperator):
+    """Drop the sensors and outputs that are not among `keys`, and gather `meta["img_metas"]`."""
+
+    keys: Names
+    meta_keys: Names = META_KEYS
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        keys, entries = self.keys or (), {**sample.meta, "sample_idx": sample.meta.get("token")}
+        if sample.cameras:
+            entries["lidar2img"] = ordered(sample).lidar2img
+        sensors = ["points"] * bool(sample.cloud) + ["img"] * bool(sample.cameras)
+        known = [*sensors, *sample.outputs, *sample.columns, *entries]
+        for key in sorted(set(keys) - set(known)):
+            raise TargetError(f"the sample has no `{key}`; {nearest(key, known)}")
+        scene = LOAD.loaded(sample) if "img" in keys else sample.changed(cameras={})
+        metas = {key: entries[key] for key in self.meta_keys or () if key in entries}
+        meta = {**scene.meta, "img_metas": metas}
+        if "points" in keys:
+            meta.setdefault("pts_filename", scene.path)
+        return scene.changed(
+            cloud=scene.cloud if "points" in keys else None,
+            outputs={name: make for name, make in scene.outputs.items() if name in keys},
+            meta=meta,
+        )
+
+
+@dataclass(frozen=True)
+class GetInferInput(SceneOperator):
+    """Return `([img, lidar2img, points], meta)`, without the arrays of a sensor that is absent."""
+
+    def apply(self, sample: Scene, rng: Rng) -> Any:
+        scene, arrays = as_loaded(sample), []
+        pictures = [camera.picture for camera in scene.cameras.values()]
+        if pictures:
+            size = np.max([picture.size for picture in pictures], 0).tolist()
+            images = _IMAGES.take((len(pictures), pictures[0].channels, *size), np.float32)
+            for picture, image in zip(pictures, images, strict=True):
+                render_into(picture, image, "CHW", _DECODER)
+            arrays += [images, scene.lidar2img.astype(np.float32)]
+        if scene.points is not None:
+            arrays.append(scene.points)
+        return arrays, _infer_meta(scene)
+
+
+def as_loaded(scene: Scene) -> Scene:
+    """Only the sensors that a step loaded; or all of them, if none did."""
+    points, images = "pts_filename" in scene.meta, "img_fields" in scene.meta
+    if points != images:
+        return scene.changed(cameras={}) if points else scene.changed(cloud=None)
+    return LOAD.loaded(scene)
+
+
+def collate(batch: Any) -> dict[str, Any]:
+    """For `Loader(collate=...)`: a batch as upstream's dictionary."""
+    scenes = batch.samples
+    fields = {
+        "img": batch.images,
+        "points": batch.points,
+        "img_metas": [scene.meta.get("img_metas", {}) for scene in scenes],
+        "meta": [_infer_meta(scene) for scene in scenes],
+        "idx": batch.indices.tolist(),
+    }
+    for name in ("img_depth", "gt_bboxes_3d", "gt_labels_3d"):
+        fields[name] = getattr(batch, name, None)
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _infer_meta(scene: Scene) -> dict[str, Any]:
+    return {
+        "input_lidar_path": scene.path if scene.cloud else None,
+        "input_img_paths": [camera.path for camera in scene.cameras.values()],
+        "sample_id": scene.meta.get("token"),
+    }
