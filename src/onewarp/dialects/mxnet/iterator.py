@@ -82,7 +82,7 @@ class ImageDetIter:
     def reset(self) -> None:
         """Start the next epoch."""
         self._epoch += 1
-        self._order = list(self._items)
+        self._order, self._skipped = list(self._items), 0
         if self.shuffle:
             random.Random(make_key(self._seed, self._epoch)).shuffle(self._order)
         self._rest, self._positions, self._ended = iter(self._order), itertools.count(), False
@@ -104,6 +104,8 @@ class ImageDetIter:
         served = self._fill(itertools.chain(held, self._rest), data, label)
         pad = self.batch_size - len(served)
         self._ended = pad > 0
+        if self._skipped == len(self._items) and not served:
+            raise DataError("none of the images can be read; see the warnings, and check path_root")
         if pad and self.last_batch_handle == "roll_over":
             self._held = served
         if pad and (not served or self.last_batch_handle != "pad"):
@@ -184,6 +186,7 @@ class ImageDetIter:
                 self._draw(pipeline, item, data[len(served)], label[len(served)])
             except DataError as error:
                 warnings.warn(f"skipped key {item.key} ({item.path}): {error}", DataWarning, 3)
+                self._skipped += 1
                 continue
             served.append(item)
             if len(served) == len(data):

@@ -36,7 +36,10 @@ def read_items(
     """Images come from the records if there are any, and labels from a list if there is one."""
     items = None
     if listing:
-        lines = recordio._listed(os.fspath(listing), Request(os.fspath(listing), strict=True))
+        request = Request(os.fspath(listing))
+        lines = list(recordio._listed(request.path, request))
+        if request.problems:
+            raise DataError(f"{request.problems[0]}; correct or remove that line")
         folder = os.path.dirname(listing) if root is None else root
         items = [_item(entry, os.path.join(folder, name)) for entry, name in lines]
     elif given is not None:
