@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -229,3 +230,9 @@ def test_any_dump_loads_or_is_a_value_error(dump):
         assert "step 1" in str(error)
     else:
         assert mx.loads([op.dumps() for op in pipe]) == pipe
+
+
+def test_every_augmenter_is_exported_and_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs/mxnet.md").read_text()
+    assert len(mx.TABLE) == 19 and mx.TABLE.keys() <= set(mx.__all__)
+    assert [name for name in mx.TABLE if f"`{name}`" not in page] == []

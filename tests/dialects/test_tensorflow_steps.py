@@ -2,7 +2,9 @@
 
 import inspect
 import pickle
+import re
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -339,3 +341,15 @@ def test_a_seed_of_its_own_is_accepted_and_our_operators_mix_in():
         "tensorflow", [{"ssd_random_crop": {"seed": 3}}, ow.Mosaic(64), ow.Normalize()]
     )
     assert pipe(scene(), pool=[scene()]).image.shape == (128, 128, 3)
+
+
+def test_all_47_operations_are_there_and_in_the_manual():
+    page = (Path(__file__).parents[2] / "docs/tensorflow.md").read_text()
+    assert len(tensorflow.TABLE) == 47
+    assert [name for name in tensorflow.TABLE if f"`{name}`" not in page] == []
+
+
+def test_every_function_of_the_spec_is_there(shared):
+    spec = (shared / "specs/tensorflow.md").read_text().partition("## pipeline.config")[0]
+    names = set(re.findall(r"^(?:\| \d+ \||\d+\.) `(\w+)\(", spec, re.MULTILINE))
+    assert names - tensorflow.TABLE.keys() == {"preprocess", "get_default_func_arg_map"}
