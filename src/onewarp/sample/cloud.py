@@ -108,5 +108,5 @@ def _arguments(part: Part, raw: np.ndarray, matrix: np.ndarray) -> tuple[object,
     if HEIGHT in part.columns:
         floor = np.percentile(raw[:, 2], FLOOR_PERCENTILE)
         terms[:, np.equal(part.columns, HEIGHT)] = [[matrix[2, 2]], [-matrix[2, 2] * floor]]
-    moved = tuple((matrix @ part.pose)[:3].ravel().tolist())
+    moved = matrix @ part.pose
     return raw, moved, float(part.close), cuts, holes, near, np.array(part.columns), terms

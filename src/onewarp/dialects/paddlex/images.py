@@ -156,13 +156,10 @@ class ResizeImage(SceneOperator):
             self._size(scale, camera.size),
             "linear" if self.backend == "cv2" else "antialias",
         )
-        halved = camera.size == (2 * new[0], 2 * new[1])
-        camera = camera.resize(new, interpolation=kind, boxes="free")
+        old, camera = camera.size, camera.resize(new, interpolation=kind, boxes="free")
         if kind == "linear" and camera.picture.dtype == np.uint8:
-            # OpenCV's integer arithmetic truncates, a tenth of a level on average, except when it
-            # halves, and rounds up. Upstream goes on from those whole levels.
-            shifted = camera.picture.recolor(color.Gain(1.0, 0.25 if halved else -0.1))
-            camera = camera.changed(picture=shifted.filter(None))
+            shifted = camera.picture.recolor(color.Gain(1.0, _opencv_bias(old, new)))
+            camera = camera.changed(picture=shifted.filter(None))  # upstream goes on from levels
         if self.bbox_clip_border and len(boxes := camera.objects.boxes):
             camera = camera.replace(boxes=boxes.clip(0, new[::-1] * 2))
         return camera
@@ -239,3 +236,9 @@ def _shape(scene: Scene) -> tuple[int, int, int]:
 
 def _first_channel(image: np.ndarray) -> np.ndarray:
     return image[..., :1]
+
+
+def _opencv_bias(old: Size, new: Size) -> float:
+    """What makes our rounding go as OpenCV's does. Its integer arithmetic truncates, a tenth of a
+    level on average, unless the weights are whole quarters."""
+    return -0.1 if any(2 * before % after for before, after in zip(old, new, strict=True)) else 0.0

@@ -3,12 +3,14 @@
 import math
 
 import numpy as np
+from numpy import uint64 as index
 
 from ...jit import kernel
 
 # A cut is a row: its kind, a 3 x 4 matrix into the frame that it was made in, and its bounds.
 RANGE, ANGLE = 0, 1
 CUT_ROW = 19
+BLOCK = 256
 # Holes are looked up in a grid of the output's x and y, whose border cells reach to infinity.
 GRID, CELLS_A_METER = 256, 1.5
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -32,60 +34,86 @@ def gather(
 
     Output column c is `columns[c]` of the moved point, or of the raw row if it is negative or
     past 2, times `terms[0, c]`, plus `terms[1, c]`. A `seed` of 0 or more shuffles all the rows.
+    Points go a block at a time through short loops, most of which vectorize.
     """
-    a, b, c, d, e, f, g, h, i, j, k, l = matrix  # noqa: E741
-    width = out.shape[1]
-    plain = width >= 3 and columns[0] == 0 and columns[1] == 1 and columns[2] == 2
-    for row in range(len(raw)):
-        x, y, z = np.float64(raw[row, 0]), np.float64(raw[row, 1]), np.float64(raw[row, 2])
-        kept = not (abs(x) < close and abs(y) < close)
-        for n in range(len(cuts)):
-            # Rounded as the output is, so that what comes out is strictly within a range.
-            u = np.float32(cuts[n, 1] * x + cuts[n, 2] * y + cuts[n, 3] * z + cuts[n, 4])
-            v = np.float32(cuts[n, 5] * x + cuts[n, 6] * y + cuts[n, 7] * z + cuts[n, 8])
-            w = np.float32(cuts[n, 9] * x + cuts[n, 10] * y + cuts[n, 11] * z + cuts[n, 12])
-            if cuts[n, 0] == RANGE:
-                kept &= (u > cuts[n, 13]) & (v > cuts[n, 14]) & (w > cuts[n, 15])
-                kept &= (u < cuts[n, 16]) & (v < cuts[n, 17]) & (w < cuts[n, 18])
+    source, moved = np.empty((3, BLOCK)), np.empty((3, BLOCK))
+    kept, rows = np.empty(BLOCK, np.bool_), np.empty(BLOCK, np.uint32)
+    for start in range(0, len(raw), BLOCK):
+        block, x, y, z = raw[start : start + BLOCK], source[0], source[1], source[2]
+        for n in range(index(len(block))):
+            x[n], y[n], z[n] = block[n, 0], block[n, 1], block[n, 2]
+        for n in range(index(len(block))):
+            kept[n] = (abs(x[n]) >= close) | (abs(y[n]) >= close)
+        for cut in cuts:
+            _cut(x, y, z, cut, kept[: len(block)])
+        for axis in range(3):
+            (a, b, c, d), line = matrix[axis], moved[axis]
+            for n in range(index(len(block))):
+                line[n] = a * x[n] + b * y[n] + c * z[n] + d
+        if len(holes):
+            _empty(moved, holes, near_holes, kept[: len(block)])
+        left = index(0)
+        for n in range(index(len(block))):
+            rows[left] = n
+            left += index(kept[n])
+        fresh = out[count:]
+        for column in range(index(len(columns))):
+            if 0 <= columns[column] <= 2:
+                line = moved[columns[column]]
+                for n in range(left):
+                    fresh[n, column] = line[rows[n]]
             else:
-                angle = math.degrees(math.atan2(np.float64(u), np.float64(v)))
-                kept &= cuts[n, 13] <= angle <= cuts[n, 14]
-        if not kept:
-            continue
-        p, q, r = a * x + b * y + c * z + d, e * x + f * y + g * z + h, i * x + j * y + k * z + l
-        if len(holes) and near_holes[_cell(q), _cell(p)]:
-            for n in range(len(holes)):
-                inside = True
-                for axis in range(3):
-                    reach = holes[n, axis, 0] * p + holes[n, axis, 1] * q + holes[n, axis, 2] * r
-                    inside &= abs(reach + holes[n, axis, 3]) <= 1
-                kept &= not inside
-            if not kept:
-                continue
-        place = count
-        if seed >= 0:  # Fisher and Yates' shuffle, from the inside out
-            place = _below(count + 1, seed)
-            for column in range(width):
-                out[count, column] = out[place, column]
-        if plain:
-            out[place, 0], out[place, 1], out[place, 2] = p, q, r
-        for column in range(3 * plain, width):
-            source = columns[column]
-            value = p if source == 0 else q if source == 1 else r if source == 2 else 0.0
-            if source < 0 or source > 2:
-                value = raw[row, np.uint64(abs(source))] * terms[0, column] + terms[1, column]
-            out[place, column] = value
-        count += 1
+                own, gain, shift = index(abs(columns[column])), terms[0, column], terms[1, column]
+                for n in range(left):
+                    fresh[n, column] = block[rows[n], own] * gain + shift
+        if seed >= 0:
+            _shuffle_in(out, count, rows[:left], seed)
+        count += np.int64(left)
     return count
 
 
 @kernel
-def _below(limit: int, seed: int) -> int:
-    """A random whole number under `limit`, by SplitMix64."""
-    bits = np.uint64(seed) + np.uint64(limit) * GOLDEN
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return int(np.int64((bits >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32)))
+def _cut(x: np.ndarray, y: np.ndarray, z: np.ndarray, cut: np.ndarray, kept: np.ndarray) -> None:
+    kind, a, b, c, d, e, f, g, h, i, j, k, l, x0, y0, z0, x1, y1, z1 = cut  # noqa: E741
+    if kind == ANGLE:
+        for n in range(index(len(kept))):
+            u, v = a * x[n] + b * y[n] + c * z[n] + d, e * x[n] + f * y[n] + g * z[n] + h
+            kept[n] &= x0 <= math.degrees(math.atan2(u, v)) <= y0
+        return
+    for n in range(index(len(kept))):
+        # Rounded as the output is, so that what comes out is strictly within the range.
+        u = np.float32(a * x[n] + b * y[n] + c * z[n] + d)
+        v = np.float32(e * x[n] + f * y[n] + g * z[n] + h)
+        w = np.float32(i * x[n] + j * y[n] + k * z[n] + l)
+        kept[n] &= (u > x0) & (v > y0) & (w > z0) & (u < x1) & (v < y1) & (w < z1)
+
+
+@kernel
+def _empty(points: np.ndarray, holes: np.ndarray, near: np.ndarray, kept: np.ndarray) -> None:
+    """Each hole is a matrix that takes its box onto the cube from -1 to 1."""
+    for n in range(index(len(kept))):
+        x, y, z = points[0, n], points[1, n], points[2, n]
+        for m in range(len(holes) if near[_cell(y), _cell(x)] else 0):
+            inside = True
+            for axis in range(3):
+                reach = holes[m, axis, 0] * x + holes[m, axis, 1] * y + holes[m, axis, 2] * z
+                inside &= abs(reach + holes[m, axis, 3]) <= 1
+            kept[n] &= not inside
+
+
+@kernel
+def _shuffle_in(out: np.ndarray, first: int, places: np.ndarray, seed: int) -> None:
+    """Fisher and Yates' shuffle: each new row trades places with any up to itself."""
+    for n in range(index(len(places))):
+        limit = index(first + 1) + n
+        bits = index(seed) + limit * GOLDEN  # SplitMix64
+        bits = (bits ^ bits >> index(30)) * index(0xBF58476D1CE4E5B9)
+        bits = (bits ^ bits >> index(27)) * index(0x94D049BB133111EB)
+        places[n] = (bits >> index(32)) * limit >> index(32)
+    for column in range(index(out.shape[1])):  # outermost, so that many cache misses overlap
+        for n in range(index(len(places))):
+            new, old = index(first) + n, places[n]
+            out[new, column], out[old, column] = out[old, column], out[new, column]
 
 
 @kernel
