@@ -158,6 +158,9 @@ class Pipeline(Operator):
 class _Watched(Pipeline):
     watch: Any
 
+    def __post_init__(self) -> None:
+        """Its steps were checked in the pipeline that it stands for."""
+
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return rng.chain(self.ops, sample, lambda *stage: self.watch(stage))
 
