@@ -14,6 +14,7 @@ from .bench import bench
 from .check import check
 from .convert import convert
 from .demo import demo
+from .export import export
 from .preview import preview
 from .stats import stats
 
@@ -61,5 +62,5 @@ def _reported(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for command in demo, preview, check, stats, bench, convert:
+for command in demo, preview, check, stats, bench, export, convert:
     app.command()(_reported(command))

@@ -5,7 +5,7 @@ import contextlib
 import multiprocessing
 import signal
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any
 
@@ -20,27 +20,23 @@ _function: Function
 
 
 def mapped(
-    function: Function, items: Sequence[Any], workers: int | None = None, ray: str | None = None
-) -> Iterator[Any]:
-    """`function` is sent to each worker once. `ray` is a cluster's address, or "local"."""
+    function: Function, items: Sequence[Any], workers: int | None = None, on_ray: bool = False
+) -> Generator[Any, None, None]:
+    """`function` is sent to each worker once. By default only a long job starts workers."""
     # The first item compiles the kernels for all workers, and the next few show what one costs.
     yield from map(function, items[:1])
-    if ray is None and workers == 0:
-        yield from map(function, items[1:])
-        return
-    trial = items[1:8] if ray is None and workers is None else items[1:2]
+    trial = items[1:8] if workers is None and not on_ray else items[1:2]
     start, results = time.perf_counter(), list(map(function, trial))
     seconds = (time.perf_counter() - start) / max(len(trial), 1) + 1e-6
     yield from results
     rest = items[1 + len(trial) :]
-    if ray is None and workers is None:
+    if workers is None:
         cores = usable_cores()
         workers = cores if cores > 1 and seconds * len(rest) > WORTH_WORKERS else 0
-    if not rest or (ray is None and not workers):
+    if not rest or not (workers or on_ray):
         yield from map(function, rest)
         return
-    with _on_ray(function, ray) if ray else _on_cores(function, workers or 1) as runner:
-        submit, collect, width = runner
+    with _on_ray(function) if on_ray else _on_cores(function, workers) as (submit, collect, width):
         size = max(min(int(TASK_SECONDS / seconds), MOST_IN_A_TASK, len(rest) // width), 1)
         # Few tasks are ahead of the reader, so that results do not pile up in memory.
         waiting: collections.deque[Any] = collections.deque()
@@ -50,6 +46,21 @@ def mapped(
                 yield from collect(waiting.popleft())
         while waiting:
             yield from collect(waiting.popleft())
+
+
+@contextlib.contextmanager
+def ray_cluster(address: str) -> Iterator[None]:
+    """Join a cluster, or with "local" start one. A process that is on one already stays there."""
+    try:
+        import ray
+    except ImportError:
+        raise ImportError("--ray needs Ray: pip install 'onewarp[ray]'") from None
+    with contextlib.ExitStack() as stack:
+        if not ray.is_initialized():
+            dashboard = False if address == "local" else None
+            ray.init(address, include_dashboard=dashboard, log_to_driver=False)
+            stack.callback(ray.shutdown)
+        yield
 
 
 @contextlib.contextmanager
@@ -64,11 +75,8 @@ def _on_cores(function: Function, workers: int) -> Iterator[Runner]:
 
 
 @contextlib.contextmanager
-def _on_ray(function: Function, address: str) -> Iterator[Runner]:
-    try:
-        import ray
-    except ImportError:
-        raise ImportError("--ray needs Ray: pip install 'onewarp[ray]'") from None
+def _on_ray(function: Function) -> Iterator[Runner]:
+    import ray
 
     def collect(task: Any) -> Any:
         try:
@@ -76,13 +84,9 @@ def _on_ray(function: Function, address: str) -> Iterator[Runner]:
         except ray.exceptions.RayTaskError as error:
             raise error.cause from error  # its own message is a traceback
 
-    with contextlib.ExitStack() as stack:
-        if not ray.is_initialized():
-            ray.init(address, include_dashboard=False if address == "local" else None)
-            stack.callback(ray.shutdown)
-        shared, run = ray.put(function), ray.remote(_run)
-        cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
-        yield lambda part: run.remote(shared, part), collect, cores
+    shared, run = ray.put(function), ray.remote(_run)
+    cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
+    yield lambda part: run.remote(shared, part), collect, cores
 
 
 def _begin(function: Function) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from typing import Any, TypeVar
 
 from rich import progress as bars
@@ -69,7 +69,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
+def progress(items: Iterable[Item], total: int, doing: str) -> Generator[Item, None, None]:
     """The items, under a bar if standard error is a terminal."""
     columns = (
         bars.TextColumn("{task.description}", markup=False),

@@ -61,7 +61,9 @@ def plan_epoch(
     if not jobs:
         raise ValueError(f"epoch {epoch} has no whole batch; lower --batch-size")
     parts = [jobs[first : first + length] for first in range(0, len(jobs), length)]
-    planner = Planner(inputs.data, inputs.settings.pipeline, maker.form, maker.partners == "group")
+    planner = Planner(
+        inputs.data, inputs.settings.pipeline, maker.form.multiple, maker.partners == "group"
+    )
     tally = Tally()
     for part in terminal.progress(mapped(planner, parts, workers), len(parts), "Planning"):
         tally.add(part)

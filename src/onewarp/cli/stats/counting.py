@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...loading.drawing import Form
 from ...loading.order import Job
 from ...ops import Pipeline
 from ...sample import Sample
@@ -77,41 +76,47 @@ class Census(NamedTuple):
     counts: np.ndarray  # an image
 
     @staticmethod
-    def of(samples: Sequence[Sample]) -> "Census":
-        # A view with a fixed number of rows hides the rest from the model.
-        serials, labels, boxes = (
-            [sample.objects.columns[name][: sample.view.rows] for sample in samples]
-            for name in (SERIAL, "labels", "boxes")
-        )
-        x1, y1, x2, y2 = np.concatenate(boxes).T
-        sides, counts = np.sqrt(np.abs((x2 - x1) * (y2 - y1))), np.array([*map(len, labels)])
-        return Census(np.concatenate(serials), np.concatenate(labels), sides, counts)
+    def of(arrays: Sequence[np.ndarray]) -> "Census":
+        """From what `counted` gave for each sample, end to end."""
+        serials, labels, boxes = (np.concatenate(arrays[first::3]) for first in range(3))
+        sides = np.sqrt(np.abs((boxes[:, 2:] - boxes[:, :2]).prod(1)))
+        return Census(serials, labels, sides, np.array([*map(len, arrays[::3])]))
+
+
+def counted(sample: Sample) -> Sequence[np.ndarray]:
+    """Only arrays are kept: keeping the samples would keep the garbage collector busy."""
+    columns, rows = sample.objects.columns, sample.view.rows
+    arrays = columns[SERIAL], columns["labels"], columns["boxes"]
+    # A view with a fixed number of rows hides the rest from the model.
+    return arrays if rows is None else [array[:rows] for array in arrays]
 
 
 @dataclass(frozen=True)
 class Planner:
     data: Sequence[Sample]
     pipe: Pipeline
-    form: Form
+    multiple: int  # that a batch's sides are padded to
     partners_from_group: bool
 
     def __call__(self, jobs: Sequence[Job]) -> Tally:
-        tally, pool, rows = Tally(), Numbered(self.data), []
-        last = len(self.pipe.ops)
+        tally, pool, last = Tally(), Numbered(self.data), len(self.pipe.ops)
+        seen: list[list[np.ndarray]] = [[] for _ in range(last + 1)]
+        shares = []
         for job in jobs:
             if self.partners_from_group:
                 pool.places = job.group
-            batch = [self._stages(job, place, pool) for place in range(len(job.indices))]
-            results = [stages[-1] for stages in batch]
-            height, width = self.form.size(results)
-            tally.counts[last, "pixels", "batch"] += height * width * len(results)
-            for result in results:
-                share, size = padding_share(result.picture), result.size
-                tally.padding += share
-                tally.counts[last, "padding", min(int(share * 10), 9)] += 1
-                tally.counts[last, "pixels", "images"] += size[0] * size[1]
-            rows += batch
-        censuses = [Census.of(samples) for samples in zip(*rows, strict=True)]
+            sizes = []
+            for place in range(len(job.indices)):
+                for arrays, sample in zip(seen, self._stages(job, place, pool), strict=True):
+                    arrays += counted(sample)
+                sizes.append(sample.size)
+                shares.append(padding_share(sample.picture))
+            batch = np.max(sizes, 0) + -np.max(sizes, 0) % self.multiple
+            tally.counts[last, "pixels", "batch"] += int(batch.prod()) * len(sizes)
+            tally.counts[last, "pixels", "images"] += int(np.prod(sizes, 1).sum())
+        tally.padding = sum(shares)
+        tally.note(last, "padding", _binned(np.array(shares), [n / 10 for n in range(10)]))
+        censuses = [Census.of(arrays) for arrays in seen]
         for stage in {0, last}:
             tally.note(stage, "class", censuses[stage].labels)
             tally.note(stage, "size", _binned(censuses[stage].sides, SIZE_BINS))
@@ -134,5 +139,5 @@ class Planner:
         return [sample, *([after for _, after in stages] or [sample] * len(self.pipe.ops))]
 
 
-def _binned(values: np.ndarray, lows: Sequence[int]) -> np.ndarray:
+def _binned(values: np.ndarray, lows: Sequence[float]) -> np.ndarray:
     return np.searchsorted(lows, values, "right") - 1
