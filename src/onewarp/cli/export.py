@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import re
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -88,17 +89,20 @@ def export(
 def _splits(inputs: Inputs, augmented: bool) -> tuple[Any, dict[str, Any]]:
     """All the data, and its parts. Only a split that was named is augmented."""
     names = inputs.splits() if inputs.dataset else []
-    if augmented or inputs.split or len(names) < 2:
-        split = inputs.split or "".join(names[:1])
-        return inputs.data, {split.lower() if names and split != "all" else "": inputs.data}
+    if augmented or inputs.split or not names:
+        split = (inputs.split or names[0]) if names else ""
+        return inputs.data, {"" if split == "all" else _plain(split): inputs.data}
     whole = inputs.read("all")
-    if {"train", "val"} <= set(names):
-        names = [name for name in names if name != "trainval"]
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        splits = {name: inputs.read(name).remap(whole.classes) for name in names}
+        splits = {_plain(name): inputs.read(name).remap(whole.classes) for name in names}
     if (spare := len(whole) - sum(map(len, splits.values()))) > 0:
-        terminal.warn(f"{spare:,} images are in no split and are left out; --split all has them")
+        left = terminal.count(spare, "image")
+        terminal.warn(f"the splits leave out {left}; --split all exports every one")
     return whole, splits
+
+
+def _plain(split: str) -> str:
+    return re.sub(r"[^\w-]", "_", split)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -62,7 +62,11 @@ class Source:
     ] = None
 
     def splits(self) -> list[str]:
-        return dataset_splits(self.path(), format=self.format)
+        """Those that should share no image: not `trainval` beside its halves, nor a second
+        division of the same images, such as VOC's `segmentation/train`."""
+        names = dataset_splits(self.path(), format=self.format)
+        names = [name for name in names if "/" not in name] or names
+        return [name for name in names if name != "trainval" or not {"train", "val"} <= {*names}]
 
     def path(self) -> str:
         if self.dataset is None:

@@ -31,7 +31,7 @@ def check(
     """
     splits = source.splits() if source.split in (None, "all") else []
     with warnings.catch_warnings(action="ignore", category=DataWarning):
-        data = source.read("all" if len(splits) > 1 else source.split)
+        data = source.read(source.split or "all")
         members = split_members({name: source.read(name) for name in splits if len(splits) > 1})
     findings = list(dict.fromkeys(_findings(data, members, workers)))
     by_kind = collections.defaultdict(list)
