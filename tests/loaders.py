@@ -1,6 +1,7 @@
 """Small datasets and comparisons for the tests of loaders."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -56,7 +57,13 @@ def start(folder, source, *arguments, **options):
     paths = [Path(__file__).parent, Path(ow.__file__).parents[1]]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, paths))}
     return subprocess.Popen(
-        [sys.executable, *options.pop("before", ()), script, *map(str, arguments)],
+        [
+            *options.pop("within", ()),
+            sys.executable,
+            *options.pop("before", ()),
+            script,
+            *map(str, arguments),
+        ],
         env=environment | options.pop("env", {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -73,6 +80,17 @@ def run(folder, source, *arguments, **options):
             process.kill()
     assert process.returncode == 0, errors[-6000:]
     return output
+
+
+def run_on_loopback(folder, source, *arguments, env=None, **options):
+    """Ray and PyTorch's store listen on every interface, and look their addresses up by DNS.
+    So they get a network of their own, with only loopback, where the system offers one."""
+    within = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    if not shutil.which("unshare") or subprocess.run([*within, "true"]).returncode:
+        within = []
+    loopback = "lo0" if sys.platform == "darwin" else "lo"
+    env = {"GLOO_SOCKET_IFNAME": loopback, "RES_OPTIONS": "attempts:0", **(env or {})}
+    return run(folder, source, *arguments, within=within, env=env, **options)
 
 
 def running(pid):

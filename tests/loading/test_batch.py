@@ -172,3 +172,14 @@ def test_a_draw_can_be_shared_by_a_batch():
     loader = ow.Loader(arrays(24), ow.BatchResize([16, 24, 32]), batch_size=4, workers=0)
     sides = [set(batch.sizes.ravel().tolist()) for batch in loader]
     assert all(len(own) == 1 for own in sides) and len(set.union(*sides)) > 1
+
+
+@pytest.mark.parametrize("framework", ["jax.numpy", "tensorflow"])
+def test_jax_and_tensorflow_take_the_arrays_as_they_are(framework):
+    module = pytest.importorskip(framework)
+    convert = module.constant if framework == "tensorflow" else module.asarray
+    data = [labeled(blank(160, 160, n), n) for n in range(8)]
+    loader = ow.Loader(data, batch_size=1, train=False, workers=0, layout="HWC", dtype="float32")
+    kept = [(convert(batch.images), convert(batch.padded(3)["labels"])) for batch in loader]
+    for n, (images, labels) in enumerate(kept):
+        assert (np.asarray(images) == n).all() and np.asarray(labels).tolist() == [[n, 0, 0]]

@@ -112,3 +112,38 @@ def test_large_batches_do_not_use_dev_shm_and_kept_ones_hold_few_files(tmp_path)
         print(len(list(ow.Loader(data * 5, batch_size=1, workers=2))))
     """
     assert run(tmp_path, script).split() == ["480"]
+
+
+@linux
+def test_workers_do_not_each_copy_the_annotations(tmp_path):
+    """Two short epochs that touch records all over the table; benchmarks/soak.py runs whole ones."""
+    files(tmp_path, 1, (16, 16))
+    image = '{"id":%d,"file_name":"000.jpg","height":16,"width":16}'
+    box = '{"id":%d,"image_id":%d,"category_id":1,"bbox":[1,1,9,9]}'
+    images = ",".join(image % n for n in range(200_000))
+    boxes = ",".join(box % (n, n % 200_000) for n in range(1_500_000))
+    (tmp_path / "instances.json").write_text(
+        f'{{"images":[{images}],"annotations":[{boxes}],"categories":[{{"id":1,"name":"a"}}]}}'
+    )
+    script = r"""
+        import itertools, multiprocessing, re, sys
+
+        def largest():
+            children = multiprocessing.active_children()
+            texts = [Path(f"/proc/{child.pid}/smaps_rollup").read_text() for child in children]
+            return max(int(re.search(r"Private_Dirty: +(\d+)", text)[1]) for text in texts) / 1024
+
+        def megabytes(data, epochs, workers):
+            with ow.Loader(data, batch_size=50, workers=workers) as loader:
+                for batches in epochs:
+                    assert sum(map(len, itertools.islice(loader, batches))) == 50 * batches
+                    yield largest()
+
+        data = ow.read_dataset(Path(sys.argv[1], "instances.json"), images=sys.argv[1])
+        early, _, late = megabytes(data, [8, 60, 60], 4)
+        multiprocessing.set_start_method("spawn", force=True)
+        (small,), (large,) = megabytes([data[0]] * 200, [4], 2), megabytes(data, [4], 2)
+        print(late - early, large - small)
+    """
+    growth, spawned = map(float, run(tmp_path, script, tmp_path).split())
+    assert growth < 50 and spawned < 20

@@ -102,12 +102,13 @@ class Workers:
         self._numbers = itertools.count()
         self._due: deque[Worker] = deque()  # who has each batch that was asked for, in order
         self._mixing: bool | None = None  # whether batches share partners; None until one is seen
-        load_kernels()
         sent: Maker | Packed = maker
         method = multiprocessing.get_start_method(allow_none=True)
         if method != "fork" and (method or sys.platform != "linux"):
             self._writer = Writer(Region())
             sent = Packed(self._writer.region, self._writer.pack(maker, by_value()))
+        else:
+            load_kernels()  # forked workers inherit them; spawned ones find them on disk
         self.workers.extend(Worker(sent) for _ in range(count))
 
     @property
