@@ -9,6 +9,7 @@ import numpy as np
 from ...loading import Batch
 from ...sample import Sample
 from ..common.batches import padded_rows
+from ..common.reading import images_as_viewed
 from .formats import PadGT, ordered_corners
 from .state import im_shape, scale_factor
 
@@ -53,15 +54,15 @@ class Collate:
         ]
 
     def fields(self, batch: Batch) -> dict[str, Any]:
-        samples, images = batch.samples, batch.images
-        if samples[0].view.layout != batch.layout:
-            images = np.moveaxis(images, *((1, -1) if batch.layout == "CHW" else (-1, 1)))
+        samples = batch.samples
         extras = {key for sample in samples for key in sample.meta}.difference(HIDDEN)
-        fields = {key: _stacked([sample.meta.get(key) for sample in samples]) for key in extras}
+        fields = {
+            key: _stacked([sample.meta.get(key) for sample in samples]) for key in sorted(extras)
+        }
         ids = [s.meta.get("image_id", n) for s, n in zip(samples, batch.indices, strict=True)]
         fields |= {
             "im_id": np.array(ids)[:, None],
-            "image": images,
+            "image": images_as_viewed(batch),
             "im_shape": np.array([im_shape(sample) for sample in samples], np.float32),
             "scale_factor": np.array([scale_factor(sample) for sample in samples], np.float32),
         }

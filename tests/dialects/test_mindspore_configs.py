@@ -1,0 +1,146 @@
+"""Pipelines as `mindspore.dataset.serialize` writes them."""
+
+import json
+
+import numpy as np
+import pytest
+from dialect_checks import assert_same, saved_and_read
+from hypothesis import given
+from hypothesis import strategies as st
+from scenery import noise
+
+import onewarp as ow
+
+SAMPLES = [ow.Sample(noise(), boxes=[[10, 20, 40, 60]] * n, labels=[1] * n) for n in (1, 2, 1)]
+
+
+def mapped(columns, *operations, **rest):
+    named = [{"tensor_op_name": name, "tensor_op_params": values} for name, values in operations]
+    return {"op_type": "Map", "input_columns": columns, "operations": named, **rest}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(*stages):
+        document = {"op_type": "CocoDataset", "annotation_file": "gone.json", "children": []}
+        for stage in stages:
+            document = {**stage, "children": [document]}
+        (tmp_path / "pipe.json").write_text(json.dumps(document))
+        return ow.load_config(tmp_path / "pipe.json")
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "batches"),
+    [
+        ("detection_train", (3, 320, 320), 62),
+        ("policy_train", (8, 3, 224, 224), 15),
+        ("evaluation", (4, 3, 224, 224), 16),
+    ],
+)
+@pytest.mark.parametrize("split", ["train", "eval"])
+def test_shipped_configs_deliver_batches_and_can_be_saved(
+    shared, tmp_path, name, shape, batches, split
+):
+    config = ow.load_config(shared / f"configs/mindspore/{name}.json", split=split, root=shared)
+    loader, data = config.loader(native=True, workers=0), config.dataset()
+    item = next(iter(loader))
+    assert item["image"].shape == shape and item["image"].dtype == np.float32
+    assert len(loader) == batches and (len(item) == 1) == (name != "detection_train")
+    copy = saved_and_read(config.pipeline, tmp_path)
+    for seed in range(6):
+        assert_same(config.pipeline(data[seed], seed), copy(data[seed], seed))
+
+
+def test_coco_columns_keep_the_file_s_ids(shared):
+    config = ow.load_config(shared / "configs/mindspore/detection_train.json", root=shared)
+    item, batch = (next(iter(config.loader(native=native, workers=0))) for native in (True, False))
+    ids = np.take(config.dataset().category_ids, batch.labels[0])
+    assert item["category_id"][:, 0].tolist() == ids.tolist()
+    assert item["iscrowd"].shape == item["category_id"].shape and item["iscrowd"].dtype == np.uint32
+    np.testing.assert_allclose(
+        item["bbox"][:, :2] + item["bbox"][:, 2:], batch.boxes[0][:, 2:], 1e-6
+    )
+
+
+def test_the_file_has_its_own_numbers_and_order(load):
+    crop = "Crop", {"coordinates": [20, 8], "size": [30, 40], "device_target": "CPU"}
+    nearest = {"tensor_op_name": "Resize", "tensor_op_params": {"size": [60], "interpolation": 1}}
+    config = load(mapped(["image"], crop, ("RandomApply", {"prob": 1, "transforms": [nearest]})))
+    expected = noise()[8:38, 20:60].repeat(2, 0).repeat(2, 1)
+    np.testing.assert_array_equal(config.pipeline(SAMPLES[0]).image, expected)
+
+
+def test_maps_on_labels_leave_the_image_alone(load):
+    config = load(
+        mapped(["image"], ("Invert", None), output_columns=["x"]),
+        mapped(
+            ["category_id"], ("OneHot", {"num_classes": 3}), ("TypeCast", {"data_type": "int32"})
+        ),
+        mapped(["x", "bbox"], ("RandomHorizontalFlipWithBBox", {"prob": 1})),
+        {"op_type": "Project", "columns": ["x", "bbox", "category_id"]},
+        {"op_type": "Batch", "batch_size": 2, "drop_remainder": True},
+    )
+    (batch,) = config.loader(SAMPLES, native=True, workers=0)
+    assert list(batch) == ["x", "bbox", "category_id"]
+    np.testing.assert_array_equal(batch["x"][0], 255 - noise()[:, ::-1], strict=True)
+    assert batch["bbox"][0].tolist() == [[60, 20, 30, 40], [0, 0, 0, 0]]
+    assert batch["category_id"].dtype == np.int32
+    assert batch["category_id"].tolist() == [[[0, 1, 0], [0, 0, 0]], [[0, 1, 0], [0, 1, 0]]]
+
+
+def test_only_a_shuffle_or_a_random_sampler_shuffles(load):
+    assert not load().options["shuffle"]
+    assert load({"op_type": "Shuffle", "buffer_size": 4}).options["shuffle"]
+
+
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [
+        (
+            {"op_type": "Map", "operations": [{"python_module": "a.b", "tensor_op_name": "mine"}]},
+            "mine is a Python function",
+        ),
+        (
+            mapped(["image"], ("Invert", None), ("Equalise", None)),
+            r"step 2 \(Equalise\).*'Equalize'",
+        ),
+        (mapped(["image"], ("CutOut", {"lenght": 3})), "did you mean 'length'"),
+        (mapped(["bbox"], ("Invert", None)), "column 'bbox'"),
+        ({"op_type": "Filter"}, "no stage 'Filter'"),
+        ({"op_type": "Map"}, "lacks 'operations'"),
+        ({"op_type": "Repeat", "count": 10**9}, "limit"),
+        ({"op_type": "Shuffle"}, r"gone\.json.*root="),
+    ],
+)
+def test_mistakes_name_the_file(load, stage, message):
+    with pytest.raises(ow.DataError, match=rf"pipe\.json.*{message}"):
+        load(stage).dataset()
+
+
+def test_deep_nesting_is_refused(load, tmp_path):
+    with pytest.raises(ow.DataError, match="limit"):
+        load(*[{"op_type": "Shuffle"}] * 100)
+    (tmp_path / "deep.json").write_text('{"op_type": ' + "[" * 10**5)
+    with pytest.raises(ow.DataError, match="limit"):
+        ow.load_config(tmp_path / "deep.json")
+
+
+KEYS = "op_type operations input_columns count columns batch_size tensor_op_name tensor_op_params"
+WORDS = st.sampled_from(["Map", "Batch", "Repeat", "Project", "image", "bbox", "TypeCast", "Pad"])
+VALUES = st.recursive(
+    st.none() | st.integers(-2, 9) | st.floats() | WORDS,
+    lambda inner: (
+        st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS.split()), inner)
+    ),
+    max_leaves=8,
+)
+
+
+@given(WORDS, st.dictionaries(st.sampled_from(KEYS.split()[1:]), VALUES))
+def test_any_document_loads_or_is_refused_by_name(load, kind, rest):
+    try:
+        assert load({"op_type": kind, **rest}).system == "mindspore"
+    except ow.DataError as error:
+        assert "pipe.json" in str(error)
