@@ -29,9 +29,11 @@ def name_of(kind: type[Operator]) -> str:
 
 def find(name: str) -> type[Operator]:
     """Ours if there is one, else the user's latest class of that name."""
-    dialect = name.partition(".")[0]
-    if dialect in DIALECTS:
-        importlib.import_module(f"onewarp.dialects.{dialect}")
+    if name not in map(name_of, _subclasses(Operator)):
+        # What the dialects share has no prefix, and is defined once one of them is imported.
+        prefix = name.partition(".")[0]
+        for dialect in [prefix] if prefix in DIALECTS else DIALECTS:
+            importlib.import_module(f"onewarp.dialects.{dialect}")
     kinds = sorted(_subclasses(Operator), key=lambda kind: kind.__module__.startswith("onewarp."))
     known = {name_of(kind): kind for kind in kinds if not kind.__name__.startswith("_")}
     if name not in known:
