@@ -31,7 +31,8 @@ def gpu(torch, device, monkeypatch):
 
     calls = []
     if not INTERPRETED:
-        return calls
+        yield calls
+        return
 
     def log(name):
         return lambda *arguments, **options: calls.append((name, threading.current_thread().name))
@@ -58,4 +59,7 @@ def gpu(torch, device, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(drawing, "TILE", (64, 64))  # the interpreter's time goes by the tile
-    return calls
+    yield calls
+    for thread in threading.enumerate():  # the interpreter cannot run on two at once
+        if thread.name.startswith("onewarp-gpu"):
+            thread.join(30)

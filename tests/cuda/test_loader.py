@@ -1,5 +1,6 @@
 """`Loader(device="cuda")` gives what the CPU loader gives."""
 
+import json
 import sys
 
 import numpy as np
@@ -67,6 +68,33 @@ def test_labels_are_the_same_bits(gpu, data, levels, workers, torch, device):
     assert batches[0][1].image.shape == (64, 64, 3)
 
 
+@pytest.mark.parametrize("workers", [0, 1])
+def test_scenes_cameras(gpu, data, levels, workers, torch):
+    cameras = [ow.Sample(sample.path, projection=np.eye(4)) for sample in data]
+    scenes = [
+        ow.Scene(
+            np.ones((5, 4), np.float32),
+            cameras={"front": front, "back": back},
+            boxes=[[1, 2, 0, 4, 2, 1, 0.3]],
+        )
+        for front, back in (cameras[:2], cameras[2:])
+    ]
+    pipe = [ow.Affine(rotate=(-5, 5), size=40), ow.Flip3D("y")]
+    (batch,), (expected,) = loaders(scenes, pipe, workers=workers)
+    assert batch.images.shape == (2, 2, 3, 40, 40)
+    assert (batch.images.cpu() - torch.tensor(expected.images).float()).abs().max() <= levels
+    for name in "projections", "boxes", "points":
+        assert (
+            getattr(batch, name)[1].cpu().numpy().tobytes() == getattr(expected, name)[1].tobytes()
+        )
+    assert batch[1].cameras["back"].image.shape == (40, 40, 3)
+
+
+def test_a_scene_without_cameras(gpu):
+    (batch,), _ = loaders([ow.Scene(np.ones((5, 4), np.float32))])
+    assert batch.images is None and batch.points[0].sum().item() == 20
+
+
 def test_a_groups_files_are_decoded_once(gpu, data, monkeypatch):
     from onewarp.render.cuda import device
 
@@ -90,7 +118,7 @@ def test_a_cache_uploads_pixels(gpu, data, tmp_path, monkeypatch):
     monkeypatch.setattr("onewarp.render.cuda.device.decode_jpeg", None)
     ours, theirs = loaders(data, ow.recipes.ssd(16), cache=tmp_path / "cache")
     assert_alike(ours, theirs, 1 / 58)
-    assert (ours.decoded, theirs.decoded) != (0, 0)
+    assert (ours.decoded, theirs.decoded) == (4, 0), "the second finds what the first has kept"
 
 
 def test_past_the_memory_limit_files_are_decoded_on_the_cpu(gpu, data, levels, monkeypatch):
@@ -132,8 +160,10 @@ def cut_off(path, ending=b""):
         file.write(ending)
 
 
-def test_a_cut_off_file_is_an_error_in_its_turn(gpu, data):
-    cut_off(data[2].path)
+@pytest.mark.parametrize("ending", [b"", b"\xff\xd9"], ids=["bare", "with an end marker"])
+def test_a_cut_off_file_is_an_error_in_its_turn(gpu, data, ending):
+    list(loaders(data)[0])  # having once been sound does not excuse it
+    cut_off(data[2].path, ending)
     batches = iter(loaders(data, train=False)[0])
     assert next(batches).indices.tolist() == [0, 1]
     with pytest.raises(ow.DataError, match=r"2\.jpg.*cut off"):
@@ -180,13 +210,34 @@ def test_what_nvjpeg_refuses_the_cpu_decodes(refuse, data, levels):
         assert_alike(*loaders(data, train=False), levels)
 
 
-def test_what_both_refuse_is_an_error_or_is_skipped(refuse, data, levels):
-    cut_off(data[1].path, b"\xff\xd9")
-    refuse(data[1].path)
-    with pytest.raises(ow.DataError, match=r"1\.jpg"):
-        list(loaders(data)[0])
-    with pytest.warns((ow.DataWarning, RuntimeWarning)):
-        assert_alike(*loaders(data, on_error="skip"), levels)
+def test_workers_check_a_file_once_between_them(gpu, data, monkeypatch):
+    with loaders(data, batch_size=1, workers=2)[0] as loader:
+        assert len(list(loader)) == 4
+    monkeypatch.setattr("simplejpeg.decode_jpeg", None)
+    assert len(list(loaders(data)[0])) == 2
+
+
+@pytest.mark.parametrize(("target", "expected"), [("CPU", "None"), ("Ascend", "cuda")])
+def test_a_mindspore_config_that_asks_for_an_accelerator(
+    gpu, data, torch, tmp_path, monkeypatch, target, expected
+):
+    resize = {
+        "tensor_op_name": "Resize",
+        "tensor_op_params": {"size": [24], "device_target": target},
+    }
+    stage = {"op_type": "Map", "input_columns": ["image"], "operations": [resize]}
+    (tmp_path / "pipeline.json").write_text(json.dumps(stage))
+    config, data = ow.load_config(tmp_path / "pipeline.json"), [ow.Sample(s.path) for s in data]
+    loader = config.loader(data, workers=0)
+    assert str(loader.device) == expected
+    assert next(iter(loader)).images.shape == (1, 3, 24, 30)
+    assert (
+        config.loader(data, device="cpu").device is config.loader(data, native=True).device is None
+    )
+    with pytest.raises(ValueError, match="NumPy"):
+        config.loader(data, native=True, device="cuda")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert config.loader(data).device is None
 
 
 def test_the_batch_drawn_ahead_is_not_lost_from_the_state(gpu, data):

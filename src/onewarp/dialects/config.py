@@ -20,6 +20,7 @@ class Config:
     options: Mapping[str, Any] = field(default_factory=dict)  # keywords for `Loader`
     # From a `Batch` to the framework's own field names, shapes and padding.
     collate: Callable[[Any], Any] | None = field(default=None, repr=False)
+    accelerated: bool = field(default=False, kw_only=True)  # it asks for a GPU, if there is one
 
     def dataset(self) -> Sequence[Any]:
         """Open the dataset that the config names."""
@@ -35,7 +36,12 @@ class Config:
         With `native`, its batches have the framework's own field names, shapes and padding.
         """
         from ..loading import Loader
+        from ..loading.cuda import has_cuda
 
         collate = {"collate": self.collate} if native and self.collate else {}
         options = {"batch_size": 1, **self.options, **collate, **overrides}
+        if collate and str(options.get("device", "cpu")) != "cpu":
+            raise ValueError("native batches are NumPy arrays; leave out native= or device=")
+        if self.accelerated and not collate and "device" not in options and has_cuda():
+            options["device"] = "cuda"
         return Loader(self.dataset() if data is None else data, self.pipeline, **options)

@@ -10,8 +10,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from ..render.cuda import Packet, Refused
+from ..render.cuda.checking import sound_files
 from .maker import Made, Maker
 from .order import Job
+from .scenes import SceneBatch
 
 
 def find_device(device: Any) -> Any:
@@ -40,47 +42,56 @@ def find_device(device: Any) -> Any:
     return found
 
 
+def has_cuda() -> bool:
+    try:
+        find_device("cuda")
+    except (ImportError, RuntimeError):
+        return False
+    return True
+
+
 def on_device(
     make: Callable[[Iterator[Job]], Iterator[Made]], jobs: Iterator[Job], maker: Maker, device: Any
 ) -> Generator[Made, None, None]:
     """The batches that `make` makes of `jobs`, with their packets drawn, as tensors."""
     from ..render.cuda.stream import side_stream
 
+    sound_files()  # before workers are forked
     stream, (jobs, asked) = side_stream(device), itertools.tee(jobs)
-    with ThreadPoolExecutor(1, "onewarp-gpu") as thread:
+    thread = ThreadPoolExecutor(1, "onewarp-gpu")
 
-        def started() -> Iterator[tuple[Job, Future[Any]]]:
-            group, kept = None, dict[Any, Any]()
-            for one, job in zip(make(asked), jobs, strict=True):
-                # Batches that mix the images of one group share their decoding.
-                if not (one.mixed and job.group == group):
-                    group, kept = job.group, {}
-                yield job, thread.submit(_draw, one, stream, kept)
+    def started() -> Iterator[tuple[Job, Future[Any]]]:
+        group, kept = None, dict[Any, Any]()
+        for made, job in zip(make(asked), jobs, strict=True):
+            # Batches that mix the images of one group share their decoding.
+            if not (made.mixed and job.group == group):
+                group, kept = job.group, {}
+            yield job, thread.submit(_draw, made, stream, kept)
 
+    try:
         for job, future in _one_ahead(started()):
             try:
-                one, images = future.result()
+                made, images = future.result()
             except Refused as refusal:
-                # The CPU then decodes the file, or raises or skips as it would without a GPU.
-                form = maker.form._replace(nvjpeg=False)
-                one = dataclasses.replace(maker, form=form).make(job)
-                warnings.warn(f"{refusal}; the CPU decoded its batch", RuntimeWarning, 2)
-                one, images = _draw(one, stream, {})
-            for tensor in images:
-                stream.hand_over(tensor)
-            yield one if one.batch is None else one._replace(batch=one.batch.to(stream.device))
+                warnings.warn(f"{refusal}; the CPU decodes its batch", RuntimeWarning, 2)
+                on_cpu = dataclasses.replace(maker, form=maker.form._replace(nvjpeg=False))
+                made, images = _draw(on_cpu.make(job), stream, {})
+            if images is not None:
+                stream.hand_over(images)
+            yield made if made.batch is None else made._replace(batch=made.batch.to(stream.device))
+    finally:
+        # No waiting: the garbage collector may end an abandoned loop from a drawing thread.
+        thread.shutdown(wait=False, cancel_futures=True)
 
 
-def _draw(made: Made, stream: Any, kept: dict[Any, Any]) -> tuple[Made, list[Any]]:
-    """Put images in the place of a batch's packets, and list them."""
-    drawn = {} if made.batch is None else made.batch.drawn
-    decoded, images = made.decoded, []
-    for name, packet in drawn.items():
-        if isinstance(packet, Packet):
-            decoded += sum(file.key not in kept for file in packet.files)
-            drawn[name] = stream.draw(packet, kept)
-            images.append(drawn[name])
-    return made._replace(decoded=decoded), images
+def _draw(made: Made, stream: Any, kept: dict[Any, Any]) -> tuple[Made, Any]:
+    """Put images in the place of a batch's packet, if it has one, and return them too."""
+    batch = made.batch.cameras if isinstance(made.batch, SceneBatch) else made.batch
+    if batch is None or not isinstance(packet := batch.drawn["images"], Packet):
+        return made, None
+    decoded = made.decoded + sum(file.key not in kept for file in packet.files)
+    batch.drawn["images"] = stream.draw(packet, kept)
+    return made._replace(decoded=decoded), batch.drawn["images"]
 
 
 def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:

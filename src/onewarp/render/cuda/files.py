@@ -10,6 +10,7 @@ from ...geometry.size import Size
 from ...picture import Encoded
 from ..decoder import check_size
 from ..headers import Header, read_bytes, read_header
+from .checking import is_sound
 from .packet import Packer
 
 # nvJPEG cannot decode less than a whole file at full scale, and the trainer needs the memory.
@@ -50,7 +51,7 @@ class Files:
         data = read_bytes(source)
         header = read_header(data, source)
         check_size(header, source)
-        if not _is_plain(data, header):
+        if not (_is_plain(data, header) and is_sound(source.key, data)):
             return None
         self._room -= decoded
         # nvJPEG knows nothing of EXIF, so the turn is part of the warp, as on the CPU.
@@ -59,12 +60,12 @@ class Files:
 
 
 def _is_plain(data: bytes, header: Header) -> bool:
-    """Whether it is a whole baseline JPEG, grey or YCbCr.
+    """Whether it is a baseline JPEG, grey or YCbCr.
 
-    nvJPEG promises no error for a cut-off file. It takes progressive ones, but undoes their entropy
-    coding on the CPU, one after another, in the training process.
+    nvJPEG takes progressive ones too, but would undo their entropy coding on the CPU, one after
+    another, in the training process.
     """
-    if not (header.jpeg and header.height_at) or data.rfind(b"\xff\xd9", header.scan_at) < 0:
+    if not (header.jpeg and header.height_at):
         return False
     try:
         _, _, colors, subsampling = simplejpeg.decode_jpeg_header(data)
