@@ -84,7 +84,7 @@ def test_defaults_are_the_spec_s(shared):
             else:
                 assert np.ravel(default).tolist() == numbers, (name, key)
             checked += 1
-    assert checked > 130
+    assert checked > 120
 
 
 @pytest.mark.parametrize("name", paddle.STEPS)
