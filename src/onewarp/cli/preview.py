@@ -9,6 +9,7 @@ from PIL import Image
 from typer import Option
 
 from ..drawing import contact_sheet
+from ..sample import Scene
 from . import reports, terminal
 from .inputs import Epoch, Inputs, Json, Overwrite, Seed, name_of, shared_options
 
@@ -76,5 +77,7 @@ def _stages(inputs: Inputs, place: int, seed: int, epoch: int) -> Iterator[tuple
 
 
 def _contents(sample: Any) -> str:
+    if isinstance(sample, Scene):
+        return f", {terminal.count(len(sample.boxes), 'object')}"
     height, width = sample.size
     return f", {width} x {height}, {terminal.count(len(sample.objects.boxes), 'object')}"

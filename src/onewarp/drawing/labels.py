@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.size import as_size, fitted, scaled
-from ..sample import Sample
+from ..sample import Sample, Scene
 from .pixels import viewable
 from .regions import region_layer, with_insets
 from .style import INK, WHITE, Color, color_of, name_of, tag, tag_size
@@ -27,7 +27,7 @@ PERSON_BONES = [
 
 
 def draw(
-    sample: Sample,
+    sample: Sample | Scene,
     classes: Sequence[str] | None = None,
     size: int | tuple[int, int] | None = None,
     *,
@@ -37,6 +37,10 @@ def draw(
 
     By default the size is the sample's own, kept between 320 and 1280 pixels.
     """
+    if isinstance(sample, Scene):
+        from .scenes import draw_scene
+
+        return draw_scene(sample, classes, max(as_size(size or 448)))
     frame = as_size(size or min(max(*sample.size, 320), 1280))
     shown = fitted(sample.size, frame)
     fine, scale = scaled(shown, FINE), np.divide(shown[::-1], sample.size[::-1])

@@ -31,10 +31,12 @@ def draw_scene(scene: Scene, classes: Sequence[str] | None = None, size: int = 4
     rows = math.ceil(len(views) / max(columns, 1))
     side = max(rows * height - GAP, size)
     sheet = Image.new("RGB", (side + columns * width, side), INK)
-    sheet.paste(_from_above(scene, side, classes or scene.classes))
+    sheet.paste(_from_above(scene, side, scene.classes or classes))
     for place, view in enumerate(views):
         row, column = divmod(place, columns)
-        sheet.paste(view, (side + GAP + column * width, (side + GAP - rows * height) // 2 + row * height))
+        sheet.paste(
+            view, (side + GAP + column * width, (side + GAP - rows * height) // 2 + row * height)
+        )
     return sheet
 
 

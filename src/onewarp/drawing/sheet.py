@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from PIL import Image, ImageDraw
 
-from ..sample import Sample
+from ..sample import Sample, Scene
 from .labels import draw
 from .style import PAPER, color_of, font, name_of, printable, tag, tag_size
 
@@ -15,7 +15,7 @@ GRAY = (206, 210, 220)
 
 
 def contact_sheet(
-    samples: Iterable[Sample],
+    samples: Iterable[Sample | Scene],
     classes: Sequence[str] | None = None,
     *,
     captions: Sequence[str] | None = None,
@@ -26,7 +26,10 @@ def contact_sheet(
     tiles, labels = [], set()
     for sample in samples:
         tiles.append(draw(sample, classes, cell))
-        labels.update(sample.objects.columns["labels"].tolist())
+        if isinstance(sample, Scene):  # which is wide, and has its own key
+            columns = columns or (1 if sample.cameras else None)
+        else:
+            labels.update(sample.objects.columns["labels"].tolist())
     return arrange(tiles, captions, columns, {label: name_of(label, classes) for label in labels})
 
 

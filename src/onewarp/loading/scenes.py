@@ -67,6 +67,12 @@ class SceneBatch:
         moved._read = {name: moved._converted(name, v) for name, v in self._read.items()}
         return moved
 
+    def draw(self, classes: Sequence[str] | None = None, **options: Any) -> Any:
+        """A contact sheet of the scenes. The options are `contact_sheet`'s."""
+        from ..drawing import contact_sheet
+
+        return contact_sheet(list(self), classes, **options)
+
     def __len__(self) -> int:
         return len(self._indices)
 

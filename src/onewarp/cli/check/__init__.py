@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from ...datasets.driving import SceneDataset
 from ...errors import DataWarning
 from .. import terminal
 from ..inputs import Json, Source, Workers, shared_options
@@ -16,6 +17,7 @@ from ..parallel import mapped
 from .copies import Seen, find_copies, split_members
 from .findings import KINDS, Finding
 from .samples import examine
+from .scenes import examine_scene
 
 
 @shared_options
@@ -32,7 +34,9 @@ def check(
     splits = source.splits() if source.split in (None, "all") else []
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         data = source.read(source.split or "all")
-        members = split_members({name: source.read(name) for name in splits if len(splits) > 1})
+        noun = "scene" if isinstance(data, SceneDataset) else "image"
+        splits = splits if len(splits) > 1 and noun == "image" else []
+        members = split_members({name: source.read(name) for name in splits})
     findings = list(dict.fromkeys(_findings(data, members, workers)))
     by_kind = collections.defaultdict(list)
     for finding in findings:
@@ -50,7 +54,7 @@ def check(
                 terminal.say(f"  ...and {len(found) - limit:,} more; --json lists them all")
             terminal.say()
         verdict = terminal.count(len(findings), "finding") if findings else "nothing is wrong"
-        terminal.say(f"Checked {terminal.count(len(data), 'image')}: {verdict}", "bold")
+        terminal.say(f"Checked {terminal.count(len(data), noun)}: {verdict}", "bold")
     raise typer.Exit(1 if findings else 0)
 
 
@@ -60,7 +64,8 @@ def _findings(data: Any, members: Any, workers: int | None) -> Iterator[Finding]
     # An image that the reader has blamed is not blamed again. None stands for all of them.
     told = {problem.image for problem in problems if problem.kind == "image"}
     seen: list[Seen] = []
-    results = mapped(functools.partial(examine, data), range(len(data)), workers)
+    look = examine_scene if isinstance(data, SceneDataset) else examine
+    results = mapped(functools.partial(look, data), range(len(data)), workers)
     for found, image in terminal.progress(results, len(data), "Checking"):
         yield from (f for f in found if f.kind != "image" or told.isdisjoint([None, f.image]))
         seen += [image] if image else []

@@ -18,6 +18,9 @@ KINDS = {
     "mismatch": "Boxes that disagree with their outlines",
     "leak": "Images in two splits",
     "copy": "Images that are there twice",
+    "points": "Missing, cut-off or unsound point files",
+    "sensor": "Scenes that lack a camera",
+    "calibration": "Implausible calibration",
 }
 
 

@@ -34,13 +34,13 @@ def examine(data: Any, index: int) -> tuple[list[Finding], Seen | None]:
     try:
         sample = data[index]
     except DataError as error:
-        return [_about_file("image", error, path or data.where(index)[0], path)], None
+        return [about_file("image", error, path or data.where(index)[0], path)], None
     found, seen = list[Finding](), None
     if source := encoded_of(sample):
         try:
-            seen = _decode(source, found)
+            seen = decode(source, found)
         except DataError as error:
-            found.append(_about_file("image", error, source.name, path))
+            found.append(about_file("image", error, source.name, path))
     for map in sample.maps.values():
         try:
             render(map.picture)
@@ -54,13 +54,13 @@ def examine(data: Any, index: int) -> tuple[list[Finding], Seen | None]:
     return found, seen
 
 
-def _decode(source: Encoded, found: list[Finding]) -> Seen:
+def decode(source: Encoded, found: list[Finding]) -> Seen:
     content = read_bytes(source)
     header = read_header(content, source)
     try:
         check_size(header, source)
     except DataError as error:
-        found.append(_about_file("size", error, source.name, source.path))
+        found.append(about_file("size", error, source.name, source.path))
     real = source._replace(size=header.upright_size, content=content)
     words = Decoder().decode(Need(real, 1, (0, 0, 0, 0)), whole=True).words
     digest = hashlib.sha256(np.ascontiguousarray(words).data)
@@ -68,7 +68,7 @@ def _decode(source: Encoded, found: list[Finding]) -> Seen:
     return Seen(source.name, digest.digest()[:16])
 
 
-def _about_file(kind: str, error: DataError, name: str, path: str | None) -> Finding:
+def about_file(kind: str, error: DataError, name: str, path: str | None) -> Finding:
     message = str(error)
     cause = "it" + message.removeprefix(name) if message.startswith(f"{name} ") else message
     return Finding(kind, name, None, cause, path)
