@@ -93,6 +93,18 @@ def run_on_loopback(folder, source, *arguments, env=None, **options):
     return run(folder, source, *arguments, within=within, env=env, **options)
 
 
+def run_with_ray(folder, source, *arguments):
+    # Ray asks cloud metadata services where it runs, also with its statistics off, unless this
+    # file exists; and it finds its address by a route to the internet, unless clusters are off.
+    (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    environment = {
+        "HOME": str(folder),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+    }
+    return run_on_loopback(folder, source, *arguments, env=environment)
+
+
 def running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"

@@ -1,7 +1,7 @@
 import importlib.util
 
 import pytest
-from loaders import run_on_loopback
+from loaders import run_with_ray
 
 pytestmark = pytest.mark.skipif(
     not all(map(importlib.util.find_spec, ["ray", "pyarrow", "torch"])),
@@ -69,14 +69,6 @@ SCRIPT = """
 
 
 def test_a_local_cluster_gives_the_same_batches_and_feeds_ray_train(tmp_path):
-    # Ray asks cloud metadata services where it runs, also with its statistics off, unless this
-    # file exists; and it finds its address by a route to the internet, unless clusters are off.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    environment = {
-        "HOME": str(tmp_path),
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-        "RAY_USAGE_STATS_ENABLED": "0",
-    }
-    output = run_on_loopback(tmp_path, SCRIPT, tmp_path, env=environment)
+    output = run_with_ray(tmp_path, SCRIPT, tmp_path)
     for line in "same after a kill", "resumed", "named the file", "fed Ray Train":
         assert line in output

@@ -1,8 +1,10 @@
+import importlib.util
 import json
 from pathlib import Path
 
 import numpy as np
 import pytest
+from loaders import run_with_ray
 
 import onewarp as ow
 
@@ -121,3 +123,13 @@ def test_vocs_second_division_is_neither_a_leak_nor_a_split(run, shared):
     run("check", shared / "data/voc")
     result = run("export -o out --json", shared / "data/voc")
     assert not any("segmentation" in split for split in result["splits"])
+
+
+def test_ray_writes_the_same_bytes(run, tmp_path):
+    if not importlib.util.find_spec("ray"):
+        pytest.skip("needs the ray extra")
+    script = "from onewarp.cli import main\nmain()"
+    arguments = f"{COPIES} -o there --ray local".split()
+    assert "Wrote 16 images" in run_with_ray(tmp_path, script, *arguments)
+    run(f"{COPIES} -o here --workers 0")
+    assert files("here") == files("there")

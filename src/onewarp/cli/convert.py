@@ -11,6 +11,8 @@ from ..ops.saving import to_yaml
 from . import reports, terminal
 from .inputs import Overwrite, import_modules
 
+HEADING = "# To name a dataset here, add `dataset: {path: ...}` beside a split's `pipeline`.\n"
+
 
 def convert(
     config: Annotated[Path, Argument(help="A config of any framework that onewarp reads.")],
@@ -41,7 +43,10 @@ def convert(
             terminal.warn(f"the split {name} is left out: {error}")
         else:
             sections[name] = {"pipeline": loaded.pipeline, "loader": dict(loaded.options)}
-    text = to_yaml(sections)
+    train, val = (sections.get(name, {}).get("pipeline") for name in ("train", "val"))
+    if not split and train == val:  # a file with one pipeline gives it for any split
+        del sections["val"]
+    text = HEADING + to_yaml(sections)
     if out:
         reports.save(text.encode(), out)
         terminal.say(f"Saved {' and '.join(sections)} to {out}")

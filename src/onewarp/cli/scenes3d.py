@@ -42,7 +42,9 @@ def generate(folder: str | os.PathLike[str], count: int = 4, seed: int = 0) -> P
     folder, tables = Path(folder), defaultdict[str, list[dict[str, Any]]](list)
     names, boxes, speeds = _street(count, np.random.default_rng(seed))
     paints = np.random.default_rng(seed).uniform(40, 235, (len(boxes), 3))
-    mounts = {name: similarity(math.radians(turn)) @ LOOKING_AHEAD for name, turn in CAMERAS.items()}
+    mounts = {
+        name: similarity(math.radians(turn)) @ LOOKING_AHEAD for name, turn in CAMERAS.items()
+    }
     for name, mount in {**mounts, "LIDAR_TOP": LIDAR}.items():
         kind, intrinsics = ("camera", INTRINSICS.tolist()) if name in CAMERAS else ("lidar", [])
         tables["sensor"].append({"token": name, "channel": name, "modality": kind})
@@ -82,7 +84,10 @@ def generate(folder: str | os.PathLike[str], count: int = 4, seed: int = 0) -> P
 
 
 def is_generated(folder: Path) -> bool:
-    with contextlib.suppress(FileNotFoundError), open(folder / VERSION / "scene.json", "rb") as file:
+    with (
+        contextlib.suppress(FileNotFoundError),
+        open(folder / VERSION / "scene.json", "rb") as file,
+    ):
         return MARK.encode() in file.read(100)
     return False
 
@@ -164,7 +169,11 @@ def _cast(
         x, y, z = start[0] - boxes[m, 0], start[1] - boxes[m, 1], start[2] - boxes[m, 2]
         origin = x * cos + y * sin, y * cos - x * sin, z
         for n in range(len(rays)):
-            ray = rays[n, 0] * cos + rays[n, 1] * sin, rays[n, 1] * cos - rays[n, 0] * sin, rays[n, 2]
+            ray = (
+                rays[n, 0] * cos + rays[n, 1] * sin,
+                rays[n, 1] * cos - rays[n, 0] * sin,
+                rays[n, 2],
+            )
             enter, leave, side = 0.0, lengths[n], 0
             for axis in range(3):
                 # A thing is a little smaller than its box, as an annotator would draw that.

@@ -1,5 +1,6 @@
 """One sample with every kind of label on it."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ from .regions import region_layer, with_insets
 from .style import INK, WHITE, Color, color_of, name_of, tag, tag_size
 
 FINE = 2  # shapes are drawn this many times larger, then reduced: Pillow does not smooth them
+MOST_ALIKE = 4  # equal names on one picture; more would hide a dense scene, and colour tells
 LEFT, RIGHT = (0, 235, 255), (255, 140, 0)
 # COCO's person, known by its pairs: they are the same in every dataset that follows it.
 PERSON_PAIRS = tuple((left, left + 1) for left in range(1, 17, 2))
@@ -99,7 +101,8 @@ def _keypoints(
                 color = colors[a] if colors[a] == colors[b] else WHITE
                 pen.line(points[[a, b], :2].ravel().tolist(), color, max(2, line - 1))
     # Dots shrink with their object, or a face would be one blot.
-    radius = float(np.clip(np.ptp(points[given, :2], axis=0).max() / 45, 1.5, 2 * line))
+    spacing = np.ptp(points[given, :2], axis=0).max() / given.sum() if given.sum() > 1 else np.inf
+    radius = float(np.clip(spacing / 2.6, 1.5, 2 * line))
     for place in np.flatnonzero(given).tolist():
         x, y, visibility = points[place].tolist()
         color = colors.get(place, WHITE)
@@ -123,10 +126,13 @@ def _names(
         x += tag(pen, x, 0, name_of(label, classes), WHITE, size) + 2
     taken[: size + 3, :x] = True
     sides = np.ptp(corners, axis=1).max(1, initial=0)
+    written: Counter[str] = Counter()
     for row in np.argsort(-sides, kind="stable"):
         if sides[row] < 1.5 * size:
             break
         text = _caption(columns, row, classes)
+        if written[text] == MOST_ALIKE:
+            continue
         width, height = tag_size(text, size)
         ring = corners[row]
         left, top = ring[np.argmin(ring[:, 1] + 0.2 * ring[:, 0])]
@@ -136,6 +142,7 @@ def _names(
             if y >= 0 and not taken[y : y + height, x : x + width].any():
                 tag(pen, x, y, text, color_of(columns["labels"][row]), size)
                 taken[y : y + height, x : x + width] = True
+                written[text] += 1
                 break
 
 
