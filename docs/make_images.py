@@ -5,6 +5,10 @@ Each picture of the gallery is drawn from the result of the example that is prin
 
 import contextlib
 import inspect
+import os
+import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -116,7 +120,7 @@ FAMILIES = {
     },
 }
 SEEDS = {"Affine": 2, "ColorJitter": 2, "HSVJitter": 4, "HSVShift": 5, "RandAugment": 4}
-HERO_SEEDS = 17, 15, 4, 7
+HERO_SEEDS = 17, 21, 4, 7
 UNLABELED = "Color", "Filters"  # their labels do not change, and would hide what does
 SEQUENCES = {
     "Tiles": "tiles = ow.Tiles(sample, size=140, overlap=0.2)\nresult = list(tiles)",
@@ -193,6 +197,22 @@ def steps() -> None:
     save(contact_sheet(samples, data.classes, captions=captions, cell=300), "steps")
 
 
+def stats_page() -> None:
+    """A screenshot, if Chromium is installed."""
+    if not (chromium := shutil.which("chromium")):
+        print("Chromium was not found, so stats.jpg stays as it is")
+        return
+    command = [sys.executable, "-m", "onewarp", "stats", "demo", "--recipe", "yolo"]
+    subprocess.run(command, check=True, capture_output=True)
+    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync"]
+    flags += ["disable-background-networking", "disable-component-update", "hide-scrollbars"]
+    flags += ["user-data-dir=profile", "window-size=1120,900", "screenshot=stats.png"]
+    flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [chromium, *(f"--{flag}" for flag in flags), Path("stats.html").resolve().as_uri()]
+    subprocess.run(command, check=True, capture_output=True)
+    save(Image.open("stats.png").convert("RGB"), "stats")
+
+
 if __name__ == "__main__":
     (DOCS / "images" / "gallery").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -200,3 +220,4 @@ if __name__ == "__main__":
         gallery()
         hero()
         steps()
+        stats_page()
