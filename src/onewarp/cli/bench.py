@@ -9,16 +9,19 @@ from typer import Option
 
 from ..loading import Loader
 from . import terminal
-from .inputs import BatchSize, Inputs, Json, Workers, shared_options
+from .inputs import Inputs, Json, Workers, shared_options
 
 STAGES = "planning", "decoding", "rendering"
+LARGEST = 32  # a config written for a TPU pod has batches of gigabytes
 
 
 @shared_options
 def bench(
     inputs: Inputs,
     seconds: Annotated[float, Option(min=0, help="How long each of the two parts runs.")] = 3.0,
-    batch_size: BatchSize = None,
+    batch_size: Annotated[
+        int | None, Option(min=1, help=f"By default the config's, up to {LARGEST}; or else 16.")
+    ] = None,
     workers: Workers = None,
     json: Json = False,
 ) -> None:
@@ -28,6 +31,7 @@ def bench(
     """
     if not inputs.config:
         inputs.recipe = inputs.recipe or "affine"
+    batch_size = batch_size or min(inputs.settings.options.get("batch_size", 16), LARGEST)
     if not json:
         terminal.say(f"Timing {inputs.title} on {terminal.count(len(inputs.data), 'image')}")
     with terminal.err.status("Timing one core"):

@@ -31,7 +31,6 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is there already.")]
 Seed = Annotated[int, Option(min=0, help="The seed of the random draws.")]
 Epoch = Annotated[int, Option(min=0, help="The epoch, for steps that run only in some.")]
-BatchSize = Annotated[int | None, Option(min=1, help="By default the config's, or else 16.")]
 Workers = Annotated[
     int | None, Option(min=0, help="Worker processes. By default as many as the machine suits.")
 ]

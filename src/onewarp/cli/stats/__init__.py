@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from .. import reports, terminal
-from ..inputs import BatchSize, Epoch, Inputs, Json, Overwrite, Seed, Workers, shared_options
+from ..inputs import Epoch, Inputs, Json, Overwrite, Seed, Workers, shared_options
 from ..parallel import mapped
 from .counting import Planner, Tally
 from .page import page
@@ -19,7 +19,7 @@ PART = 256  # samples that are counted together
 def stats(
     inputs: Inputs,
     out: Annotated[Path, Option("--out", "-o", help="The page to write.")] = Path("stats.html"),
-    batch_size: BatchSize = None,
+    batch_size: Annotated[int | None, Option(min=1, help="By default the config's, or 16.")] = None,
     seed: Seed = 0,
     epoch: Epoch = 0,
     workers: Workers = None,
