@@ -6,8 +6,9 @@ Each framework needs an environment of its own. The Object Detection API has no 
 tf-models-research-object-detection is a third party's copy of its source of August 2022.
 
     pip install mxnet==1.9.1 numpy==1.23.5
-    pip install "tensorflow-cpu==2.15.*" tf-slim pillow pyyaml matplotlib "scipy<1.12" "numpy<2"
-    pip install --no-deps tf-models-research-object-detection tensorflow-io==0.37.1 \
+    pip install "tensorflow-cpu==2.12.*" "jax<0.4.14" "scipy<1.12" "matplotlib<3.9" tf-slim pyyaml \
+        pillow protobuf==3.20.3
+    pip install --no-deps tf-models-research-object-detection tensorflow-io==0.32.0 \
         "tf-models-official==2.15.*" gin-config
 """
 

@@ -11,9 +11,6 @@ import time
 import method
 
 method.prepare_process()
-# The API's generated protobuf modules are older than any protobuf that TensorFlow accepts.
-# This only slows the parsing of the config: TensorFlow parses the records in C++.
-os.environ["PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION"] = "python"
 
 
 def tensorflow(path):

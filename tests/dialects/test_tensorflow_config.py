@@ -170,6 +170,8 @@ def test_scores_context_and_extra_channels(load, tmp_path):
         "additional_channels/encoded": [png(blank(value=51)[..., 0])],
         "context_features": [1.0] * 6,
         "context_feature_length": [2],
+        "class/label": [5],
+        "neg_category_ids": [1, 2],
     }
     write_records(tmp_path / "a.record", **more)
     assert load().dataset()[0].class_scores is load().dataset()[0].extra_channels is None
@@ -182,6 +184,8 @@ def test_scores_context_and_extra_channels(load, tmp_path):
     np.testing.assert_allclose(labels["groundtruth_classes"][0, 1], [0.125] * 4 + [0.5], atol=1e-6)
     np.testing.assert_allclose(features["image"][0, 0, 0], [1, 1, 1, -0.6], atol=1e-5)
     assert features["valid_context_size"].tolist() == [3]
+    assert labels["groundtruth_image_classes"].tolist() == [[0, 0, 0, 0, 1]]
+    assert labels["groundtruth_verified_neg_classes"].tolist() == [[1, 1, 0, 0, 0]]
 
 
 def test_label_steps_name_classes_by_id_whatever_the_data(load, tmp_path):

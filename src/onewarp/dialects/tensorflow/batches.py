@@ -15,6 +15,11 @@ from ..common.batches import padded_rows
 from .fields import BOXES, IMAGE_CLASSES, MASKS, VISIBILITIES, to_fields
 
 CLASSES, CONFIDENCES = "groundtruth_classes", "groundtruth_confidences"
+# LVIS's lists of class ids, in a sample's meta.
+CLASS_LISTS = {
+    "neg_category_ids": "groundtruth_verified_neg_classes",
+    "not_exhaustive_category_ids": "groundtruth_not_exhaustive_classes",
+}
 
 
 def class_places(data: Any, num_classes: int) -> list[int] | None:
@@ -55,6 +60,10 @@ class Collate:
         if all(sample.image_labels is not None for sample in batch.samples):
             tags = [self.one_hot(sample.image_labels, places) for sample in batch.samples]
             labels[IMAGE_CLASSES] = np.stack([rows.max(0, initial=0) for rows in tags])
+        for key, name in CLASS_LISTS.items():
+            if all(key in sample.meta for sample in batch.samples):
+                ids = np.arange(1, self.num_classes + 1)
+                labels[name] = np.array([np.isin(ids, s.meta[key]) for s in batch.samples], "f4")
         return self.features(batch), labels
 
     def features(self, batch: Any) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ from ...ops.saving import split_step
 from ..common.geometry import CastImage, Standardize
 from ..common.tables import theirs
 from ..steps import Factory, build
-from . import color, crops, geometry, labels, padding
+from . import color, crops, geometry, labels, padding, policies
 
 # The columns of SSD's table.
 COVERS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
@@ -148,7 +148,7 @@ FUNCTIONS: dict[str, Callable[..., Operator]] = {
     "random_image_scale": geometry.RandomImageScale,
     "random_downscale_to_target_pixels": geometry.RandomDownscaleToTargetPixels,
     "random_resize_method": geometry.RandomResizeMethod,
-    "autoaugment_image": color.AutoAugmentImage,
+    "autoaugment_image": policies.AutoAugmentImage,
 }
 TABLE: dict[str, Factory] = {name: theirs(make) for name, make in FUNCTIONS.items()}
 

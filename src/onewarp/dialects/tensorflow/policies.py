@@ -1,0 +1,36 @@
+"""AutoAugment, where TensorFlow's differs from PaddleDetection's."""
+
+from dataclasses import dataclass
+
+from ...ops import Operator, Rng
+from ...ops.color import rgb
+from ...picture import color
+from ...sample import Sample
+from ..common.autoaugment import Policy, PolicyAction, run_policy
+from ..common.color import sharpened_within
+from ..common.geometry import as_float
+from .color import GRAY
+
+
+@dataclass(frozen=True)
+class AutoAugmentImage(Operator):
+    """Run one sub-policy of a learned policy, each operation with its listed probability."""
+
+    policy_name: Policy = "v0"
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return run_policy(as_float(rgb(sample)), self.policy_name, rng, _Action, shuffle_boxes=True)
+
+
+@dataclass(frozen=True)
+class _Action(PolicyAction):
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        factor = 0.1 + 0.18 * self.magnitude
+        if self.name == "Contrast":
+            pivot = min(255, sample.size[0] * sample.size[1] // 256)
+            return sample.recolor(color.Gain(factor, (1 - factor) * pivot))
+        if self.name == "Color":
+            return sample.recolor(color.saturation(factor, GRAY))
+        if self.name == "Sharpness":
+            return sharpened_within(sample, factor)
+        return super().apply(sample, rng)
