@@ -1,5 +1,6 @@
 """The README's bar chart."""
 
+TITLE = "Images a second on one core, from JPEG to a batch"
 LEFT, BARS, ROW = 120, 420, 20
 
 
@@ -7,9 +8,7 @@ def write_chart(path, results):
     """`results` maps each recipe to each contender's milliseconds an image."""
     longest = max(1e3 / times["onewarp"] for times in results.values())
     marks, y = (
-        [
-            '<text x="12" y="24" font-weight="600">Images a second on one core, from JPEG to a batch</text>'
-        ],
+        [f'<text x="12" y="24" font-weight="600">{TITLE}</text>'],
         42,
     )
     for recipe, times in results.items():
@@ -21,7 +20,7 @@ def write_chart(path, results):
                     "#1f6feb" if name == "onewarp" else "#afb8c1",
                 )
                 marks.append(
-                    f'<rect x="{LEFT}" y="{y}" width="{width:.0f}" height="17" rx="2" fill="{color}"/>'
+                    f'<rect x="{LEFT}" y="{y}" width="{width:.0f}" height="17" fill="{color}"/>'
                 )
                 marks.append(
                     f'<text x="{LEFT + width + 6:.0f}" y="{y + 13}">{1e3 / ms:.0f} {name}</text>'

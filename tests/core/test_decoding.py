@@ -3,13 +3,18 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+import simplejpeg
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from scenery import blank, noise, smooth
 
 import onewarp as ow
-from onewarp.render import Decoder, render
+from onewarp.geometry.matrix import multiply, rotation, scaling, translation
+from onewarp.picture import Encoded
+from onewarp.picture.picture import INTERPOLATIONS
+from onewarp.render import Decoder, jpeg, render
+from onewarp.render.headers import read_header
 
 
 def encoded(image, format="JPEG", orientation=1, **options):
@@ -56,19 +61,84 @@ def test_exif_is_applied(format, orientation):
         )
 
 
+jpeg_options = st.fixed_dictionaries({
+    "quality": st.integers(1, 100),
+    "subsampling": st.integers(0, 2),
+    "optimize": st.booleans(),
+    "restart_marker_blocks": st.sampled_from([0, 0, 1, 7, 40]),
+})  # fmt: skip
+
+
+def textured(height, width, seed=0):
+    """Flat, smooth and noisy parts, so that blocks have few values and many."""
+    image = np.where(
+        smooth(height, width, seed) > 170,
+        noise(height, width, seed),
+        smooth(height, width, seed + 1),
+    )
+    image[: height // 4] = 255
+    return image
+
+
+@settings(max_examples=300)
+@given(st.integers(1, 70), st.integers(1, 300), st.booleans(), jpeg_options)
+def test_jpeg_is_libjpegs_bit_for_bit(height, width, gray, options):
+    image = textured(height, width)
+    file = encoded(image[..., 0] if gray else image, **options)
+    assert np.array_equal(ow.Sample(file).image, simplejpeg.decode_jpeg(file))
+    if width >= 16:
+        segments = read_header(file, Encoded(None, (0, 0))).segments
+        assert jpeg.decode(
+            file, segments, (0, 0, width, height), np.empty((height, width), np.uint32)
+        )
+
+
+def test_real_jpegs_are_libjpegs_bit_for_bit(shared):
+    for path in sorted((shared / "data/coco/images").iterdir()):
+        assert np.array_equal(ow.Sample(path).image, simplejpeg.decode_jpeg(path.read_bytes()))
+
+
+@settings(max_examples=300)
 @given(
     st.integers(1, 8),
-    st.integers(0, 2),
-    st.integers(1, 300),
-    st.floats(0.05, 2),
-    st.sampled_from([0, 25]),
+    jpeg_options,
+    st.sampled_from([(301, 303), (301, 303), (731, 733)]),
+    st.tuples(*[st.integers(0, 250)] * 2, *[st.integers(1, 60)] * 2),
+    st.sampled_from([1, 1, 0.1, 0.3, 0.7, 2.5]),
+    st.sampled_from([0, 0, 25]),
+    st.sampled_from(INTERPOLATIONS),
 )
-def test_stopping_early_changes_no_pixel(orientation, subsampling, bottom, scale, turn):
-    sample = ow.Sample(encoded(noise(301, 303), orientation=orientation, subsampling=subsampling))
-    picture = ow.Pipeline([ow.Affine(turn, scale), ow.Crop((0, 0, 200, bottom))])(sample).picture
+def test_decoding_only_a_part_changes_no_pixel(
+    orientation, options, size, window, scale, turn, interpolation
+):
+    left, top, width, height = window
+    sample = ow.Sample(encoded(textured(*size, seed=left), orientation=orientation, **options))
+    matrix = multiply(scaling(scale, scale), rotation(turn), translation(-left, -top))
+    picture = sample.warp(matrix, (height, width), interpolation=interpolation).picture
     whole = Decoder()
     whole.keep = True
     assert np.array_equal(render(picture), render(picture, decoder=whole))
+
+
+@settings(max_examples=500)
+@given(
+    jpeg_options,
+    st.lists(st.tuples(st.floats(0, 0.999), st.sampled_from([0, 1, 17, 200, 255])), max_size=4),
+)
+def test_a_damaged_jpeg_gives_an_image_or_a_data_error(options, changes):
+    file = bytearray(encoded(textured(24, 40), orientation=6, **options))
+    for place, value in changes:
+        file[int(place * len(file))] = value
+    try:
+        assert ow.Resize(8)(ow.Sample(file)).image.shape == (8, 8, 3)
+    except ow.DataError as error:
+        assert "given as bytes" in str(error)
+
+
+def test_a_cut_off_jpeg_that_was_given_an_end_is_an_error():
+    file = encoded(noise())
+    with pytest.raises(ow.DataError, match="cut off"):
+        ow.Sample(file[: len(file) // 2] + file[-2:]).image  # noqa: B018
 
 
 @pytest.mark.parametrize(
@@ -88,17 +158,6 @@ def test_a_missing_or_foreign_file_is_named(content, tmp_path):
         (tmp_path / "photo.jpg").write_bytes(content)
     with pytest.raises(ow.DataError, match=r"photo\.jpg"):
         ow.Sample(tmp_path / "photo.jpg")
-
-
-@given(st.lists(st.tuples(st.integers(0, 800), st.integers(0, 255)), max_size=3))
-def test_a_damaged_header_gives_an_image_or_a_data_error(changes):
-    file = bytearray(encoded(smooth(40, 50), orientation=6))
-    for place, value in changes:
-        file[place] = value
-    try:
-        assert ow.Resize(8)(ow.Sample(file)).image.shape == (8, 8, 3)
-    except ow.DataError as error:
-        assert "given as bytes" in str(error)
 
 
 def test_an_image_past_the_limit_is_refused_from_its_header():

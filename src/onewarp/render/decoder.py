@@ -1,4 +1,4 @@
-"""Decoding files to RGBX words: at a reduced scale, and only down to the last row needed."""
+"""Decoding files to RGBX words: only the part that is needed, at a reduced scale if that serves."""
 
 import contextlib
 import os
@@ -11,12 +11,13 @@ import simplejpeg
 from PIL import Image
 
 from ..errors import DataError
-from ..geometry import window as windows
-from ..geometry.matrix import Matrix, inverse, multiply, scaling
+from ..geometry.matrix import Matrix, multiply, scaling
 from ..picture import Encoded
+from . import jpeg
 from .buffers import Recycler
 from .headers import Header, damaged, opened, read_bytes, read_header
 from .needs import Need
+from .sampling import pixel_bounds
 
 # Chroma is interpolated from the next row of blocks, so the last rows decoded can differ from
 # those of a full decode. With this many to spare, a result never depends on where we stopped.
@@ -62,9 +63,7 @@ class Decoder:
         check_size(header, source)
         self.decoded += 1
         if header.jpeg:
-            words = None if whole else self._top_rows(data, header, need)
-            if words is None:
-                words = self._jpeg(data, header, header.size[0], need)
+            words = self._jpeg(data, header, need, whole)
             if words is not None:
                 reduce = _reduction(header.size, words.shape)
                 return Decoded(words, multiply(header.to_upright, scaling(reduce, reduce)))
@@ -86,27 +85,26 @@ class Decoder:
                 del _TILED[next(iter(_TILED))]
         return decoded
 
-    def _top_rows(self, data: bytes, header: Header, need: Need) -> np.ndarray | None:
-        """Stop early by lowering the height in a copy of the header."""
-        left, top, right, bottom = need.bounds
-        if header.orientation != 1:
-            corners = (left, top), (right, bottom)
-            bottom = windows.bounds(windows.move(corners, inverse(header.to_upright)))[3]
-        rows, at = (
-            (int(min(max(bottom, 0), header.size[0])) + SPARE_ROWS) // 16 * 16,
-            header.height_at,
-        )
-        # A file with no end marker may be cut off, and only a full decode would notice.
-        if not at or rows >= header.size[0] or data.rfind(b"\xff\xd9", header.scan_at) < 0:
-            return None
-        shorter = bytearray(data)
-        shorter[at : at + 2] = rows.to_bytes(2, "big")
-        return self._jpeg(shorter, header, rows, need)
+    def _jpeg(self, data: bytes, header: Header, need: Need, whole: bool) -> np.ndarray | None:
+        """By the quickest way that serves. None if the file is odd, so that Pillow should try."""
+        region = pixel_bounds(header.size, header.to_upright, None if whole else need.bounds)
+        if header.height_at and need.reduce == 1:
+            words = self._buffers.take(header.size, np.uint32)
+            if jpeg.decode(data, header.segments, region, words):
+                return words
+        rows, at = (region[3] + SPARE_ROWS) // 16 * 16, header.height_at
+        # A file with no end may be cut off, and only a full decode would notice.
+        if at and rows < header.size[0] and header.ends_in(data):
+            # The library stops early if the header claims no more rows.
+            shorter = bytearray(data)
+            shorter[at : at + 2] = rows.to_bytes(2, "big")
+            if (top := self._turbo(shorter, header, rows, need)) is not None:
+                return top
+        return self._turbo(data, header, header.size[0], need)
 
-    def _jpeg(
+    def _turbo(
         self, data: bytes | bytearray, header: Header, rows: int, need: Need
     ) -> np.ndarray | None:
-        """None if the file is odd rather than damaged, so that Pillow should try."""
         # In a tiny image several scales give one size, and the library might take any of them.
         reduce = need.reduce if min(header.size) >= 16 else 1
         shape = -(-rows // reduce), -(-header.size[1] // reduce)

@@ -5,7 +5,7 @@ import io
 import mmap
 import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from PIL import Image
@@ -25,7 +25,11 @@ class Header(NamedTuple):
     orientation: int = 1  # EXIF's 1 to 8
     jpeg: bool = False  # a grey or colour JPEG, which libjpeg-turbo makes into RGB by itself
     height_at: int | None = None  # where a baseline JPEG keeps its height
-    scan_at: int = 0
+    segments: Sequence[tuple[int, int, int]] = ()  # its markers, and their contents' extents
+
+    def ends_in(self, data: bytes) -> bool:
+        """Whether a JPEG's end marker comes after the start of its data."""
+        return data.rfind(b"\xff\xd9", self.segments[-1][2]) >= 0
 
     @property
     def upright_size(self) -> Size:
@@ -109,19 +113,20 @@ def damaged(name: str, cause: object) -> DataError:
 
 
 def _jpeg_header(data: bytes | mmap.mmap) -> Header | None:
-    at, frame, orientation = 2, 0, 0
+    at, frame, orientation, segments = 2, 0, 0, []
     while 0 <= at < len(data) - 10:
         marker = data[at + 1]
         if data[at] != 0xFF or marker in (0x00, 0xFF):  # stray bytes and filler
             at = data.find(b"\xff", at + 1)
             continue
+        end = at + 2 + (data[at + 2] << 8 | data[at + 3])
+        segments.append((marker, at + 4, end))
         if marker == 0xDA and frame:
             height, width, channels = struct.unpack_from(">HHB", data, frame + 5)
             plain = channels in (1, 3) and data[frame + 4] == 8
             height_at = frame + 5 if data[frame + 1] <= 0xC1 else None
-            header = Header((height, width), orientation or 1, plain, height_at, at)
-            return header if height and width else None
-        end = at + 2 + (data[at + 2] << 8 | data[at + 3])
+            header = Header((height, width), orientation or 1, plain, height_at, segments)
+            return header if height and width and end < len(data) else None
         if marker in _JPEG_FRAMES:
             frame = at
         elif marker == 0xE1 and not orientation and data[at + 4 : at + 10] == b"Exif\0\0":

@@ -11,6 +11,8 @@ from ..picture.picture import SMOOTHING
 
 # JPEG's own shrinking is close to a box filter, so ours is left at least this share of the work.
 MOST_AFTER_REDUCING = 0.7
+# A smaller file is mostly entropy coding, which a reduced decode must undo all the same.
+LEAST_TO_REDUCE = 2**19
 REACH = 4  # the widest filter's radius, in pixels of the coarser of source and output
 
 
@@ -68,7 +70,8 @@ def _gather(
 
 def _add(needs: dict[Hashable, Need], source: Encoded, layer: Layer, coarse: bool) -> None:
     bounds, scale = footprint(layer)
-    reduce = 8 if coarse or layer.interpolation in SMOOTHING else 1
+    large = source.size[0] * source.size[1] >= LEAST_TO_REDUCE
+    reduce = 8 if large and (coarse or layer.interpolation in SMOOTHING) else 1
     while not coarse and reduce > 1 and scale * reduce > MOST_AFTER_REDUCING:
         reduce //= 2
     if old := needs.get(source.key):

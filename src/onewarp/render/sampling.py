@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..geometry import window as windows
 from ..geometry.matrix import (
+    IDENTITY,
     Matrix,
     inverse,
     is_separable,
@@ -79,8 +80,9 @@ def pixel_bounds(size: Size, into_source: Matrix, bounds: Bounds | None) -> Regi
     height, width = size
     if bounds is None:
         return 0, 0, width, height
-    corners = windows.move((bounds[:2], bounds[2:]), inverse(into_source))
-    x0, y0, x1, y1 = windows.bounds(corners)
+    if into_source != IDENTITY:
+        bounds = windows.bounds(windows.move((bounds[:2], bounds[2:]), inverse(into_source)))
+    x0, y0, x1, y1 = bounds
     left, top = (
         math.floor(min(max(x0 + 1e-6, 0), width - 1)),
         math.floor(min(max(y0 + 1e-6, 0), height - 1)),

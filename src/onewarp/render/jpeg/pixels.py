@@ -1,0 +1,67 @@
+"""From planes of Y, Cb and Cr to RGBX words, with libjpeg's rounding."""
+
+import numpy as np
+from numpy import uint64 as index
+
+from ...jit import inner_kernel, kernel
+from ...simd import LANES, Lanes, Memory, vector
+
+
+@kernel
+def to_words(
+    planes: np.ndarray, across: int, down: int, region: np.ndarray, words: np.ndarray
+) -> None:
+    """The image is at least LANES wide."""
+    (height, width), (left, top, right, bottom) = words.shape, region
+    right = max(right, LANES)
+    left = min(left, right - LANES)
+    left -= left % 2
+    first, stop, last = left // 2, (right + 1) // 2, (width - 1) // 2
+    chroma, sums = np.full((2, width + 1), 128, np.uint8), np.empty(stop - first + 2, np.uint16)
+    for y in range(top, bottom):
+        blue, red = chroma[0], chroma[1]
+        if across == 2:
+            far = min(max(y // 2 + y % 2 * 2 - 1, 0), (height - 1) // 2) if down == 2 else y
+            for c in range(2):
+                _enlarge(
+                    planes[c + 1, y // down], planes[c + 1, far], first, last, down, sums, chroma[c]
+                )
+        elif len(planes) == 3:
+            blue, red = planes[1, y, left:], planes[2, y, left:]
+        luma, line = planes[0, y, left:], words[y, left:right]
+        for x in range(0, len(line), LANES):
+            _convert(luma, blue, red, line, min(x, len(line) - LANES))
+
+
+@inner_kernel
+def _enlarge(
+    near: np.ndarray,
+    far: np.ndarray,
+    first: int,
+    last: int,
+    down: int,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Each pixel is three parts of its own sample and one of the next nearest, on both axes."""
+    count, inner, close, other = index(len(sums) - 2), sums[1:], near[first:], far[first:]
+    for i in range(count):
+        inner[i] = 3 * close[i] + other[i]
+    before, after = max(first - 1, 0), min(first + len(sums) - 2, last)
+    sums[0], sums[-1] = 3 * near[before] + far[before], 3 * near[after] + far[after]
+    even, odd = (8, 7) if down == 2 else (4, 8)
+    for i in range(count):
+        out[index(2) * i] = np.uint16(3 * inner[i] + sums[i] + even) >> 4
+        out[index(2) * i + index(1)] = np.uint16(3 * inner[i] + inner[i + index(1)] + odd) >> 4
+
+
+@vector
+def _convert(luma: Memory, blue: Memory, red: Memory, words: Memory, at: Lanes) -> None:
+    """JFIF's matrix, in 16 bits."""
+    y, u, v = (plane.load(at).to("i32", signed=False) for plane in (luma, blue, red))
+    y, u, v = (y << 16) + 2**15, u - 128, v - 128
+    r, g, b = (
+        (level >> 16).clip(0, 255)
+        for level in (y + 91881 * v, y - 22554 * u - 46802 * v, y + 116130 * u)
+    )
+    words.store(at, r | g << 8 | b << 16 | -(2**24))
