@@ -77,7 +77,9 @@ def lidar2img(info):
     matrices = np.tile(np.eye(4), (6, 1, 1))
     for matrix, camera in zip(matrices, info["cams"].values(), strict=True):
         back = np.linalg.inv(camera["sensor2lidar_rotation"])
-        matrix[:3] = camera["cam_intrinsic"] @ np.c_[back, -back @ camera["sensor2lidar_translation"]]
+        matrix[:3] = (
+            camera["cam_intrinsic"] @ np.c_[back, -back @ camera["sensor2lidar_translation"]]
+        )
     return matrices.astype(np.float32)
 
 
@@ -105,7 +107,9 @@ def plain_inference(root, info, tuned):
 def plain_camera(path, rng, tuned):
     image, scale = cv2.imread(str(path), cv2.IMREAD_UNCHANGED), rng.uniform(0.38, 0.55)
     width, height = int(1600 * scale), int(900 * scale)
-    image = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR if tuned else cv2.INTER_AREA)
+    image = cv2.resize(
+        image, (width, height), interpolation=cv2.INTER_LINEAR if tuned else cv2.INTER_AREA
+    )
     left, top = int(rng.uniform(0, max(0, width - 704))), height - 256
     image = image[top:, left : left + 704]
     image = cv2.copyMakeBorder(image, 0, 0, 0, 704 - image.shape[1], cv2.BORDER_CONSTANT)

@@ -39,10 +39,13 @@ class Lanes:
     def new(self, value: Any) -> "Lanes":
         return Lanes(self.builder, value)
 
+    def constant(self, values: Any) -> "Lanes":
+        return self.new(self.value.type(values))
+
     def like(self, other: Any) -> "Lanes":
         """A constant or a single value, in as many lanes as this has."""
         if not isinstance(other, Lanes):
-            return self.new(self.value.type([other] * self.count if self.count else other))
+            return self.constant([other] * self.count if self.count else other)
         return other.spread(self.count) if self.count and not other.count else other
 
     def spread(self, count: int = LANES) -> "Lanes":
@@ -98,6 +101,20 @@ class Memory:
         if past_cache:
             store.set_metadata("nontemporal", self.builder.module.add_metadata([_type("i32")(1)]))
 
+    def pick(self, start: Lanes, places: Lanes) -> Lanes:
+        """LANES words from among the 2 * LANES at `start`. Only where `can_pick()`."""
+        from llvmlite import ir
+        from numba.core.cgutils import get_or_insert_function
+
+        if not _has_avx512(self.context):
+            return places
+        halves = self.load(start).value, places.value, self.load(start + LANES).value
+        kind = ir.FunctionType(places.value.type, [places.value.type] * 3)
+        shuffle = get_or_insert_function(
+            self.builder.module, kind, "llvm.x86.avx512.vpermi2var.d.512"
+        )
+        return places.new(self.builder.call(shuffle, halves))
+
     def _pointer(self, at: Any, kind: str, count: int) -> Any:
         from numba.core.cgutils import do_boundscheck
 
@@ -138,6 +155,18 @@ def vector(function: Callable[..., Lanes | None]) -> Function:
     define.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     define.__name__ = function.__name__
     return intrinsic(define)
+
+
+@intrinsic
+def can_pick(typing: Any) -> Any:
+    """In a kernel: whether the processor can shuffle by places that are known only as it runs."""
+    from numba import types
+
+    return types.boolean(), lambda context, *_: _type("i1")(_has_avx512(context))
+
+
+def _has_avx512(context: Any) -> bool:
+    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")
 
 
 def _type(kind: str, count: int = 0) -> Any:

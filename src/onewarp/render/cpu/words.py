@@ -7,9 +7,9 @@ source pixels that may be read.
 import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as index
-from numpy.lib.stride_tricks import as_strided
 
 from ...jit import fast_kernel, inner_kernel
+from ...simd import LANES, Lanes, Memory, can_pick, vector
 from .rows import BLOCK, clamp, finish, level, new_row, padded
 from .runs import span
 from .taps import NEAREST, byte_taps
@@ -20,10 +20,19 @@ def _byte(word: int, shift: int) -> f32:
     return f32(np.int32(np.uint32(word) >> np.uint32(shift) & np.uint32(255)))
 
 
-@fast_kernel
-def _pairs(words: np.ndarray) -> np.ndarray:
-    """A view in which item `i` is words `i` and `i + 1`, so that one load fetches both."""
-    return as_strided(words[:2].view(np.uint64), (len(words) - 1,), (4,))
+@vector
+def _pair(words: Memory, at: Lanes) -> Lanes:
+    """Two neighbours in one load."""
+    return words.load(at, 0, "i64")
+
+
+@vector
+def _eight_pairs(
+    line: Memory, places: Memory, at: Lanes, start: Lanes, tap: Lanes, fetched: Memory
+) -> None:
+    """The pairs at eight places that lie within 31 words from `start`, in one shuffle."""
+    firsts = (places.load(at, 8) - start).to("i32").shuffled([i // 2 for i in range(LANES)])
+    fetched.store(at, line.pick(start + tap, firsts + firsts.constant([0, 1] * 8)))
 
 
 @fast_kernel
@@ -55,9 +64,9 @@ def resize_words(
     x_start, y_start = back[0] * (left + 0.5) + back[2], back[4] * (top + 0.5) + back[5]
     columns, across = byte_taps(right - left + BLOCK, x_start, back[0], region[0], region[2], kind)
     rows, down = byte_taps(height, y_start, back[4], region[1], region[3], kind)
-    line, sums = np.zeros(words.shape[1] + 2, np.uint32), np.empty(4 * words.shape[1], f32)
+    line, sums = np.zeros(words.shape[1] + 2 * LANES, np.uint32), np.zeros(4 * words.shape[1], f32)
     row, fetched = new_row(3, width), np.zeros(width, np.uint64)
-    pairs, halves, none = _pairs(line), fetched.view(np.uint32), np.zeros(width, f32)
+    halves, none = fetched.view(np.uint32), np.zeros(width, f32)
     line_bytes, source_bytes = line.view(np.uint8), words.view(np.uint8)
     for r in range(len(runs)):
         y, x, count = runs[r, 0], runs[r, 1] - left, runs[r, 2] - runs[r, 1]
@@ -68,7 +77,7 @@ def resize_words(
             _unpack(line[low:high], last < first, row)
         else:
             for tap in range(0, len(across), 2):
-                _gather(pairs[tap:], columns[x : x + count], fetched)
+                _gather(line, columns[x:], count, tap, abs(back[0]) <= 4, fetched)
                 second = across[tap + 1, x:] if tap + 1 < len(across) else none
                 _across(halves, across[tap, x:], second, padded(count), tap > 0, row)
         finish(row, y, x + left, count, program, out, shape)
@@ -85,30 +94,47 @@ def _down(
     sums: np.ndarray,
     line: np.ndarray,
 ) -> None:
-    """Weigh the bytes of neighbouring rows, two rows a pass."""
-    n, target, last = index(high - low), line[low:high], len(weights) - 1
-    for tap in range(0, last + 1, 2):
-        p, q = source[first + tap, low:high], source[first + min(tap + 1, last), low:high]
-        u, v = weights[tap, at], weights[tap + 1, at] if tap < last else f32(0)
-        if last == 0:
+    """Weigh the bytes of neighbouring rows, four rows a pass."""
+    n, target, taps = index(high - low), line[low:high], len(weights)
+    for tap in range(0, taps, 4):
+        p, a = _tap(source, first, weights, tap, at, low)
+        q, b = _tap(source, first, weights, tap + 1, at, low)
+        r, c = _tap(source, first, weights, tap + 2, at, low)
+        s, d = _tap(source, first, weights, tap + 3, at, low)
+        if taps == 1:
             for i in range(n):
                 target[i] = p[i]
-        elif last == 1 and min(u, v) >= 0:
+        elif taps == 2 and min(a, b) >= 0:
             # The usual case, in 16 bits: twice as many lanes, and no conversions.
-            a, b = np.uint16(u * 65535), np.uint16(v * 65535)
+            u, v = np.uint16(a * 65535), np.uint16(b * 65535)
             for i in range(n):
-                target[i] = np.uint16(
-                    _share(p[i], a) + _share(q[i], b) + np.uint16(129)
-                ) >> np.uint16(8)
-        elif tap == 0:
+                total = np.uint16(_share(p[i], u) + _share(q[i], v) + np.uint16(129))
+                target[i] = total >> np.uint16(8)
+        elif taps <= 4:
             for i in range(n):
-                sums[i] = f32(p[i]) * u + f32(q[i]) * v
+                target[i] = level(
+                    f32(p[i]) * a + f32(q[i]) * b + f32(r[i]) * c + f32(s[i]) * d, f32(255)
+                )
         else:
+            before = f32(tap > 0)
             for i in range(n):
-                sums[i] += f32(p[i]) * u + f32(q[i]) * v
-    if last > 1 or min(weights[0, at], weights[last, at]) < 0:
-        for i in range(n):
-            target[i] = level(sums[i], f32(255))
+                sums[i] = (
+                    sums[i] * before + f32(p[i]) * a + f32(q[i]) * b + f32(r[i]) * c + f32(s[i]) * d
+                )
+    for i in range(n if taps > 4 else index(0)):
+        target[i] = level(sums[i], f32(255))
+
+
+@inner_kernel
+def _tap(
+    source: np.ndarray, first: int, weights: np.ndarray, tap: int, at: int, low: int
+) -> tuple[np.ndarray, f32]:
+    """A row and its weight. Past the last tap, any row and 0."""
+    return (
+        (source[first + tap, low:], weights[tap, at])
+        if tap < len(weights)
+        else (source[first, low:], f32(0))
+    )
 
 
 @inner_kernel
@@ -131,9 +157,15 @@ def _unpack(words: np.ndarray, mirrored: bool, row: np.ndarray) -> None:
 
 
 @inner_kernel
-def _gather(pairs: np.ndarray, places: np.ndarray, fetched: np.ndarray) -> None:
-    for i in range(index(len(places))):
-        fetched[i] = pairs[index(places[i])]
+def _gather(
+    line: np.ndarray, places: np.ndarray, count: int, tap: int, close: bool, fetched: np.ndarray
+) -> None:
+    if close and can_pick():
+        for i in range(index(0), index(count), index(8)):
+            _eight_pairs(line, places, i, min(places[i], places[i + index(7)]), tap, fetched)
+    else:
+        for i in range(index(count)):
+            fetched[i] = _pair(line, places[i] + tap)
 
 
 @inner_kernel
@@ -166,20 +198,20 @@ def warp_words(
     runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray,
 ) -> None:  # fmt: skip
     """The general path: bilinear or nearest, from a source of at least 2 x 2."""
-    width, pairs = padded(shape[4]), _pairs(words.reshape(-1))
+    width, flat = padded(shape[4]), words.reshape(-1)
     places, above, below = (
         np.zeros(width, np.uint32),
         np.zeros(width, index),
         np.zeros(width, index),
     )
-    row, at, next_row = new_row(3, width), new_row(2, width), pairs[words.shape[1] :]
+    row, at, next_row = new_row(3, width), new_row(2, width), flat[words.shape[1] :]
     upper, lower = above.view(np.uint32), below.view(np.uint32)
     for r in range(len(runs)):
         y, x, count = runs[r, 0], runs[r, 1], runs[r, 2] - runs[r, 1]
         locate(back, region, kind, y, x, padded(count), at[0], at[1])
         _split(at[0], at[1], padded(count), words.shape[0], words.shape[1], places)
         for i in range(index(count)):
-            above[i], below[i] = pairs[places[i]], next_row[places[i]]
+            above[i], below[i] = _pair(flat, places[i]), _pair(next_row, places[i])
         _bilinear(upper, lower, at, padded(count), row)
         finish(row, y, x, count, program, out, shape)
 
