@@ -1,0 +1,45 @@
+"""The package is laid out as docs/architecture.md says, and imports only go upwards in it."""
+
+import ast
+import importlib.util
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PACKAGE = ROOT / "src/onewarp"
+ORDER = re.findall(r"(?m)^  (\w+)(?:\.py|/) ", (ROOT / "docs/architecture.md").read_text())
+
+
+def test_the_page_lists_every_part():
+    parts = {
+        path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")
+    }
+    assert parts - {"__init__", "__main__"} == set(ORDER)
+
+
+def test_imports_go_one_way():
+    wrong = []
+    for path in PACKAGE.rglob("*.py"):
+        parts = path.relative_to(PACKAGE).with_suffix("").parts
+        for node in (
+            ast.walk(ast.parse(path.read_text(encoding="utf-8"))) if parts[0] in ORDER else ()
+        ):
+            if isinstance(node, ast.ImportFrom):
+                name = "." * node.level + (node.module or "")
+                module = importlib.util.resolve_name(name, ".".join(["onewarp", *parts[:-1]]))
+                for root, part, *_ in (f"{module}.{alias.name}".split(".") for alias in node.names):
+                    if root == "onewarp" and part not in ORDER[: ORDER.index(parts[0]) + 1]:
+                        wrong.append(f"{'/'.join(parts)} imports {part}")
+    assert not wrong
+
+
+def test_importing_loads_nothing_heavy():
+    program = "import sys, onewarp; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    assert not {"numba", "torch", "ray", "rich", "typer", "cv2", "scipy"} & set(
+        loaded.stdout.split()
+    )
