@@ -90,6 +90,12 @@ def test_maps_on_labels_leave_the_image_alone(load):
     assert batch["category_id"].tolist() == [[[0, 1, 0], [0, 0, 0]], [[0, 1, 0], [0, 1, 0]]]
 
 
+def test_numbers_may_be_text_or_have_a_point(load):
+    plain = load(mapped(["image"], ("Pad", {"padding": [1, 2], "padding_mode": 2})))
+    odd = load(mapped(["image"], ("Pad", {"padding": ["1", 2.0], "padding_mode": "2"})))
+    assert odd.pipeline == plain.pipeline
+
+
 def test_only_a_shuffle_or_a_random_sampler_shuffles(load):
     assert not load().options["shuffle"]
     assert load({"op_type": "Shuffle", "buffer_size": 4}).options["shuffle"]

@@ -112,7 +112,7 @@ def test_shipped_configs_deliver_batches_and_can_be_saved(root, tmp_path, name, 
 def test_evaluation_boxes_go_back_by_scale_factor(root):
     config = ow.load_config(CONFIGS / "yolox/yolox_s_300e_coco.yml", split="eval", root=root)
     batch, native = next(iter(config.loader(workers=0))), first(config)
-    assert set(native) == {"im_id", "image", "im_shape", "scale_factor"}
+    assert set(native) == {"im_id", "curr_iter", "image", "im_shape", "scale_factor"}
     for boxes, (y, x), source in zip(
         batch.boxes, native["scale_factor"], config.dataset()[:4], strict=True
     ):
@@ -142,9 +142,14 @@ def test_voc_boxes_are_taken_as_written(make, tmp_path):
     size = "<size><width>100</width><height>81</height></size>"
     objects = thing("cat", 0, 5, 100, 81) + thing("dog", 99, 5, 100, 9)
     (tmp_path / "1.xml").write_text(f"<annotation>{size}{objects}</annotation>")
-    (tmp_path / "list.txt").write_text("1.png 1.xml\n")
+    (tmp_path / "lists").mkdir()
+    (tmp_path / "lists/a.txt").write_text("1.png 1.xml\n")
     (tmp_path / "names.txt").write_text("dog\r\ncat\r\n")
-    source = {"name": "VOCDataSet", "anno_path": "list.txt", "data_fields": [*FIELDS, "difficult"]}
+    source = {
+        "name": "VOCDataSet",
+        "anno_path": "lists/a.txt",
+        "data_fields": [*FIELDS, "difficult"],
+    }
     batch = first(make(dataset=source, batch_size=1))
     assert batch["gt_bbox"].tolist() == [[[0, 5, 99, 80]]] and batch["difficult"].tolist() == [
         [[1]]
@@ -163,7 +168,7 @@ def test_pad_gt(make):
     assert {name: value.shape for name, value in batch.items()} == {
         "im_id": (2, 1), "image": (2, 3, 40, 50), "im_shape": (2, 2), "scale_factor": (2, 2),
         "gt_bbox": (2, 3, 4), "gt_class": (2, 3, 1), "is_crowd": (2, 3, 1),
-        "pad_gt_mask": (2, 3, 1),
+        "pad_gt_mask": (2, 3, 1), "curr_iter": (2,),
     }  # fmt: skip
     assert batch["pad_gt_mask"][..., 0].tolist() == [[1, 0, 0], [1, 1, 0]]
     assert batch["im_id"].ravel().tolist() == [5, 9] and not batch["gt_bbox"][0, 1:].any()
@@ -199,9 +204,12 @@ def test_rotated_boxes_and_keypoints_have_paddle_s_form(make):
     assert batch["gt_keypoint"].tolist() == [[[1, 2, 3, 4]]]
 
 
-def test_multiscale_batches_hold_a_dictionary_a_view(make):
+def test_multiscale_batches_hold_a_dictionary_a_view(make, tmp_path):
     views = {"MultiscaleTestResize": {"origin_target_size": 50, "target_size": [200]}}
     config = make(views, "Permute", split="eval", batch_size=1)
+    config.pipeline.save(tmp_path / "ours.yaml")
+    ours = ow.load_config(tmp_path / "ours.yaml").loader([ow.Sample(noise())], workers=0)
+    assert [len(batch) for batch in ours] == [3]
     batches = list(config.loader(native=True, workers=0))
     assert [[view["im_id"].item() for view in batch] for batch in batches] == [[5] * 3, [9] * 3]
     assert [view["scale_factor"][0, 0] for view in batches[0]] == [0.5, 1, 2]

@@ -126,7 +126,7 @@ class Inputs(Source):
             data = self.read(None if self.config and not self.splits() else self.split)
         if not len(data):
             raise ValueError(f"{self.dataset or self.config} has no images")
-        return data
+        return settings.served(data)
 
     @property
     def classes(self) -> list[str] | None:

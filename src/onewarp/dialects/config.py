@@ -7,6 +7,23 @@ from typing import Any
 
 from ..errors import DataError
 from ..ops import Pipeline
+from ..sample import Sample
+
+
+class Views(Sequence[Sample]):
+    """Each sample `count` times in a row, numbered in `meta["view"]`."""
+
+    def __init__(self, data: Sequence[Sample], count: int) -> None:
+        self.data, self.per_image = data, count
+        self.classes = getattr(data, "classes", None)
+
+    def __len__(self) -> int:
+        return len(self.data) * self.per_image
+
+    def __getitem__(self, index: Any) -> Any:
+        place, view = divmod(range(len(self))[index], self.per_image)
+        sample = self.data[place]
+        return sample.changed(meta={**sample.meta, "view": view})
 
 
 @dataclass(frozen=True)
@@ -26,7 +43,12 @@ class Config:
         """Open the dataset that the config names."""
         if self.open_dataset is None:
             raise DataError(f"{self.path} names no dataset; pass one, as in .loader(data=...)")
-        return self.open_dataset()
+        return self.served(self.open_dataset())
+
+    def served(self, data: Sequence[Any]) -> Sequence[Any]:
+        """The data as the pipeline takes it: once for each view, if a step makes several."""
+        count = max((getattr(op, "view_count", 0) for op in self.pipeline), default=0)
+        return Views(data, count) if count and not isinstance(data, Views) else data
 
     def loader(
         self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
@@ -44,4 +66,7 @@ class Config:
             raise ValueError("native batches are NumPy arrays; leave out native= or device=")
         if self.accelerated and not collate and "device" not in options and has_cuda():
             options["device"] = "cuda"
-        return Loader(self.dataset() if data is None else data, self.pipeline, **options)
+        data = self.dataset() if data is None else self.served(data)
+        if isinstance(data, Views):  # a batch holds all the views of its images
+            options["batch_size"] *= data.per_image
+        return Loader(data, self.pipeline, **options)

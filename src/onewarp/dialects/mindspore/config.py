@@ -12,6 +12,7 @@ import numpy as np
 from ...datasets import read_dataset
 from ...errors import DataError, nearest
 from ...ops import Operator, Pipeline
+from ..common.tables import typed
 from ..config import Config
 from ..steps import build
 from .batches import COLUMNS, Collate
@@ -20,6 +21,7 @@ from .table import STEPS
 MAX_DEPTH, MAX_REPEATS = 64, 10_000
 # Filters have other numbers in this file than in Python.
 FILTERS = ("LINEAR", "NEAREST", "CUBIC", "AREA", "PILCUBIC")
+TEXT = ("annotation_file", "dataset_dir", "columns", "input_columns", "output_columns")
 STAGES = ("Map", "Batch", "Shuffle", "Repeat", "Project")
 
 
@@ -67,7 +69,7 @@ class Stages:
 
 def load(path: Path, split: str, root: Path | None) -> Config:
     try:
-        source, *later = _chain(json.loads(path.read_bytes()))
+        source, *later = _chain(typed(json.loads(path.read_bytes()), TEXT))
         stages = Stages(["Decode"] if source.get("decode") else [])
         for stage in later:
             stages.add(stage)
@@ -83,7 +85,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         raise ValueError(f"it is nested past the limit of {MAX_DEPTH} stages") from None
     except KeyError as error:
         raise ValueError(f"a stage or operation lacks {error}; serialize it again") from None
-    except (TypeError, AttributeError) as error:
+    except (TypeError, AttributeError, OverflowError) as error:
         raise ValueError(f"it is not as mindspore.dataset.serialize writes it: {error}") from None
     pipeline = Pipeline(build("mindspore", STEPS, stages.steps))
     columns = tuple(

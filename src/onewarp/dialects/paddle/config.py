@@ -9,15 +9,14 @@ from typing import Any
 from ...errors import nearest
 from ...ops import Operator
 from ...ops.saving import split_step
-from ...sample import Sample
 from ..common.geometry import CastImage
+from ..common.tables import typed
 from ..config import Config
 from ..steps import build
 from . import formats, mixing
 from .batches import Collate
 from .datasets import Source
-from .documents import read_document, typed
-from .resizing import MultiscaleTestResize
+from .documents import read_document
 from .table import ENCODERS, STEPS, joined, translate
 
 FOREVER = 2**31
@@ -32,38 +31,6 @@ SPLITS = {
     **dict.fromkeys(("unsup_weak", "unsup_strong"), ("SemiTrainReader", "UnsupTrainDataset")),
 }
 MIXING = {mixing.Mixup: "mixup_epoch", mixing.Cutmix: "cutmix_epoch", mixing.Mosaic: "mosaic_epoch"}
-
-
-class Views(Sequence[Sample]):
-    """Each sample `count` times in a row, numbered in `meta["view"]`."""
-
-    def __init__(self, data: Sequence[Sample], count: int) -> None:
-        self.data, self.per_image = data, count
-        self.classes = getattr(data, "classes", None)
-
-    def __len__(self) -> int:
-        return len(self.data) * self.per_image
-
-    def __getitem__(self, index: Any) -> Any:
-        place, view = divmod(range(len(self))[index], self.per_image)
-        sample = self.data[place]
-        return sample.changed(meta={**sample.meta, "view": view})
-
-
-@dataclasses.dataclass(frozen=True)
-class MultiscaleConfig(Config):
-    """A batch holds all the views of its images."""
-
-    views: int = 1
-
-    def dataset(self) -> Sequence[Any]:
-        return Views(super().dataset(), self.views)
-
-    def loader(self, data: Sequence[Any] | None = None, **overrides: Any) -> Any:
-        size = overrides.pop("batch_size", self.options["batch_size"]) * self.views
-        if data is not None and not isinstance(data, Views):
-            data = Views(data, self.views)
-        return super().loader(data, batch_size=size, **overrides)
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
@@ -96,10 +63,6 @@ def load(path: Path, split: str, root: Path | None) -> Config:
     ops = [CastImage() if type(op) is formats.PadBatch else op for op in ops]
     pipeline = joined([op for op in ops if type(op) is not formats.PadGT])
     opener = functools.partial(source.open, path) if source else None
-    for op in ops:
-        if isinstance(op, MultiscaleTestResize):
-            views = len(op.targets)
-            return MultiscaleConfig(path, "paddle", pipeline, opener, options, collate, views)
     return Config(path, "paddle", pipeline, opener, options, collate)
 
 
@@ -107,7 +70,9 @@ def _reader(block: Any, split: str) -> dict[str, Any]:
     """The reader's keys; for one branch of a SemiTrainReader, as if that were all of it."""
     if not isinstance(block, dict):
         raise ValueError("it must be a mapping, with keys such as sample_transforms")
-    reader = {key: value for key, value in typed(block).items() if value is not None}
+    reader = {
+        key: value for key, value in typed(block, ["output_dir"]).items() if value is not None
+    }
     if split.endswith(("weak", "strong")):
         part, strength = split.split("_")
         # As one step, so that the steps after it draw alike in both branches.

@@ -10,10 +10,15 @@ from typing import Any
 import numpy as np
 
 from ...datasets import Dataset, read_dataset
+from ...datasets.folders import Folder
+from ...datasets.formats import voc
 from ...datasets.formats.coco_schema import File
+from ...datasets.opening import announced, in_classes
+from ...datasets.request import Request
 from ...datasets.text import MAX_LIST_BYTES, read_lines
 from ...errors import DataError, DataWarning, nearest
-from .documents import Tagged, typed
+from ..common.tables import typed
+from .documents import Tagged
 
 POSITIONAL = ("dataset_dir", "image_dir", "anno_path", "data_fields", "sample_num")
 MAX_REPEATS = 10_000
@@ -58,7 +63,7 @@ class Source:
             os.path.expanduser(str(self.block.get(each, ""))).replace("\\", "/")
             for each in ("dataset_dir", key)
         )
-        path = self.root / folder / ("" if key == "dataset_dir" else name)
+        path = self.root / folder / name
         if key == "anno_path" and not name:
             raise ValueError("it has no anno_path")
         if not path.exists():
@@ -151,9 +156,11 @@ def _coco(source: Source) -> Dataset:
 
 def _voc(source: Source) -> Dataset:
     listed = _names(source.path("label_list")) if "label_list" in source.block else VOC_CLASSES
-    data = read_dataset(
-        source.path("anno_path"), format="voc", classes=listed, masks=False, one_based=False
-    )
+    # The list's lines start from image_dir, wherever the list itself lies.
+    request = Request(str(source.path("anno_path")), classes=listed, masks=False)
+    part = voc.Part(Folder(os.path.abspath(source.path("image_dir"))), request.path)
+    data = in_classes(voc.read(voc.Source([part], []), request, one_based=False), request)
+    data = announced(data, request.problems)
     tables = []
     for table in data.tables:
         last = np.repeat(table.sizes[:, [1, 0, 1, 0]] - 1, np.diff(table.starts), 0)

@@ -1,6 +1,5 @@
 """Paddle's YAML files: `_BASE_`, and tags, which stay data."""
 
-import contextlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,21 +33,6 @@ _Loader.add_multi_constructor("", _Loader.tagged)
 def read_document(path: Path) -> dict[str, Any]:
     """A config, merged over its bases."""
     return _with_bases(path.resolve(), (), [])
-
-
-def typed(value: Any) -> Any:
-    """With numbers and switches that were written as text, such as `1e-6`, as what they say."""
-    if isinstance(value, dict):
-        paths = "cache_root", "output_dir"
-        return {key: str(v) if key in paths and v else typed(v) for key, v in value.items()}
-    if isinstance(value, list):
-        return [typed(item) for item in value]
-    if isinstance(value, str):
-        for kind in int, float:
-            with contextlib.suppress(ValueError):
-                return kind(value)
-        return {"true": True, "false": False}.get(value.lower(), value)
-    return value
 
 
 def _with_bases(path: Path, chain: tuple[Path, ...], read: list[Path]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from ...ops.arguments import Count, number
 from ...sample import Sample
 from ..common.geometry import as_float, on_canvas
 from .arguments import Switch, Whole
-from .state import im_shape, noted, reframed, zero_filled
+from .state import curr_iter, im_shape, noted, reframed, zero_filled
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,8 @@ class Decode(Operator):
             sample = noted(sample, im_file=sample.path)
         if sample.meta.get("keep_ori_im"):
             sample = noted(sample, ori_image=sample.viewed(layout="HWC").image[..., ::-1].copy())
-        return noted(zero_filled(sample), im_shape=sample.size, scale_factor=(1.0, 1.0))
+        state = {"im_shape": sample.size, "scale_factor": (1.0, 1.0)}
+        return noted(zero_filled(sample), curr_iter=curr_iter(sample, rng), **state)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from ...ops.arguments import Amount, Fraction, Positive
 from ...sample import Sample
 from ..common.geometry import as_float
 from .arguments import Switch, Whole
+from .state import curr_iter
 
 # Each of RandomErasingCrop's tries: its probability, and the range of its height over its width.
 ERASURES = ((0.7, 0.3, 3.3), (0.5, 0.1, 6), (0.3, 0.05, 8))
@@ -78,7 +79,7 @@ class GridMask(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         sample = as_float(sample) if self.offset else sample
-        fetched = sample.meta.get("curr_iter", rng.epoch * len(rng.pool or ()) + rng.position)
+        fetched = curr_iter(sample, rng)
         if not rng.chance(
             self.prob * (min(1, fetched / self.upper_iter) if self.upper_iter else 1)
         ):

@@ -172,6 +172,10 @@ class MultiscaleTestResize(Operator):
         """Each view's size, and None for the mirrored one."""
         return [self.origin_target_size, *[None] * self.use_flip, *self.target_size]
 
+    @property
+    def view_count(self) -> int:
+        return len(self.targets)
+
     def apply(self, sample: Sample, rng: Rng) -> Any:
         if "view" in sample.meta:
             return self.view(sample, self.targets[sample.meta["view"]], rng)

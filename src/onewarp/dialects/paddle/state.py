@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from ...ops import Rng
 from ...sample import Sample
 
 Pair = tuple[float, float]
@@ -16,6 +17,11 @@ def im_shape(sample: Sample) -> Pair:
 def scale_factor(sample: Sample) -> Pair:
     """The product of the resizes so far, as (y, x)."""
     return sample.meta.get("scale_factor", (1.0, 1.0))
+
+
+def curr_iter(sample: Sample, rng: Rng) -> int:
+    """How many samples came before this one, in all epochs and all workers."""
+    return sample.meta.get("curr_iter", rng.epoch * len(rng.pool or ()) + rng.position)
 
 
 def noted(sample: Sample, **values: Any) -> Sample:

@@ -97,7 +97,7 @@ STEPS: dict[str, Factory] = {
     "Lighting": theirs(EigenLighting),
     "RandomSelect": _random_select,
     "DebugVisibleImage": lambda output_dir="output/debug", is_normalized=False: (
-        formats.DebugVisibleImage(output_dir)
+        formats.DebugVisibleImage(str(output_dir))
     ),
     "BatchRandomResize": _batch_random_resize,
     "PadBatch": theirs(formats.PadBatch, return_pad_mask=False),
