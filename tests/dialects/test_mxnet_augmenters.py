@@ -173,6 +173,15 @@ def test_a_users_own_augmenter_runs_on_arrays():
         select(blob_sample())
 
 
+def test_a_users_subclass_of_a_built_in_augmenter_runs_its_own_call():
+    class DarkFlip(mx.DetHorizontalFlipAug):
+        def __call__(self, src, label):
+            return super().__call__(src // 2, label)
+
+    result = ow.translate("mxnet", [DarkFlip(1)])(scene())
+    np.testing.assert_array_equal(result.image, noise()[:, ::-1] // 2)
+
+
 def test_members_are_checked():
     assert mx.DetRandomSelectAug([])(scene()).size == (80, 100)
     assert mx.DetRandomSelectAug([ow.Resize(9)])(scene()).size == (9, 9)

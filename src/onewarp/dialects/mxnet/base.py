@@ -77,12 +77,13 @@ class _OnArrays(Operator):
 
 
 def as_operator(member: Any) -> Any:
-    users = isinstance(member, DetAugmenter) and not isinstance(member, Operator)
-    return _OnArrays(member) if users else member
+    """A user's `__call__` is what must run, also in a subclass of one of these augmenters."""
+    users = type(member).__call__ is not _DetectionAugmenter.__call__
+    return _OnArrays(member) if isinstance(member, DetAugmenter) and users else member
 
 
 def on_arrays(op: Operator, src: np.ndarray, label: Any) -> tuple[np.ndarray, np.ndarray]:
-    result = op(from_table(src, label), random.getrandbits(63))
+    result = Operator.__call__(op, from_table(src, label), random.getrandbits(63))
     return result.image, to_table(result)
 
 
