@@ -11,7 +11,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from PIL import Image
 
 import onewarp as ow
@@ -28,6 +30,13 @@ import onewarp as ow
 data = ow.read_dataset("demo/instances.json")
 pool = [ow.ResizeLongSide(320)(each) for each in data]
 sample = pool[0]"""
+LIDAR_SETUP = """\
+from onewarp.cli import scenes3d
+
+drive = ow.read_dataset(scenes3d.generate("drive", count=2))
+near = ow.Pipeline([ow.KeepSensors(["CAM_FRONT"]), ow.FilterRange((-24, -24, -5, 24, 24, 3))])
+ow.build_object_database([near(ow.Affine3D(rotate=90)(drive[1]))], "objects")
+scene = near(drive[0])"""
 
 # Each operator's arguments; and in SEEDS, its seed if 0 does not show it well.
 FAMILIES = {
@@ -47,6 +56,7 @@ FAMILIES = {
         "ResizeShortSide": "160, max_size=320",
         "ResizeLongSide": "200",
         "ScaleJitter": "320, scale=(0.5, 1.0)",
+        "Rescale": "0.6",
         "BatchResize": "[160, 192, 224]",
     },
     "Crops": {
@@ -59,6 +69,7 @@ FAMILIES = {
         "CoverageCrop": "coverage=0.9, scale=(0.5, 0.8)",
         "KeepObjectsCrop": "",
         "SquareCrop": "224, margin=64",
+        "CameraCrop": "(128, 288), scale=(0.9, 1.1)",
     },
     "Borders": {
         "Pad": "60, mirror=True",
@@ -83,6 +94,7 @@ FAMILIES = {
         "HSVJitter": "",
         "HSVShift": "each=1",
         "PhotometricDistort": "each=1",
+        "CameraJitter": "each=1",
         "Gamma": "2",
         "Grayscale": "",
         "ChannelOrder": "(1, 2, 0)",
@@ -118,6 +130,20 @@ FAMILIES = {
         "Normalize": "",
         "Format": 'boxes="cxcywh", normalized=True, layout="CHW"',
     },
+    "Lidar scenes": {
+        "Affine3D": "rotate=30, scale=0.9",
+        "Flip3D": '"x", p=1',
+        "MergeSweeps": "count=9",
+        "PasteObjects": '"objects", {"car": 14, "pedestrian": 14}',
+        "FilterRange": "(-8, -12, -5, 8, 12, 3)",
+        "FilterClasses": '["car"]',
+        "FilterUnseen": "min_points=50",
+        "KeepSensors": "lidar=False",
+        "PointColumns": "(0, 1, 2)",
+        "ShufflePoints": "",
+        "Voxelize": "(1, 1, 8), bounds=(-24, -24, -5, 24, 24, 3)",
+        "DepthMaps": "stride=16",
+    },
 }
 SEEDS = {"Affine": 2, "ColorJitter": 2, "HSVJitter": 4, "HSVShift": 5, "RandAugment": 4}
 HERO_SEEDS = 17, 21, 4, 7
@@ -131,14 +157,24 @@ SEQUENCES = {
 def example(name: str, arguments: str) -> str:
     seed = f", seed={SEEDS[name]}" if name in SEEDS else ""
     pool = ", pool=pool" if name in FAMILIES["Mixing"] else ""
-    return f"op = ow.{name}({arguments})\nresult = op(sample{seed}{pool})"
+    given = "scene" if name in FAMILIES["Lidar scenes"] else "sample"
+    return f"op = ow.{name}({arguments})\nresult = op({given}{seed}{pool})"
 
 
-def save(image: Image.Image, name: str, quality: int = 72) -> None:
+def save(image: Image.Image, name: str, quality: int = 64) -> None:
     image.save(DOCS / "images" / f"{name}.jpg", quality=quality, optimize=True, subsampling=0)
 
 
-def picture(name: str, result: ow.Sample | list[ow.Sample], labeled: bool) -> Image.Image:
+def picture(name: str, result: Any, labeled: bool) -> Image.Image:
+    if name == "DepthMaps":
+        result = ow.Sample(np.where(result.depth[0], 1 - result.depth[0] / 40, 0).clip(0, 1))
+        return draw(result, size=FRAME)
+    if name == "Voxelize":  # from above, brighter with more points
+        grid, (_, y, x) = np.zeros((48, 48)), result.voxels.cells.T
+        grid[47 - y, x] = result.voxels.counts / 10
+        return draw(ow.Sample(grid.repeat(4, 0).repeat(4, 1)), size=192)
+    if isinstance(result, ow.Scene):
+        return draw(result, size=200)
     if isinstance(result, list):
         return arrange(
             [draw(each, size=each.size, names=False) for each in result], columns=len(result) // 2
@@ -177,6 +213,11 @@ def gallery() -> None:
     ]
     for family, examples in families.items():
         parts.append(f"## {family}\n")
+        if family == "Lidar scenes":
+            exec(LIDAR_SETUP, space)
+            save(draw(space["scene"], size=200), "gallery/scene")
+            parts += ["![A scene from above, and its camera](images/gallery/scene.jpg)\n"]
+            parts += [f"```python\n{LIDAR_SETUP}\n```\n"]
         for name, text in examples.items():
             code = text if name in SEQUENCES else example(name, text)
             parts.append(entry(name, code, space, family not in UNLABELED))
@@ -191,7 +232,7 @@ def hero() -> None:
 
 def steps() -> None:
     data = ow.read_dataset("demo/instances.json")
-    stages = ow.recipes.yolo().stages(data[0], HERO_SEEDS[0], pool=data)
+    stages = ow.recipes.yolo().stages(data[0], 14, pool=data)
     captions = ["source", *(f"{n}. {type(op).__name__}" for n, (op, _) in enumerate(stages, 1))]
     samples = [data[0], *(sample for _, sample in stages)]
     save(contact_sheet(samples, data.classes, captions=captions, cell=300), "steps")

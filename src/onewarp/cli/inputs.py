@@ -19,7 +19,7 @@ from ..datasets import dataset_splits, read_dataset
 from ..dialects import Config, load_config
 from ..errors import nearest
 from ..loading import Loader
-from ..ops import Pipeline
+from ..ops import Operator, Pipeline
 
 RECIPES = {
     name: recipe
@@ -179,6 +179,13 @@ def name_of(data: Any, index: int) -> str:
     if hasattr(data, "name_of"):
         return data.name_of(index)
     return os.path.basename(getattr(data[index], "path", None) or f"sample {index}")
+
+
+def step_name(op: Operator) -> str:
+    """With the steps that it holds, since "Pipeline" or "OneOf" alone says nothing."""
+    inner = [type(each).__name__ for each in getattr(op, "ops", ())]
+    listed = " + ".join(inner) if len(inner) <= 3 else f"{len(inner)} steps"
+    return f"{type(op).__name__} ({listed})" if inner else type(op).__name__
 
 
 def _keyword(text: str) -> tuple[str, Any]:

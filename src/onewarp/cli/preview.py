@@ -11,7 +11,7 @@ from typer import Option
 from ..drawing import contact_sheet
 from ..sample import Scene
 from . import reports, terminal
-from .inputs import Epoch, Inputs, Json, Overwrite, Seed, name_of, shared_options
+from .inputs import Epoch, Inputs, Json, Overwrite, Seed, name_of, shared_options, step_name
 
 MOST = 400  # pictures on a sheet
 
@@ -73,7 +73,7 @@ def _stages(inputs: Inputs, place: int, seed: int, epoch: int) -> Iterator[tuple
     yield f"{place}: {name_of(data, place)}{_contents(before)}", before
     stages = inputs.settings.pipeline.stages(before, seed, epoch, data, position=place)
     for number, (op, sample) in enumerate(stages, 1):
-        yield f"{number}. {type(op).__name__}{_contents(sample)}", sample
+        yield f"{number}. {step_name(op)}{_contents(sample)}", sample
 
 
 def _contents(sample: Any) -> str:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from ..inputs import Inputs, name_of
+from ..inputs import Inputs, name_of, step_name
 from .counting import COCO_SIZES, COUNT_BINS, SIZE_BINS, Tally
 
 VERSION = 1
@@ -31,7 +31,7 @@ def summarize(tally: Tally, inputs: Inputs) -> dict[str, Any]:
         lost, worst = sum(by_class.values()), sorted(by_class, key=lambda n: (-by_class[n], n))
         steps.append(
             {
-                "name": type(op).__name__,
+                "name": step_name(op),
                 "operator": repr(op),
                 "objects_in": objects[stage - 1],
                 "lost": lost,
