@@ -5,9 +5,9 @@ import warnings
 
 import numpy as np
 from PIL import Image
+from scenery import HEIGHT, WIDTH, smooth
 
 import onewarp as ow
-from scenery import HEIGHT, WIDTH, smooth
 
 BOX = [10, 10, 30, 40]
 YOLO_ROW = "0.2 0.3125 0.2 0.375"  # the same box

@@ -10,18 +10,18 @@ import sys
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from labelfiles import BOX, coco_file, coco_text, lay_out, quietly, read
+from scenery import noise, rectangle
 
 import onewarp as ow
-from labelfiles import BOX, coco_file, coco_text, lay_out, quietly, read
 from onewarp.datasets.formats.tfrecord_files import checksum
-from scenery import noise, rectangle
 
 LENGTH = struct.pack("<Q", 2**40)
 ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
 ALIASES = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(12))
 # Each file, and what its refusal says.
 REFUSED = {
-    "nested.json": ('{"x": ' + "[" * 10**6, "nested past the limit"),
+    "nested.json": ('{"info": ' + "[" * 10**6, "nested past the limit"),
     "runs.json": (
         coco_text([{"segmentation": {"size": [10**6] * 2, "counts": [10**12]}}]),
         "limit",

@@ -3,12 +3,14 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from labelfiles import BOX, YOLO_ROW, coco_file, coco_text, kinds_of, lay_out, objects_of, read
 from PIL import Image
+from scenery import HEIGHT, WIDTH, blank
 
 import onewarp as ow
-from labelfiles import BOX, YOLO_ROW, coco_file, coco_text, kinds_of, lay_out, objects_of, read
 from onewarp.geometry import rle
-from scenery import HEIGHT, WIDTH, blank
 
 SQUARE = [10, 10, 30, 10, 30, 40, 10, 40]
 
@@ -104,6 +106,22 @@ def test_polygons_that_are_none(tmp_path):
     )
 
 
+NUMBERS = (
+    st.integers(-99, 999) | st.floats(-1e4, 1e4) | st.floats(0, 640).map(lambda x: round(x, 2))
+)
+RINGS = st.lists(st.tuples(NUMBERS, NUMBERS), min_size=3, max_size=6)
+
+
+@given(st.lists(st.lists(RINGS, min_size=1, max_size=3), min_size=1, max_size=4), st.booleans())
+def test_polygons_are_read_as_json_has_them(tmp_path, shapes, indent):
+    objects = [{"segmentation": [[*sum(ring, ())] for ring in rings]} for rings in shapes]
+    path = coco_file(tmp_path, objects)
+    path.write_text(json.dumps(json.loads(path.read_text()), indent="\t" if indent else None))
+    for found, rings in zip(ow.read_dataset(path, strict=True)[0].polygons, shapes, strict=True):
+        for mine, ring in zip(found, rings, strict=True):
+            assert any(np.allclose(mine, ring[::step], rtol=2e-7, atol=1e-30) for step in (1, -1))
+
+
 def test_parts_unite_whichever_way_they_run(tmp_path):
     inner = [15, 15, 15, 20, 20, 20, 20, 15]
     assert read(coco_file(tmp_path, [{"segmentation": [SQUARE, inner]}]))[0].masks.sum() == 600
@@ -156,6 +174,7 @@ def test_given_classes_fix_the_order(tmp_path):
     [
         ({"image_id": "1", "category_id": "1", "id": "first"}, {}),
         ({"image_id": 1.0, "iscrowd": "0"}, {"id": "1"}),
+        ({"iscrowd": 0.0, "ignore": False}, {}),
         ({"image_id": "x/y"}, {"id": "x/y"}),
         ({"bbox": ["10", "10.0", 20, 30]}, {"width": "100", "height": 80.0}),
         (dict.fromkeys(["segmentation", "keypoints", "iscrowd", "area", "attributes"]), {}),

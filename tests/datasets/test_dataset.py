@@ -5,10 +5,10 @@ import shutil
 
 import numpy as np
 import pytest
-
-import onewarp as ow
 from labelfiles import BOX, coco_file, kinds_of, objects_of, quietly, read, save_image
 from scenery import HEIGHT, WIDTH, noise, rectangle
+
+import onewarp as ow
 
 
 def numbered_rows(count=10):

@@ -4,9 +4,9 @@ import os
 
 import numpy as np
 import pytest
+from labelfiles import BOX, YOLO_ROW, coco_text, kinds_of, lay_out, objects_of, read, voc_text
 
 import onewarp as ow
-from labelfiles import BOX, YOLO_ROW, coco_text, kinds_of, lay_out, objects_of, read, voc_text
 
 ROW = f"0 {YOLO_ROW}\n"
 QUAD = "0 0.1 0.125 0.3 0.125 0.3 0.5 0.1 0.5\n"
@@ -184,6 +184,18 @@ def test_yolo_files_that_do_not_pair_up(tmp_path):
     data = read(lay_out(tmp_path, SETS["yolo"] | extra))
     assert objects_of(data) == [*CAT, []]
     assert kinds_of(data) == ["file", "file", "stray"]
+
+
+def test_labels_that_were_not_found_are_not_background(tmp_path):
+    lay_out(tmp_path, SETS["yolo"])
+    os.rename(tmp_path / "labels", tmp_path / "boxes")
+    with pytest.warns(ow.DataWarning, match="no label file was found"):
+        ow.read_dataset(tmp_path)
+
+
+def test_other_pictures_near_a_yolo_dataset_are_not_part_of_it(tmp_path):
+    lay_out(tmp_path, {"a.jpg": None, "a.txt": ROW, "classes.txt": "cat", "runs/plot.png": None})
+    assert objects_of(ow.read_dataset(tmp_path)) == CAT
 
 
 def test_bad_yolo_rows_are_named_by_line(tmp_path):

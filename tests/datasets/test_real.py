@@ -6,10 +6,10 @@ import shutil
 
 import numpy as np
 import pytest
-
-import onewarp as ow
 from conftest import SHARED
 from labelfiles import objects_of, read
+
+import onewarp as ow
 
 FILE = SHARED / "data" / "expected.json"
 EXPECTED = json.loads(FILE.read_text()) if FILE.exists() else {"none": {}}

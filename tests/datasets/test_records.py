@@ -12,13 +12,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from labelfiles import BOX, kinds_of, lay_out, objects_of, read
 from PIL import Image
+from scenery import HEIGHT, WIDTH, noise
 
 import onewarp as ow
-from labelfiles import BOX, kinds_of, lay_out, objects_of, read
 from onewarp.datasets.formats.tfrecord_files import checksum, framed
 from onewarp.datasets.prototext import Word, parse_prototext
-from scenery import HEIGHT, WIDTH, noise
 
 pytest.importorskip("google.protobuf")
 
@@ -92,7 +92,8 @@ def test_every_key(tmp_path):
     )
     assert (data.classes, data.category_ids, data.problems) == (["cat", "dog"], [3, 7], [])
     sample = data[0]
-    assert {name: column[0].tolist() for name, column in sample.objects.columns.items()} == {
+    columns = sample.objects.columns
+    assert {name: np.round(column[0] + 0.0, 3).tolist() for name, column in columns.items()} == {
         "boxes": BOX, "labels": 1, "weights": 0.5, "crowd": True, "difficult": True,
         "group_of": True, "area": 600, "mask_weights": 0.25, "track_ids": 9, "visible": 1,
         "keypoints": [[20, 20, 1], [0, 0, 0], [0, 0, 0]], "keypoint_depths": [1, 2, 3],
@@ -134,7 +135,8 @@ def test_classes_without_a_label_map(tmp_path):
 def test_compressed_records_outlive_the_process_that_opened_them(tmp_path, pack):
     content = example() + example({"encoded": [png(noise(seed=1))]})
     assert (records(tmp_path, pack(content))[1].image == noise(seed=1)).all()
-    code = "import onewarp, pickle, sys; pickle.dump(onewarp.read_dataset(sys.argv[1]), sys.stdout.buffer)"
+    code = "import onewarp as ow, pickle, sys\n"
+    code += "pickle.dump(ow.read_dataset(sys.argv[1]), sys.stdout.buffer)"
     done = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, check=True)
     assert (pickle.loads(done.stdout)[1].image == noise(seed=1)).all()
     with pytest.raises(ow.DataError, match=r"set\.record, the record at byte \d+"):

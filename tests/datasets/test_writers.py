@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 import pytest
+from labelfiles import BOX, lay_out, objects_of, quietly, read, save_image
 from PIL import Image
+from scenery import HEIGHT, WIDTH, circle, distances, noise, rectangle
 
 import onewarp as ow
-from labelfiles import BOX, lay_out, objects_of, quietly, read, save_image
-from scenery import HEIGHT, WIDTH, circle, distances, noise, rectangle
 
 FORMATS = list(ow.datasets.WRITERS)
 CLASSES = ["traffic light", 'a "b" <c> & é: #1', "no"]
@@ -158,9 +158,10 @@ def test_a_failure_leaves_what_was_there(data, tmp_path, format):
 
 def test_a_killed_writer_leaves_no_dataset(data, tmp_path):
     code = """if True:
-        import os, sys, numpy, onewarp as ow
+        import os, sys, onewarp as ow
         sample = ow.Sample(open(sys.argv[2], "rb").read(), boxes=[[1, 1, 5, 5]])
-        ow.write_dataset([sample] * 2, sys.argv[1], "yolo", classes=["a"], progress=lambda: os._exit(9))
+        kill = lambda: os._exit(9)
+        ow.write_dataset([sample] * 2, sys.argv[1], "yolo", classes=["a"], progress=kill)
     """
     assert subprocess.run([sys.executable, "-c", code, tmp_path, data[0].path]).returncode == 9
     with pytest.raises(ow.DataError, match="holds no dataset"):
@@ -222,6 +223,18 @@ def test_torchvision_reads_our_voc(data, tmp_path):
     first = target["annotation"]["object"][0]
     assert (image.size, first["name"]) == ((WIDTH, HEIGHT), "no")
     assert first["bndbox"] == {"xmin": "11", "ymin": "11", "xmax": "30", "ymax": "40"}
+
+
+def test_supervision_reads_our_yolo(data, tmp_path):
+    reader = pytest.importorskip("supervision").DetectionDataset.from_yolo
+    written(data, tmp_path, "yolo")
+    theirs = reader(
+        *(str(tmp_path / name) for name in ("images/train", "labels/train", "data.yaml"))
+    )
+    found = theirs.annotations[str(tmp_path / "images/train/a.jpg")]
+    assert (theirs.classes, found.class_id.tolist()) == (CLASSES, [2, 0])
+    np.testing.assert_allclose(found.xyxy, data[0].boxes, atol=1)
+    assert (found.mask[1] & RING).sum() > 0.85 * (found.mask[1] | RING).sum()
 
 
 def test_the_tfrecord_package_reads_our_records(data, tmp_path):

@@ -1,7 +1,6 @@
 """Columns whose rows differ in length, held in two arrays rather than as an object a row."""
 
 import array
-import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -74,7 +73,8 @@ class Growing:
         self.append, self.extend = self.values.append, self.values.extend
 
     def add(self, values: np.ndarray) -> None:
-        self.values.frombytes(values.astype(self.dtype, copy=False).tobytes())
+        with np.errstate(over="ignore"):  # what is too large becomes infinite, and is reported
+            self.values.frombytes(values.astype(self.dtype, copy=False).tobytes())
 
     def done(self) -> np.ndarray:
         return np.frombuffer(self.values, self.dtype).reshape(-1, *self.tail)
@@ -85,11 +85,6 @@ def identifiers(values: Sequence[Any]) -> Column:
     if all(type(value) is int and abs(value) < 2**63 for value in values):
         return np.array(values, np.int64)
     return Texts.pack(map(str, values))
-
-
-def flattened(rows: Iterable[Iterable[float]], count: int, dtype: type = np.float64) -> np.ndarray:
-    with np.errstate(over="ignore"):  # what is too large becomes infinite, and is reported
-        return np.fromiter(itertools.chain.from_iterable(rows), dtype, count)
 
 
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

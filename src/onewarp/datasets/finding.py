@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ..errors import DataError
 from .folders import Folder, ambiguous, parts_of, stem_of
-from .request import Request, split_folder
+from .request import Request, split_at, split_below, split_folder
 
 IMAGE_FOLDERS = ("images", "JPEGImages", "data", "img", "imgs", "image")
 PROBES = 32
@@ -75,7 +75,7 @@ def find_images(
             for n, f in zip(names, found, strict=True)
         ]
     if 2 * found.count(None) > len(names):
-        found = _search(names, found, top)
+        found = _search(names, found, top, split_at(file))
     _check_distinct(names, found, file)
     paths = [
         path or os.path.join(finder.root.path, *parts_of(name))
@@ -90,10 +90,14 @@ def find_images(
     return paths
 
 
-def _search(names: Sequence[str], found: list[str | None], top: Folder) -> list[str | None]:
+def _search(
+    names: Sequence[str], found: list[str | None], top: Folder, split: str
+) -> list[str | None]:
     """By name alone, and where several files have it, by how much of the path agrees."""
     homes: dict[str, list[Folder]] = {}
-    for folder in top.walk(4):
+    splits = {folder: split_below(top, folder) for folder in top.walk(4)}
+    own = split and split in splits.values()  # then another split's image is not the one
+    for folder in (f for f, its in splits.items() if not own or its in (split, "")):
         for stem in folder.stems:
             homes.setdefault(stem, []).append(folder)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..geometry.matrix import scaling
 from ..geometry.outlines import Outlines, offsets, orient
@@ -48,6 +49,12 @@ class Polygons:
 
     def __len__(self) -> int:
         return len(self.counts.values)
+
+    def add(self, points: np.ndarray, lengths: ArrayLike, counts: ArrayLike) -> None:
+        """More points, how many of them each ring has, and how many rings each object has."""
+        self.points.add(points)
+        self.lengths.add(np.asarray(lengths))
+        self.counts.add(np.asarray(counts))
 
     def done(self) -> Outlines:
         rings, objects = offsets(self.lengths.done()), offsets(self.counts.done())

@@ -68,7 +68,7 @@ def read(paths: list[str], request: Request) -> Dataset:
 
     labels = _lookup([category.id for category in categories]) if categories else _Numbering()
     objects = Collector(rows, labels, sizes.reshape(-1, 2), request.masks, report)
-    for chunk in file.chunks(request.masks):
+    for chunk in file.chunks():
         objects.add(chunk)
     written = objects.boxes.done()
     with np.errstate(all="ignore"):

@@ -10,15 +10,13 @@ import numpy as np
 
 from ...geometry import rle
 from ...geometry.outlines import offsets
-from ...sample.fields import FARTHEST
-from ..columns import Growing, Ragged, flattened
+from ..columns import Growing, Ragged
 from ..problems import Kind, shown
 from ..shapes import Drawn, Polygons
+from .coco_polygons import plain_polygons, rings_of, shape_of
 from .coco_schema import Annotation, mended
 
 NO_BOX = [math.nan] * 4
-# What a field that cannot be understood costs; any other costs the whole object.
-SPARED: dict[str, Kind] = {"segmentation": "outline", "keypoints": "keypoints"}
 
 
 class Collector:
@@ -53,7 +51,7 @@ class Collector:
         ]
         owners = [self.images.get(a.image_id, -2) for a in chunk]
         labels = [self._label(a.category_id) for a in chunk]
-        boxes = [a.bbox for a in chunk]
+        boxes = [a.bbox or NO_BOX for a in chunk]
         keys = self._outlines(chunk, owners, first) if self.masks else [-1] * len(chunk)
         for n, a in enumerate(chunk):
             if a.keypoints or a.attributes or a.ignore or a.dp_x:
@@ -64,8 +62,8 @@ class Collector:
         self.owners.extend(owners)
         self.labels.extend(labels)
         self.keys.extend(keys)
-        self.boxes.add(flattened(boxes, 4 * len(chunk)))  # type: ignore[arg-type]
-        self.crowd.extend([a.iscrowd or 0 for a in chunk])
+        self.boxes.add(np.fromiter(itertools.chain.from_iterable(boxes), np.float64))
+        self.crowd.extend([bool(a.iscrowd) for a in chunk])
 
     def drawn(self) -> Drawn | None:
         if not (self.keys.done() != -1).any():
@@ -87,12 +85,11 @@ class Collector:
             if isinstance(entry, dict):
                 entry, faults = mended(entry)
                 row = self.images.get(entry.image_id, -1)
-                for name in sorted(
-                    faults.keys() - {"attributes", not self.masks and "segmentation"}
-                ):
-                    cause = f"its `{name}` cannot be understood: {shown(faults[name])}"
-                    self.report(SPARED.get(name, "row"), entry.id, cause, row)
-                if faults.keys() - {"attributes", *SPARED}:
+                faults.pop("attributes", None)
+                for name, value in sorted(faults.items()):
+                    cause = f"its `{name}` cannot be understood: {shown(value)}"
+                    self.report("keypoints" if name == "keypoints" else "row", entry.id, cause, row)
+                if faults.keys() - {"keypoints"}:
                     continue
             if entry.segments_info is None:
                 chunk.append(entry)
@@ -122,38 +119,27 @@ class Collector:
 
     def _outlines(self, chunk: list[Annotation], owners: list[int], first: int) -> list[int]:
         """Stores the polygons and run lengths, and returns each object's key to them."""
-        shapes = [a.segmentation if type(a.segmentation) is list else () for a in chunk]
-        rings = list(itertools.chain.from_iterable(shapes))
-        lengths = np.fromiter(map(len, rings), np.int64, len(rings))
-        counts = np.fromiter(map(len, shapes), np.int64, len(shapes))
-        values = flattened(rings, int(lengths.sum()), np.float32)
-        broken = lengths % 2 == 1
-        if not (finite := np.abs(values) < FARTHEST).all():
-            broken[np.repeat(np.arange(len(rings)), lengths)[~finite]] = True
-        if (bad := broken | (lengths < 6)).any():
-            objects = np.repeat(np.arange(len(chunk)), counts)
-            for n, ring in dict(
-                zip(objects[bad].tolist(), np.flatnonzero(bad), strict=True)
-            ).items():
-                if rings[ring] or len(shapes[n]) > 1:
-                    cause = f"its polygon {shown(rings[ring])} is not three or more (x, y) points"
-                    self.report("outline", self.ids[first + n], cause, owners[n])
-                else:
-                    self.bare.append(first + n)
-            # A part without area takes nothing away, but without a damaged one the rest misleads.
-            kept = ~bad & ~np.isin(objects, objects[broken])
-            values, lengths = values[np.repeat(kept, lengths)], lengths[kept]
-            counts = np.bincount(objects[kept], minlength=len(chunk))
-        keys = np.where(counts > 0, len(self.polygons) + np.arange(len(chunk)), -1).tolist()
-        self.polygons.points.add(values)
-        self.polygons.lengths.add(lengths // 2)
-        self.polygons.counts.add(counts)
+        points, lengths, counts = plain_polygons([a.segmentation for a in chunk])
+        keys = (len(self.polygons) + np.arange(len(chunk))).tolist()
+        self.polygons.add(points, lengths, counts)
         for n in np.flatnonzero(counts == 0).tolist():
-            if isinstance(shape := chunk[n].segmentation, dict) and shape:
-                keys[n] = self._runs(shape, first + n, owners[n])
-            elif not shape:
-                self.bare.append(first + n)
+            keys[n] = self._unusual(chunk[n].segmentation, first + n, owners[n])
         return keys
+
+    def _unusual(self, text: msgspec.Raw, place: int, row: int) -> int:
+        shape = shape_of(text)
+        if not shape or shape == [[]]:
+            self.bare.append(place)
+            return -1
+        if isinstance(shape, dict):
+            return self._runs(shape, place, row)
+        rings, fault = rings_of(shape)
+        if fault:
+            self.report("outline", self.ids[place], fault, row)
+        if not rings:
+            return -1
+        self.polygons.add(np.concatenate(rings), [len(ring) for ring in rings], [len(rings)])
+        return len(self.polygons) - 1
 
     def _runs(self, mask: dict[str, Any], place: int, row: int) -> int:
         try:
@@ -194,14 +180,11 @@ class Collector:
 
 def _points(a: Annotation) -> np.ndarray:
     """What an object without a box covers."""
-    shape: Any = a.segmentation
-    if not isinstance(shape, list | dict | None):  # left unparsed
-        shape = mended({"segmentation": msgspec.json.decode(bytes(shape) or b"[]")})[0].segmentation
     try:
-        if isinstance(shape, dict):
+        if isinstance(shape := shape_of(a.segmentation), dict):
             runs, size = rle.read_runs(shape)
             return rle.trace_runs(runs, size[0]).points
-        if rings := [np.reshape(ring, (-1, 2)) for ring in shape or () if len(ring) >= 6]:
+        if rings := rings_of(shape)[0]:
             return np.concatenate(rings)
         points = np.reshape(a.keypoints or [], (-1, 3))
     except ValueError:

@@ -5,13 +5,15 @@ import json
 import math
 import mmap
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from ...errors import DataError
 
 Id = int | float | str
+Whole = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+NO_SHAPE = msgspec.Raw(b"[]")
 CHUNK = 4096  # annotations that are Python objects at any one time
 
 
@@ -25,8 +27,8 @@ class Image(Entry):
     coco_url: str | None = None  # LVIS has only this
     width: float | str | None = None
     height: float | str | None = None
-    neg_category_ids: list[int] | None = None
-    not_exhaustive_category_ids: list[int] | None = None
+    neg_category_ids: list[Whole] | None = None
+    not_exhaustive_category_ids: list[Whole] | None = None
 
 
 class Category(Entry):
@@ -44,10 +46,10 @@ class Annotation(Entry):
     image_id: Id | None = None
     category_id: Id | None = None
     bbox: list[float] | None = None
-    segmentation: list[list[float]] | dict[str, Any] | None = None
+    segmentation: msgspec.Raw = NO_SHAPE  # most of a file, and left to `coco_polygons`
     keypoints: list[float] | None = None
-    iscrowd: bool | None = None
-    ignore: bool | None = None
+    iscrowd: bool | float | None = None
+    ignore: bool | float | None = None
     attributes: Attributes | list[Any] | None = None
     dp_x: list[float] | None = None
     dp_y: list[float] | None = None
@@ -56,12 +58,6 @@ class Annotation(Entry):
     dp_V: list[float] | None = None
     file_name: str | None = None  # of a panoptic map
     segments_info: list[dict[str, Any]] | None = None
-
-
-class BoxAnnotation(Annotation):
-    """For reading without masks, which are then skipped rather than parsed."""
-
-    segmentation: msgspec.Raw = msgspec.Raw()  # type: ignore[assignment]
 
 
 class Document(Entry):
@@ -85,10 +81,9 @@ class File:
                 plain = msgspec.json.encode(json.loads(self.mapped[:], strict=False))
                 self.document = msgspec.json.decode(plain, type=Document, strict=False)
 
-    def chunks(self, masks: bool) -> Iterator[list[Annotation | dict[str, Any]]]:
+    def chunks(self) -> Iterator[list[Annotation | dict[str, Any]]]:
         """The annotations. One that does not fit the schema comes as a dict, for `mended`."""
-        kind = Annotation if masks else BoxAnnotation
-        decode = msgspec.json.Decoder(kind, strict=False).decode
+        decode = msgspec.json.Decoder(Annotation, strict=False).decode
         raws, self.document.annotations = self.document.annotations or [], None
         raws.reverse()
         while raws:
@@ -120,11 +115,12 @@ class File:
 
 def mended(fields: dict[str, Any]) -> tuple[Annotation, dict[str, Any]]:
     """The fields that can be understood, and those that cannot."""
-    annotation, faults = Annotation(), {}
+    shape = msgspec.Raw(msgspec.json.encode(fields.pop("segmentation", None)))
+    annotation, faults = Annotation(segmentation=shape), {}
     for name in fields.keys() & Annotation.__struct_fields__:
         value = fields[name]
-        if isinstance(value, list) and name in ("bbox", "keypoints", "segmentation"):
-            value = _plain(name, value)
+        if isinstance(value, list) and name in ("bbox", "keypoints"):
+            value = flat(value)
         with contextlib.suppress(msgspec.ValidationError):
             parsed = msgspec.convert({name: value}, Annotation, strict=False)
             setattr(annotation, name, getattr(parsed, name))
@@ -133,10 +129,7 @@ def mended(fields: dict[str, Any]) -> tuple[Annotation, dict[str, Any]]:
     return annotation, faults
 
 
-def _plain(name: str, values: list[Any]) -> list[Any]:
-    """Other tools nest points and rings more deeply, or less."""
-    if name == "segmentation":
-        rings = values if all(isinstance(ring, list) for ring in values) else [values]
-        return [_plain("ring", ring) for ring in rings]
-    flat = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    return [math.nan if each is None else each for each in flat]
+def flat(values: list[Any]) -> list[Any]:
+    """Some tools write each point as a list of its own, and NaN as null."""
+    parts = (each for value in values for each in (value if isinstance(value, list) else [value]))
+    return [math.nan if each is None else each for each in parts]

@@ -40,7 +40,7 @@ class Part(NamedTuple):
     def root(self) -> Folder:
         """The folder that holds `Annotations` and its siblings."""
         for folder in (self.folder, self.folder.parent):
-            if re.search("annot|xml|label", folder.name.lower()):
+            if re.match("annot|xml|labels?$", folder.name.lower()):
                 return folder.parent
         return self.folder
 

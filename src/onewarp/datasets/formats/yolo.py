@@ -24,7 +24,7 @@ from ..shapes import Drawn, Polygons
 from ..stores import Files
 from ..text import MAX_LIST_BYTES, numbers, read_lines
 from .coco import MAX_KEYPOINTS
-from .yolo_layout import Layout, Place, find_layout, labels_of
+from .yolo_layout import Layout, Place, find_layout, labels_for
 
 Task = Literal["detect", "segment", "pose", "obb"]
 
@@ -86,6 +86,9 @@ def read(
                 values.extend(row[1:])
         images.append(image)
         files.append(file or image)
+    if images and images == files:
+        cause = f"no label file was found for any of {len(images):,} images, such as {images[0]}"
+        request.report("stray", layout.file, None, cause)
     table = heads.done()
     owners, ids, lengths = table[:, [0, 1, 3]].T.astype(np.int64)
     rows = Rows(values.done(), offsets(lengths)[:-1], lengths)
@@ -116,10 +119,9 @@ def read(
 def _pairs(places: list[Place], layout: Layout, request: Request) -> Iterator[tuple[str, str]]:
     for place in places:
         if isinstance(place, Folder):
-            for folder in (f for f in place.walk() if f.has(*IMAGE_SUFFIXES)):
-                apart = request.images and request.is_folder and folder.path == request.images
-                labels = request.folder.child("labels") or request.folder if apart else None
-                yield from paired(folder, labels or labels_of(folder), request)
+            for folder in place.walk() if layout.deep else [place]:
+                if folder.has(*IMAGE_SUFFIXES):
+                    yield from paired(folder, labels_for(folder, request), request)
             continue
         names = [line.strip('"') for _, line in read_lines(place, MAX_LIST_BYTES) if line[0] != "#"]
         home = Folder(os.path.dirname(place))
@@ -131,7 +133,7 @@ def _pairs(places: list[Place], layout: Layout, request: Request) -> Iterator[tu
         for head, group in groups.items():
             inside = layout.root.child(*os.path.relpath(head, layout.root.path).split(os.sep))
             folder = inside if inside and inside.path == head else Folder(head)
-            found.update(paired(folder, labels_of(folder), request, group))
+            found.update(paired(folder, labels_for(folder, request), request, group))
         yield from ((path, found[path]) for path in paths if path in found)
 
 
@@ -239,7 +241,5 @@ def _read_shapes(draft: Draft, rows: Rows, task: str | None, both: bool, request
         draft.corners[drawn] = points.reshape(-1, 4, 2)
     if request.masks and task not in ("obb", "detect") and (drawn.any() or both or task):
         polygons = Polygons()
-        polygons.points.add(points)
-        polygons.lengths.add(lengths[drawn] // 2)
-        polygons.counts.add(drawn)
+        polygons.add(points, lengths[drawn] // 2, drawn)
         draft.shapes, draft.keys = Drawn(polygons.done()), np.arange(len(lengths))

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import yaml
@@ -33,6 +34,7 @@ class Layout(NamedTuple):
     root: Folder
     settings: dict[str, Any]
     places: dict[str, list[Place]]  # by split; none for one that is named but absent
+    deep: bool = False  # whether the folders below those count too
 
     def classes(self) -> list[str]:
         names = self.settings.get("names")
@@ -58,6 +60,21 @@ class Layout(NamedTuple):
 
 
 def find_layout(request: Request) -> Layout | None:
+    layout = _find_layout(request)
+    if not request.images or (layout and str in map(type, chain(*layout.places.values()))):
+        return layout
+    if not layout and not (request.is_folder and any(map(_is_yolo, request.folder.walk(2)))):
+        return None
+    top, places = Folder(request.images), dict[str, list[Place]]()
+    for folder in top.walk():
+        if folder.has(*IMAGE_SUFFIXES):
+            places.setdefault(split_below(top, folder), []).append(folder)
+    return (
+        layout._replace(places=places, deep=False) if layout else _inherited(request.folder, places)
+    )
+
+
+def _find_layout(request: Request) -> Layout | None:
     folder = request.folder
     if request.suffix in (".yaml", ".yml", ".data"):
         return _described(request.path, folder)
@@ -89,6 +106,22 @@ def labels_of(images: Folder) -> Folder | None:
                     return found
         folder, tail = folder.parent, [folder.name, *tail]
     return next((f for f in (images.child("labels"), images) if f and _has_labels(f, images)), None)
+
+
+def labels_for(images: Folder, request: Request) -> Folder | None:
+    """Images that the caller keeps elsewhere have their labels somewhere in the dataset."""
+    if not request.images:
+        return labels_of(images)
+    found = [folder for folder in request.folder.walk(3) if _has_labels(folder, images)]
+    split = split_below(Folder(request.images), images)
+    found = [f for f in found if not split or split_below(request.folder, f) in (split, "")]
+    found = [folder for folder in found if folder.name == images.name] or found
+    if len(found) > 1:
+        raise DataError(
+            f"both {found[0].path} and {found[1].path} have labels for the images in "
+            f"{images.path}; pass the right one as the dataset"
+        )
+    return found[0] if found else labels_of(images)
 
 
 def _has_labels(folder: Folder, images: Folder) -> bool:
@@ -132,8 +165,8 @@ def _described(path: str, home: Folder) -> Layout | None:
                 )
             places[split_folder(key)] = list(filter(None, found))
     if not any(places.values()):  # its paths are no help, so look where things usually are
-        places |= _by_custom(home)
-    return Layout(path, bases[0], settings, places)
+        return Layout(path, bases[0], settings, places | _by_custom(home))
+    return Layout(path, bases[0], settings, places, deep=True)
 
 
 def _locate(entry: str, bases: list[Folder], exact: bool = False) -> Place | None:
@@ -167,10 +200,7 @@ def _customary(request: Request) -> Layout | None:
     for labels, tail in ((top, []), (top.parent, [top.name])):
         if labels.name.lower() == "labels":
             top = labels.parent.child("images", *tail) or top
-    places = {"": [Folder(request.images)]} if request.images else _by_custom(top)
-    if request.images and not any(map(_is_yolo, request.folder.walk(1))):
-        return None
-    return _inherited(top, places) if places else None  # type: ignore[arg-type]
+    return _inherited(top, places) if (places := _by_custom(top)) else None
 
 
 def _by_custom(top: Folder) -> dict[str, list[Place]]:
@@ -196,9 +226,11 @@ def _lists(top: Folder) -> Iterator[tuple[str, str]]:
 
 def _is_yolo(labels: Folder) -> bool:
     names = [name for name in labels.files(".txt")[:32] if not is_note(name)]
-    lines = [line for name in names for line in first_lines(labels.prefix + name, 2)]
+    heads = [first_lines(labels.prefix + name, 2) for name in names]
+    heads = [head for head in heads if not "".join(head[:1]).lower().endswith(IMAGE_SUFFIXES)]
+    lines = list(chain(*heads))
     rows = any(re.match(r"\d++(\.0*+)?[\s,;]++-?[\d.]", line) for line in lines)
-    return bool(names) and (rows or not lines) and not holds_dota(labels)
+    return bool(heads) and (rows or not lines) and not holds_dota(labels)
 
 
 def _inherited(top: Folder, places: dict[str, list[Place]]) -> Layout:
@@ -206,7 +238,7 @@ def _inherited(top: Folder, places: dict[str, list[Place]]) -> Layout:
     folder = top
     while True:
         if len(layouts := _descriptions(folder)) == 1:
-            return layouts[0]._replace(places=places)
+            return layouts[0]._replace(places=places, deep=False)
         inside = split_folder(folder.name) or folder.name.lower() in ("images", "labels")
         if not inside or listed_classes(folder):
             return Layout(top.path, folder, {}, places)
