@@ -116,7 +116,7 @@ def test_large_batches_do_not_use_dev_shm_and_kept_ones_hold_few_files(tmp_path)
 
 @linux
 def test_workers_do_not_each_copy_the_annotations(tmp_path):
-    """Two short epochs that touch records all over the table; benchmarks/soak.py runs whole ones."""
+    """Short epochs that touch records all over the table; benchmarks/soak.py runs whole ones."""
     files(tmp_path, 1, (16, 16))
     image = '{"id":%d,"file_name":"000.jpg","height":16,"width":16}'
     box = '{"id":%d,"image_id":%d,"category_id":1,"bbox":[1,1,9,9]}'
