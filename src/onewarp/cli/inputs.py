@@ -16,6 +16,7 @@ from typer import Argument, Option
 
 from .. import recipes
 from ..datasets import dataset_splits, read_dataset
+from ..datasets.driving import SceneDataset
 from ..dialects import Config, load_config
 from ..errors import nearest
 from ..loading import Loader
@@ -127,6 +128,10 @@ class Inputs(Source):
         if not len(data):
             raise ValueError(f"{self.dataset or self.config} has no images")
         return settings.served(data)
+
+    def need_images(self, command: str) -> None:
+        if isinstance(self.data, SceneDataset):
+            raise ValueError(f"{command} is for images; on 3D scenes use preview, check or bench")
 
     @property
     def classes(self) -> list[str] | None:

@@ -73,7 +73,8 @@ class Loader:
         _one_of(layout=(layout, Layout), on_error=(on_error, OnError))
         self.device = find_device(device)
         self.data, self.collate = data, collate
-        self.pipe = pipe if isinstance(pipe, Operator) else Pipeline(() if pipe is None else pipe)
+        pipe = pipe if isinstance(pipe, Operator) else Pipeline(() if pipe is None else pipe)
+        self.pipe = pipe.lazily()
         self.batch_size, self.train = _whole("batch_size", batch_size, 1), train
         self.rank, self.world_size = find_ranks(rank, world_size)
         if weights is None and train:

@@ -17,7 +17,6 @@ from ..sample.rig import MATRICES
 from ..sample.scene_fields import OPTIONAL
 from .batch import NEVER_NONE, Batch
 from .drawing import Form, Take, draw_images, draw_labels
-from .order import Job
 from .tensors import tensor_maker
 
 STACKED = ("depth", "img_depth")
@@ -34,12 +33,12 @@ class SceneBatch:
     """
 
     def __init__(
-        self, scenes: list[Scene], cameras: Batch | None, drawn: dict[str, Any], job: Job
+        self, scenes: list[Scene], cameras: Batch | None, drawn: dict[str, Any], indices: Sequence[int], pad: int
     ) -> None:
         self.cameras, self.camera_names = cameras, list(scenes[0].cameras)
         self.data: Sequence[Scene] | None = None
-        self.drawn, self.pad = drawn, job.pad  # points and outputs, each a list or stacked
-        self._indices = list(job.indices)
+        self.drawn, self.pad = drawn, pad  # points and outputs, each a list or stacked
+        self._indices = list(indices)
         self._convert: Callable[[Any], Any] = _unchanged
         # The cameras are kept once, in their own batch, and no plan crosses between processes.
         self._scenes = [
@@ -138,7 +137,7 @@ class SceneBatch:
 
 def assemble_scenes(
     scenes: list[Scene],
-    job: Job,
+    indices: Sequence[int], pad: int,
     form: Form,
     take: Take,
     decoder: Decoder,
@@ -163,7 +162,7 @@ def assemble_scenes(
 
         images = draw_images(flat, form, take, decoder, at_camera)
         fields = {"images": images, **draw_labels(flat, form, take, at_camera)}
-        cameras = Batch(flat, fields, np.repeat(job.indices, len(names)).tolist(), form.layout)
+        cameras = Batch(flat, fields, np.repeat(indices, len(names)).tolist(), form.layout)
     drawn: dict[str, Any] = {}
     for name in ["points", *{name: 0 for scene in scenes for name in scene.outputs}]:
         values = []
@@ -176,7 +175,7 @@ def assemble_scenes(
             drawn[name] = _stacked(values, functools.partial(take, name))
         elif any(value is not None for value in values):
             drawn[name] = values
-    return SceneBatch(scenes, cameras, drawn, job)
+    return SceneBatch(scenes, cameras, drawn, indices, pad)
 
 
 def _joined(parts: list[Any], take: Callable[..., np.ndarray]) -> Voxels:

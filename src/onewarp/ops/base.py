@@ -39,6 +39,10 @@ class Operator:
         """What comes out when `p` or `epochs` say no."""
         return sample
 
+    def lazily(self) -> "Operator":
+        """What a loader runs in its place, if it draws its sample into arrays by itself."""
+        return self
+
     def takes_scenes(self) -> bool:
         """Whether it is given a whole scene, rather than each of its cameras."""
         return any(op.takes_scenes() for op in getattr(self, "ops", ()))
@@ -126,6 +130,11 @@ class Pipeline(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return rng.chain(self.ops, sample)
+
+    def lazily(self) -> "Pipeline":
+        ops = tuple(op.lazily() for op in self.ops)
+        same = all(op is old for op, old in zip(ops, self.ops, strict=True))
+        return self if same else dataclasses.replace(self, ops=ops)
 
     def stages(
         self,

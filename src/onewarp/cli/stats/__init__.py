@@ -28,6 +28,7 @@ def stats(
 ) -> None:
     """Plan a whole epoch without decoding, and write a page on what the model will see."""
     reports.check_free(out, overwrite)
+    inputs.need_images("stats")
     summary = plan_epoch(inputs, batch_size, seed, epoch, workers)
     reports.save(page(summary).encode(), out)
     if json:

@@ -7,9 +7,8 @@ from ...ops import Pipeline
 from ..steps import Factory, build
 from . import images, lidar, outputs
 from .configs import load
-from .outputs import collate
 
-__all__ = ["collate", "load", "translate"]
+__all__ = ["load", "translate"]
 
 STEPS: dict[str, Factory] = {
     "ReadNuscenesData": outputs.read_nuscenes_data,

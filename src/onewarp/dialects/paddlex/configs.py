@@ -14,22 +14,7 @@ from ...sample import Scene
 from ...yamlfile import read_yaml
 from ..config import Config
 from .lidar import LoadAnnotations3D, LoadPointsFromFile, LoadPointsFromMultiSweeps
-from .outputs import GetInferInput, ReadNuscenesData, as_loaded
-
-
-class InferenceConfig(Config):
-    def loader(self, data: Sequence[Any] | None = None, **overrides: Any) -> Any:
-        """A batch takes the place of GetInferInput's arrays."""
-        pipeline = Pipeline([*self.pipeline.ops[:-1], LoadedSensors()])
-        return Config.loader(dataclasses.replace(self, pipeline=pipeline), data, **overrides)
-
-
-@dataclass(frozen=True)
-class LoadedSensors(SceneOperator):
-    """Drop a sensor that no step loaded, so that a batch does not read it."""
-
-    def apply(self, sample: Scene, rng: Rng) -> Scene:
-        return as_loaded(sample)
+from .outputs import GetInferInput, LoadedSensors, ReadNuscenesData, SampleFilterByKey, collate
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
@@ -44,11 +29,11 @@ def load(path: Path, split: str, root: Path | None) -> Config:
     ops = _steps(section.get("transforms"), train, section.get("use_valid_flag", False))
     if (modality := section.get("modality", "multimodal")) != "multimodal":
         ops.insert(0, ReadNuscenesData(modality))
-    if not any(type(op).__name__ == "SampleFilterByKey" for op in ops):
+    if not any(isinstance(op, SampleFilterByKey) for op in ops):
         ops.append(LoadedSensors())
     opener = functools.partial(_open_training, section, root or Path(), ops)
     options = {"batch_size": int(document.get("batch_size", 1)) if train else 1, "train": train}
-    return Config(path, "paddlex", Pipeline(ops), opener, options)
+    return Config(path, "paddlex", Pipeline(ops), opener, options, collate)
 
 
 def _inference(path: Path, section: Mapping[str, Any], root: Path | None) -> Config:
@@ -62,7 +47,7 @@ def _inference(path: Path, section: Mapping[str, Any], root: Path | None) -> Con
         folder = (root or Path()) / str(reader.get("dataset_root", ""))
         opener = functools.partial(_open, folder, ops, reader.get("load_interval", 1), split="val")
     pipeline = Pipeline([*ops, GetInferInput()])
-    return InferenceConfig(path, "paddlex", pipeline, opener, {"train": False})
+    return Config(path, "paddlex", pipeline, opener, {"train": False}, collate)
 
 
 def _section(document: Mapping[str, Any], name: str) -> Mapping[str, Any]:

@@ -82,11 +82,25 @@ class SampleFilterByKey(SceneOperator):
 
 
 @dataclass(frozen=True)
+class LoadedSensors(SceneOperator):
+    """Keep only the sensors that a step loaded; or all of them, if none did."""
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        points, images = "pts_filename" in sample.meta, "img_fields" in sample.meta
+        if points != images:
+            return sample.changed(cameras={}) if points else sample.changed(cloud=None)
+        return LOAD.loaded(sample)
+
+
+@dataclass(frozen=True)
 class GetInferInput(SceneOperator):
     """Return `([img, lidar2img, points], meta)`, without the arrays of a sensor that is absent."""
 
+    def lazily(self) -> LoadedSensors:
+        return LoadedSensors()
+
     def apply(self, sample: Scene, rng: Rng) -> Any:
-        scene, arrays = as_loaded(sample), []
+        scene, arrays = self.lazily().apply(sample, rng), []
         pictures = [camera.picture for camera in scene.cameras.values()]
         if pictures:
             size = np.max([picture.size for picture in pictures], 0).tolist()
@@ -99,16 +113,8 @@ class GetInferInput(SceneOperator):
         return arrays, _infer_meta(scene)
 
 
-def as_loaded(scene: Scene) -> Scene:
-    """Only the sensors that a step loaded; or all of them, if none did."""
-    points, images = "pts_filename" in scene.meta, "img_fields" in scene.meta
-    if points != images:
-        return scene.changed(cameras={}) if points else scene.changed(cloud=None)
-    return LOAD.loaded(scene)
-
-
 def collate(batch: Any) -> dict[str, Any]:
-    """For `Loader(collate=...)`: a batch as upstream's dictionary."""
+    """A batch as upstream's dictionary."""
     scenes = batch.samples
     fields = {
         "img": batch.images,
@@ -124,7 +130,7 @@ def collate(batch: Any) -> dict[str, Any]:
 
 def _infer_meta(scene: Scene) -> dict[str, Any]:
     return {
-        "input_lidar_path": scene.path if scene.cloud else None,
+        "input_lidar_path": scene.meta.get("pts_filename", scene.path if scene.cloud else None),
         "input_img_paths": [camera.path for camera in scene.cameras.values()],
         "sample_id": scene.meta.get("token"),
     }

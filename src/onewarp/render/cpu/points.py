@@ -68,7 +68,7 @@ def gather(
                     fresh[n, column] = block[rows[n], own] * gain + shift
         if seed >= 0:
             _shuffle_in(out, count, rows[:left], seed)
-        count += np.int64(left)
+        count += int(np.int64(left))
     return count
 
 
