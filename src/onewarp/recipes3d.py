@@ -10,9 +10,11 @@ from .ops.cameras import CameraCrop, CameraJitter, Rescale
 from .ops.color import Normalize
 from .ops.lidar import (
     Affine3D,
+    FillVelocities,
     FilterClasses,
     FilterRange,
     FilterUnseen,
+    FilterView,
     Flip3D,
     KeepSensors,
     MergeSweeps,
@@ -31,6 +33,7 @@ KITTI_QUOTAS = {"Car": 15, "Pedestrian": 15, "Cyclist": 15}
 _RANGE = (-51.2, -51.2, -5, 51.2, 51.2, 3)
 _FLIPS = Flip3D("y"), Flip3D("x")
 _SMALL_MOVE = Affine3D(rotate=(-22.5, 22.5), scale=(0.95, 1.05))
+_LABELS = FilterClasses(), FillVelocities()
 _SEEN = FilterUnseen(radar=True)
 
 
@@ -39,11 +42,11 @@ def bevfusion(train: bool = True, database: str | None = None) -> Pipeline:
     voxels; to make them here, add `Voxelize((0.075, 0.075, 0.2), bounds, order="xyz")`."""
     sweeps, bounds = MergeSweeps(9, pad=True), (-54, -54, -5, 54, 54, 3)
     if not train:
-        ends = FilterRange(bounds, objects=False), FilterClasses(), Normalize()
+        ends = FilterRange(bounds, objects=False), *_LABELS, Normalize()
         return Pipeline([sweeps, _test_crop(0.48), *ends])
     move = Affine3D(rotate=(-45, 45), scale=(0.9, 1.1), shift_std=0.5, shift_first=True)
     starts = sweeps, _SEEN, *_paste(database, NUSCENES_QUOTAS)
-    ends = FilterRange(bounds), FilterClasses(), Normalize()
+    ends = FilterRange(bounds), *_LABELS, Normalize()
     return Pipeline([*starts, CameraCrop(), move, *_FLIPS, *ends, ShufflePoints()])
 
 
@@ -51,8 +54,8 @@ def bevdet(train: bool = True, depth: bool = False) -> Pipeline:
     """BEVDet (Huang et al., 2021): cameras only. With `depth`, the lidar gives depth maps."""
     starts = *[DepthMaps()] * depth, KeepSensors(lidar=False)
     if not train:
-        return Pipeline([*starts, _test_crop(0.44), FilterClasses(), Normalize()])
-    ends = FilterRange(_RANGE), FilterClasses(), Normalize()
+        return Pipeline([*starts, _test_crop(0.44), *_LABELS, Normalize()])
+    ends = FilterRange(_RANGE), *_LABELS, Normalize()
     return Pipeline([*starts, _SEEN, CameraCrop(), _SMALL_MOVE, *_FLIPS, *ends])
 
 
@@ -60,7 +63,7 @@ def bevformer(train: bool = True, scale: float = 0.5) -> Pipeline:
     """BEVFormer (Li et al., 2022), "tiny" at this scale. Its `lidar2img` is our `projections`."""
     training = [CameraJitter(), _SEEN, FilterRange(_RANGE)] * train
     images = Normalize(), Rescale(scale), PadToMultiple(32)
-    return Pipeline([KeepSensors(lidar=False), *training, FilterClasses(), *images])
+    return Pipeline([KeepSensors(lidar=False), *training, *_LABELS, *images])
 
 
 def centerpoint(train: bool = True, database: str | None = None, pillars: bool = False) -> Pipeline:
@@ -71,7 +74,7 @@ def centerpoint(train: bool = True, database: str | None = None, pillars: bool =
         voxels = Voxelize((0.1, 0.1, 0.2), _RANGE, 10, 90_000 if train else 120_000)
     training = [_SEEN, *_paste(database, NUSCENES_QUOTAS), _SMALL_MOVE, *_FLIPS, ShufflePoints()]
     starts = KeepSensors(cameras=()), MergeSweeps(9, pad=True), *training * train
-    return Pipeline([*starts, FilterRange(_RANGE, objects=train), FilterClasses(), voxels])
+    return Pipeline([*starts, FilterRange(_RANGE, objects=train), *_LABELS, voxels])
 
 
 def pointpillars(train: bool = True, database: str | None = None) -> Pipeline:
@@ -81,7 +84,7 @@ def pointpillars(train: bool = True, database: str | None = None) -> Pipeline:
     training = [*_paste(database, KITTI_QUOTAS), Flip3D("y"), move, ShufflePoints()]
     filters = FilterRange(bounds, objects=train), FilterClasses(("Pedestrian", "Cyclist", "Car"))
     pillars = Voxelize((0.16, 0.16, 4), bounds, 32, 16_000 if train else 40_000)
-    return Pipeline([KeepSensors(cameras=()), *training * train, *filters, pillars])
+    return Pipeline([FilterView(), KeepSensors(cameras=()), *training * train, *filters, pillars])
 
 
 def _test_crop(scale: float) -> CameraCrop:

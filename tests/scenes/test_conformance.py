@@ -177,6 +177,7 @@ def test_kitti(shared, expected, index, frame):
     assert ((z > 0) & (u >= 0) & (u < 1242) & (v >= 0) & (v < 375)).sum() == expected[
         f"{group}/in_image"
     ]
+    assert len(ow.FilterView()(ow.Flip3D(p=1)(scene)).points) == expected[f"{group}/in_image"]
     x, y, z, length, height, width, angle = boxes3d.to_kitti(scene.boxes, to_camera).T[..., None]
     along, across = length / 2 * [1, 1, -1, -1], width / 2 * [1, -1, -1, 1]
     along, across, cos, sin = np.tile(along, 2), np.tile(across, 2), np.cos(angle), np.sin(angle)

@@ -57,7 +57,9 @@ def test_cars_show_the_convention(tmp_path, legacy, protocol):
     assert_allclose(data[0].boxes, BOXES)
     assert [data.classes[label] for label in data[0].labels] == ["car", "truck", "pedestrian"]
     assert data[1].cameras["CAM_FRONT"].image.shape == (180, 320, 3)
-    assert pickle.loads(pickle.dumps(data)).fingerprint == data.fingerprint != data[::-1].fingerprint
+    assert (
+        pickle.loads(pickle.dumps(data)).fingerprint == data.fingerprint != data[::-1].fingerprint
+    )
 
 
 def test_without_cars_the_caller_is_asked(tmp_path):
@@ -77,7 +79,11 @@ def test_splits_and_classes(tmp_path):
     assert [len(ow.read_dataset(tmp_path, split=s)) for s in ("train", "val", "all")] == [3, 2, 5]
     data = ow.read_dataset(tmp_path, split="val", classes=["pedestrian", "car"])
     assert data[0].labels.tolist() == [1, -1, 0]
-    assert ow.Mixture([ow.read_dataset(tmp_path, split="val"), data])[2].labels.tolist() == [0, -1, 7]
+    assert ow.Mixture([ow.read_dataset(tmp_path, split="val"), data])[2].labels.tolist() == [
+        0,
+        -1,
+        7,
+    ]
 
 
 def test_bad_records_and_boxes_are_named(tmp_path):
@@ -156,7 +162,9 @@ def test_a_small_pickle_cannot_ask_for_much(tmp_path):
 def test_arrays_come_out_of_a_pickle_as_they_went_in():
     arrays = [np.eye(3)[::-1].T, np.zeros((0, 7)), np.array(["é", "bc"]), np.arange(3, dtype=">i2")]
     for protocol in range(6):
-        *read, number, word = read_pickle(pickle.dumps([*arrays, np.int32(4), np.str_("")], protocol), "")
+        *read, number, word = read_pickle(
+            pickle.dumps([*arrays, np.int32(4), np.str_("")], protocol), ""
+        )
         assert [a.tolist() for a in read] == [a.tolist() for a in arrays]
         assert (number, word) == (4, "")
 
@@ -218,7 +226,10 @@ def test_kitti_as_people_save_it(tmp_path, typed):
 def test_kitti_problems_and_splits(tmp_path):
     with pytest.warns(ow.DataWarning):
         data = ow.read_dataset(kitti(tmp_path, labels=LABELS + "Car 1 2\nVan" + " 0" * 14))
-    assert [(p.kind, p.annotation) for p in data.problems[:2]] == [("row", "line 3"), ("box", "line 4")]
+    assert [(p.kind, p.annotation) for p in data.problems[:2]] == [
+        ("row", "line 3"),
+        ("box", "line 4"),
+    ]
     with pytest.raises(ow.DataError, match=r"000000.txt.*R0_rect"):
         ow.read_dataset(kitti(tmp_path, CALIB.replace("R0", "R1")))
     (kitti(tmp_path) / "ImageSets").mkdir()
@@ -245,7 +256,9 @@ def test_nuscenes_tables_know_the_official_splits(shared, tmp_path):
     scenes, samples = (json.loads((folder / f"{n}.json").read_text()) for n in ("scene", "sample"))
     samples[1]["scene_token"] = "other"
     (folder / "sample.json").write_text(json.dumps(samples), "utf-8-sig")
-    (folder / "scene.json").write_text(json.dumps([*scenes, {"token": "other", "name": "scene-0003"}]))
+    (folder / "scene.json").write_text(
+        json.dumps([*scenes, {"token": "other", "name": "scene-0003"}])
+    )
     with pytest.raises(ow.DataError, match="several splits"):
         ow.read_dataset(folder)
     assert [s.meta["sequence"] for s in ow.read_dataset(tmp_path, split="val")] == ["scene-0003"]

@@ -50,7 +50,9 @@ def test_pillow_backend_and_gray():
 
 def test_padding_masks_and_maps():
     labels = {"masks": np.ones((1, *SIZE)), "semantic": np.full(SIZE, 3, np.uint8)}
-    scene = ow.Scene(cameras={"a": ow.Sample(noise(*SIZE), projection=INTRINSICS @ AHEAD, **labels)})
+    scene = ow.Scene(
+        cameras={"a": ow.Sample(noise(*SIZE), projection=INTRINSICS @ AHEAD, **labels)}
+    )
     pad = {"PadImage": {"size": [96, 192], "pad_val": 114}}
     camera = run({"ResizeImage": {"img_scale": 0.5}}, pad, scene=scene).cameras["a"]
     assert camera.image[-1, -1].tolist() == [114] * 3 and camera.masks.sum() == 90 * 160
@@ -84,6 +86,13 @@ def test_sweeps_of_four_columns_and_angles():
     assert points.tolist() == [[0, 0, 1, 7, 0], [1, 0, 0, 8, 0]]
 
 
+def test_load_dim_reads_files_whose_width_is_unsaid(tmp_path):
+    scene = ow.read_dataset(write_infos(tmp_path))[0]
+    SCENE.points.tofile(scene.path)
+    step = {"LoadPointsFromFile": {"load_dim": 4, "use_dim": 4}}
+    assert_array_equal(run(step, scene=scene).points, SCENE.points)
+
+
 def test_a_height_column_scales_with_the_scene():
     scene = run({"LoadPointsFromFile": {"load_dim": 4, "use_dim": 4, "shift_height": True}})
     assert_allclose(ow.Affine3D(9, 2, 1)(scene).points[:, 3], 2 * scene.points[:, 3], 0, 1e-6)
@@ -99,7 +108,9 @@ def test_inference_input_of_one_sensor():
 
 def test_depth_targets():
     step = {"project_pts_to_img_depth": True, "cam_depth_range": [4, 20, 2], "constant_std": 0.7}
-    targets = run({"LoadMultiViewImageFromFiles": step}, {"ResizeImage": {"img_scale": 0.5}}).img_depth
+    targets = run(
+        {"LoadMultiViewImageFromFiles": step}, {"ResizeImage": {"img_scale": 0.5}}
+    ).img_depth
     assert targets.shape == (2, 22, 40, 9)
     u, v, depth = ow.boxes3d.project(SCENE.projections[0], SCENE.points).T
     seen = (depth > 1) & (u > 1) & (u < 319) & (v > 1) & (v < 179)
@@ -144,7 +155,11 @@ def test_the_inference_config(shared, tmp_path):
     (images, lidar2img, points), _ = config.pipeline(config.dataset()[0])
     (batch,) = config.loader(workers=0)
     assert images.shape == (6, 3, 448, 800)
-    for ours, theirs in (batch.images, images), (batch.lidar2img, lidar2img), (batch.points, points):
+    for ours, theirs in (
+        (batch.images, images),
+        (batch.lidar2img, lidar2img),
+        (batch.points, points),
+    ):
         assert_array_equal(ours[0], theirs)
     config.pipeline.save(tmp_path / "ours.yaml")
     assert ow.load_config(tmp_path / "ours.yaml").pipeline == config.pipeline

@@ -14,9 +14,9 @@ from onewarp.cli.app import app
 
 BOUNDS = (-40, -40, -3, 40, 40, 3)
 PIPE = ow.Pipeline([
-    ow.MergeSweeps(), ow.CameraCrop((64, 128)), ow.Affine3D((-40, 40), (0.9, 1.1), 0.3), ow.Flip3D(),
-    ow.FilterRange(BOUNDS), ow.ShufflePoints(), ow.Normalize(), ow.DepthMaps(stride=4),
-    ow.Voxelize((2, 2, 6), BOUNDS, 3),
+    ow.MergeSweeps(), ow.CameraCrop((64, 128)), ow.Affine3D((-40, 40), (0.9, 1.1), 0.3),
+    ow.Flip3D(), ow.FilterRange(BOUNDS), ow.ShufflePoints(), ow.Normalize(),
+    ow.DepthMaps(stride=4), ow.Voxelize((2, 2, 6), BOUNDS, 3),
 ])  # fmt: skip
 
 
@@ -27,7 +27,10 @@ def data(tmp_path):
 
 def contents(batches):
     return [
-        [array.tobytes() for array in (b.images, b.depth, b.projections, *b.voxels, *b.points, *b.boxes)]
+        [
+            array.tobytes()
+            for array in (b.images, b.depth, b.projections, *b.voxels, *b.points, *b.boxes)
+        ]
         for b in batches
     ]
 
@@ -67,7 +70,10 @@ def test_workers_and_restores_change_no_bit(data):
 
 def test_a_bad_sweep_is_raised_or_skipped(data, tmp_path):
     (tmp_path / "sweeps/LIDAR_TOP/4-1.bin").write_bytes(b"123")
-    with ow.Loader(data, PIPE, batch_size=2, workers=1) as loader, pytest.raises(ow.DataError, match="4-1"):
+    with (
+        ow.Loader(data, PIPE, batch_size=2, workers=1) as loader,
+        pytest.raises(ow.DataError, match="4-1"),
+    ):
         list(loader)
     loader = ow.Loader(data, PIPE, batch_size=2, workers=0, on_error="skip")
     with pytest.warns(ow.DataWarning, match="4-1"):
@@ -119,9 +125,17 @@ def test_check_finds_missing_files_and_implausible_calibration(tmp_path):
 
     path = write_infos(tmp_path, 6)
     assert run("check", path).exit_code == 0
-    (tmp_path / "samples/CAM_FRONT/0.jpg").unlink(), (tmp_path / "sweeps/LIDAR_TOP/0-1.bin").unlink()
+    (
+        (tmp_path / "samples/CAM_FRONT/0.jpg").unlink(),
+        (tmp_path / "sweeps/LIDAR_TOP/0-1.bin").unlink(),
+    )
     done = run("check", edit_infos(path, spoil), "--json")
     assert done.exit_code == 1
-    assert json.loads(done.stdout)["counts"] == {"points": 1, "image": 1, "sensor": 1, "calibration": 4}
+    assert json.loads(done.stdout)["counts"] == {
+        "points": 1,
+        "image": 1,
+        "sensor": 1,
+        "calibration": 4,
+    }
     for words in "principal point", "in meters", "transposed", "m away":
         assert words in done.stdout

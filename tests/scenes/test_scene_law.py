@@ -16,9 +16,9 @@ MOVES = [
 ]  # fmt: skip
 WARPS = [
     ow.HorizontalFlip(), ow.VerticalFlip(), ow.QuarterTurn(), ow.Resize((170, 350)),
-    ow.Affine((-20, 20), (0.8, 1.3), (-0.1, 0.1), (-5, 5)), ow.Perspective(0.2), ow.Pad((3, 9, 0, 4)),
+    ow.Affine((-20, 20), (0.8, 1.3), (-0.1, 0.1), (-5, 5)), ow.Perspective(0.2),
     ow.RandomCrop((150, 260)), ow.Letterbox(300, 0), ow.CameraCrop((140, 260), (0.8, 1.1)),
-    ow.Rescale((0.8, 1.2)), ow.OneOf([ow.Transpose(), ow.Flip3D()]),
+    ow.Rescale((0.8, 1.2)), ow.OneOf([ow.Transpose(), ow.Flip3D()]), ow.Pad((3, 9, 0, 4)),
 ]  # fmt: skip
 OTHERS = [ow.ShufflePoints(), ow.FilterRange((-20, -25, -1.5, 25, 20, 1.8))]
 SOURCE = street(track=[0, 1, 2])
@@ -50,7 +50,9 @@ def test_points_stay_on_their_pixels_and_in_their_boxes(ops, seed):
     )
     for name, camera in result.cameras.items():
         was = boxes3d.project(SOURCE.cameras[name].projection, before)
-        values, clear = lookup(camera.image, boxes3d.project(camera.projection, result.points)[:, :2])
+        values, clear = lookup(
+            camera.image, boxes3d.project(camera.projection, result.points)[:, :2]
+        )
         clear &= was[:, 2] > 0.5
         assert clear.any() or len(ops) > 2
         assert_allclose(values[clear, :2] * SIZE[::-1], was[clear, :2], 0, 0.1)
@@ -102,7 +104,9 @@ def test_one_pass_equals_step_by_step(ops, seed):
 def test_the_matrices_that_models_take_agree_with_the_projection():
     result = ow.Pipeline([*MOVES, ow.CameraCrop((100, 200), (0.7, 0.9))])(SOURCE, 3)
     assert_array_equal(result.lidar2img, SOURCE.projections)
-    assert_allclose(result.intrinsics @ np.linalg.inv(result.camera2lidar), result.lidar2img, 0, 1e-9)
+    assert_allclose(
+        result.intrinsics @ np.linalg.inv(result.camera2lidar), result.lidar2img, 0, 1e-9
+    )
     assert_allclose(result.intrinsics[0, :3, :3], [[200, 0, 160], [0, 200, 90], [0, 0, 1]], 0, 1e-9)
     for n, projection in enumerate(result.projections):
         calibration = result.lidar2img[n] @ np.linalg.inv(result.lidar_aug_matrix)
@@ -135,9 +139,7 @@ def test_a_step_that_no_projection_survives_raises(op):
 
 
 def test_each_camera_draws_for_itself_except_once_a_batch():
-    flips = {
-        tuple(ow.HorizontalFlip()(SOURCE, seed).img_aug_matrix[:, 0, 0]) for seed in range(40)
-    }
+    flips = {tuple(ow.HorizontalFlip()(SOURCE, seed).img_aug_matrix[:, 0, 0]) for seed in range(40)}
     assert len(flips) == 4
     resize = ow.BatchResize(list(range(32, 200, 8)))
     for seed in range(5):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scenery import noise
-from streets import BOXES, CLASSES, SIZE, cloud, street
+from streets import BOXES, SIZE, cloud, street
 
 import onewarp as ow
 from onewarp import boxes3d
@@ -61,10 +61,11 @@ def test_a_scene_never_changes():
 @pytest.mark.parametrize("name", RECIPES)
 def test_recipes_run_are_saved_and_take_empty_scenes(name, train, tmp_path):
     pipe, scene = getattr(ow.recipes, name)(train), street(image=noise(*SIZE), labels=[0, -1, 2])
+    scene = scene.replace(velocities=[[np.nan, np.nan], [0, 0], [1, 0]])
     pipe.save(tmp_path / "pipe.yaml")
     assert ow.load_config(tmp_path / "pipe.yaml").pipeline == pipe
     first, second = pipe(scene, 1), pipe(scene, 2)
-    assert first.labels.tolist() == [0, 2]
+    assert first.labels.tolist() == [0, 2] and first.velocities[0].tolist() == [0, 0]
     assert train or (first.projections == second.projections).all()
     assert (first.points is None) == (name in ("bevdet", "bevformer"))
     assert all(camera.image.dtype == np.float32 for camera in first.cameras.values())
@@ -87,7 +88,9 @@ def test_sweeps_keep_their_place_whenever_they_are_merged():
     move, merge, scene = ow.Affine3D(40, 1.2), ow.MergeSweeps(2, close=0), with_sweeps()
     points = merge(scene).points
     assert_allclose(np.unique(points[:, 4]), [0, 0.05, 0.1])
-    assert_allclose(points[-60:, :3], boxes3d.transform(scene.sweeps[1].pose, cloud(60, 2)[:, :3]), 0, 1e-5)
+    assert_allclose(
+        points[-60:, :3], boxes3d.transform(scene.sweeps[1].pose, cloud(60, 2)[:, :3]), 0, 1e-5
+    )
     assert_allclose(merge(move(scene)).points, move(merge(scene)).points)
     assert merge(ow.FilterRange((40, 40, 0, 41, 41, 1))(scene)).points.shape == (120, 5)
     assert merge(ow.PointColumns((0, 1, 2))(scene)).points.shape == (3120, 4)
@@ -152,7 +155,9 @@ def test_voxels_equal_a_plain_loop(each, most, side):
 
 def test_the_test_crop_is_the_published_one():
     camera = ow.Sample(np.zeros((900, 1600, 3), np.uint8), projection=np.eye(4))
-    matrix = ow.recipes.bevfusion(train=False)(ow.Scene(cloud(), cameras={"a": camera})).img_aug_matrix
+    matrix = ow.recipes.bevfusion(train=False)(
+        ow.Scene(cloud(), cameras={"a": camera})
+    ).img_aug_matrix
     assert_allclose(matrix[0, :2], [[0.48, 0, 0, -32], [0, 0.48, 0, -176]])
 
 
@@ -162,17 +167,24 @@ def test_a_users_operator_and_output():
         def apply(self, scene, rng):
             return scene.with_output("heights", lambda final: final.boxes[:, 5])
 
-    assert_allclose(ow.Pipeline([Heights(), ow.Affine3D(scale=2)])(street()).heights, 2 * BOXES[:, 5])
+    assert_allclose(
+        ow.Pipeline([Heights(), ow.Affine3D(scale=2)])(street()).heights, 2 * BOXES[:, 5]
+    )
 
 
 @given(st.integers(0, 999))
 def test_box_conventions_go_there_and_back(seed):
     rng = np.random.default_rng(seed)
-    boxes, frame = rng.uniform(0.1, 3, (4, 7)), pose(boxes3d.rotations(rng.normal(size=4)), (1, 2, 3))
+    boxes, frame = (
+        rng.uniform(0.1, 3, (4, 7)),
+        pose(boxes3d.rotations(rng.normal(size=4)), (1, 2, 3)),
+    )
     for name in "bottom", "legacy", "legacy-bottom":
         assert_allclose(boxes3d.convert(boxes3d.convert(boxes, "standard", name), name), boxes)
     assert_allclose(boxes3d.from_kitti(boxes3d.to_kitti(boxes, frame), frame), boxes)
-    assert_allclose(boxes3d.from_nuscenes(*boxes3d.to_nuscenes(boxes, frame), np.linalg.inv(frame)), boxes)
+    assert_allclose(
+        boxes3d.from_nuscenes(*boxes3d.to_nuscenes(boxes, frame), np.linalg.inv(frame)), boxes
+    )
 
 
 @given(st.integers(0, 999))
@@ -197,7 +209,9 @@ def test_pasted_objects_bring_their_points_and_clear_their_place(database):
     for seed in range(6):
         result = paste(scene, seed)
         assert len(result.boxes) > 6 and (np.bincount(result.labels) <= [6, 5, 1]).all()
-        assert_array_equal(boxes3d.overlapping(result.boxes, result.boxes), np.eye(len(result.boxes)))
+        assert_array_equal(
+            boxes3d.overlapping(result.boxes, result.boxes), np.eye(len(result.boxes))
+        )
         inside = boxes3d.contains(result.boxes, result.points)
         for row, (box, label) in enumerate(zip(result.boxes, result.labels, strict=True)):
             source = next(s for s in [scene, *sources] if np.allclose(s.boxes[label], box))

@@ -9,9 +9,10 @@ import torch
 from ..loading import Batch
 from ..loading.drawing import Form, draw_images, draw_labels
 from ..loading.machine import find_ranks
+from ..loading.scenes import assemble_scenes
 from ..ops import Operator
 from ..render import Decoder
-from ..sample import Sample
+from ..sample import Sample, Scene
 from .targets import to_detr, to_torchvision, to_ultralytics
 
 __all__ = ["Transform", "Transformed", "collate", "to_detr", "to_torchvision", "to_ultralytics"]
@@ -64,13 +65,16 @@ class Transformed(torch.utils.data.Dataset[Sample]):
         return [s.changed(_index=index) for s, index in zip(samples, indices, strict=True)]
 
 
-def collate(samples: Sequence[Sample], masks: bool = False, pad_to_multiple: int = 1) -> Batch:
+def collate(samples: Sequence[Any], masks: bool = False, pad_to_multiple: int = 1) -> Any:
     """Draw samples as a batch of CPU tensors. Only `Transformed` gives it real `indices`."""
     form = Form(multiple=pad_to_multiple, masks=masks)
+    indices = [vars(sample).get("_index", -1) for sample in samples]
+    if isinstance(samples[0], Scene):
+        return assemble_scenes([*samples], indices, 0, form, _fresh, Decoder(), _ignore).to("cpu")
     # As a tensor, the images leave a DataLoader's worker through shared memory.
     images = torch.from_numpy(draw_images(samples, form, _fresh, Decoder(), _ignore))
     drawn = {"images": images, **draw_labels(samples, form, _fresh, _ignore)}
-    return Batch(samples, drawn, [vars(s).get("_index", -1) for s in samples]).to("cpu")
+    return Batch(samples, drawn, indices).to("cpu")
 
 
 def _fresh(name: str, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

@@ -22,9 +22,12 @@ GAP, TEXT = 4, 12
 
 
 def draw_scene(scene: Scene, classes: Sequence[str] | None = None, size: int = 448) -> Image.Image:
-    """Each of several views is `size` pixels wide. From above, x is right and y up, and the rings are
-    20 m apart. In a camera, points run from red when near to violet at 60 m."""
-    views = [_from_camera(scene, name, size * (3 if len(scene.cameras) == 1 else 1)) for name in _clockwise(scene)]
+    """Each of several views is `size` pixels wide. From above, x is right and y up, and the
+    rings are 20 m apart. In a camera, points run from red when near to violet at 60 m."""
+    views = [
+        _from_camera(scene, name, size * (3 if len(scene.cameras) == 1 else 1))
+        for name in _clockwise(scene)
+    ]
     columns = min(len(views), 3 if len(views) > 4 else 2)
     width = max((view.width for view in views), default=0) + GAP
     height = max((view.height for view in views), default=0) + GAP
@@ -91,7 +94,12 @@ def _from_camera(scene: Scene, name: str, size: int) -> Image.Image:
         seen = seen[np.argsort(-seen[:, 2])]
         stops = np.linspace(0, 1, len(RAMP)) ** 2 * FARTHEST
         colors = [np.interp(seen[:, 2], stops, channel) for channel in RAMP.T]
-        _dots(canvas, seen[:, :2], np.column_stack([*colors, np.full(len(seen), 220)]), 2 + (len(seen) < 30_000))
+        _dots(
+            canvas,
+            seen[:, :2],
+            np.column_stack([*colors, np.full(len(seen), 220)]),
+            2 + (len(seen) < 30_000),
+        )
     layer = Image.fromarray(canvas)
     pen = ImageDraw.Draw(layer)
     for corners, label in zip(

@@ -95,7 +95,9 @@ class Maker:
             self.current[0] = job.indices[place]
 
         if isinstance(samples[0], Scene):
-            return assemble_scenes(samples, job.indices, job.pad, self.form, self.take, self.decoder, at)
+            return assemble_scenes(
+                samples, job.indices, job.pad, self.form, self.take, self.decoder, at
+            )
         self.decoder.keep = self.group.used
         drawn = {
             "images": draw_images(samples, self.form, self.take, self.decoder, at),

@@ -33,7 +33,12 @@ class SceneBatch:
     """
 
     def __init__(
-        self, scenes: list[Scene], cameras: Batch | None, drawn: dict[str, Any], indices: Sequence[int], pad: int
+        self,
+        scenes: list[Scene],
+        cameras: Batch | None,
+        drawn: dict[str, Any],
+        indices: Sequence[int],
+        pad: int,
     ) -> None:
         self.cameras, self.camera_names = cameras, list(scenes[0].cameras)
         self.data: Sequence[Scene] | None = None
@@ -137,7 +142,8 @@ class SceneBatch:
 
 def assemble_scenes(
     scenes: list[Scene],
-    indices: Sequence[int], pad: int,
+    indices: Sequence[int],
+    pad: int,
     form: Form,
     take: Take,
     decoder: Decoder,

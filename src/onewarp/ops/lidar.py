@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import TargetError, nearest
 from ..geometry.boxes3d import wrapped
 from ..geometry.space import similarity
-from ..render.cpu.points import RANGE
+from ..render.cpu.points import RANGE, VIEW
 from ..sample import Scene
 from ..sample.cloud import LAG
 from .arguments import Amount, Count, Drawn, DrawnPositive, Fraction, number, one_or, several
@@ -152,6 +152,17 @@ class FilterRange(SceneOperator):
 
 
 @dataclass(frozen=True)
+class FilterView(SceneOperator):
+    """Keep the points that the first camera sees, if there is one. KITTI labels nothing else."""
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        if (camera := next(iter(sample.cameras.values()), None)) is None:
+            return sample
+        view = sample.projections[0] @ sample.matrix
+        return sample.changed(cloud=sample.lidar().cut(VIEW, view, camera.size[::-1]))
+
+
+@dataclass(frozen=True)
 class FilterClasses(SceneOperator):
     """Keep the objects of `classes`, and label them by their place in that list. Without a list,
     drop only those labeled -1."""
@@ -180,6 +191,16 @@ class FilterUnseen(SceneOperator):
             return sample
         echoes = sample.columns.get("num_radar_pts", 0) if self.radar else 0
         return sample.select((counts < 0) | (counts + echoes >= self.min_points))
+
+
+@dataclass(frozen=True)
+class FillVelocities(SceneOperator):
+    """Make unknown velocities, which are NaN, zero, as the published models are trained."""
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        if (velocities := sample.velocities) is None:
+            return sample
+        return sample.changed(columns={**sample.columns, "velocities": np.nan_to_num(velocities)})
 
 
 @dataclass(frozen=True)

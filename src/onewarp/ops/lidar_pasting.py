@@ -18,7 +18,7 @@ from .lidar import SceneOperator, label_of
 from .rng import Rng
 
 # What a pasted object has in those of the readers' columns that a database does not hold.
-USUAL = {"num_radar_pts": 0, "valid": True, "truncated": 0, "occluded": 0}
+USUAL = {"num_radar_pts": 0, "truncated": 0, "occluded": 0}
 
 
 def _quotas(value: Any) -> None:

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
+from ..errors import TargetError
 from ..geometry.matrix import multiply, scaling, translation
 from ..geometry.size import MAX_SIDE, as_size
 from ..sample import Sample
@@ -107,6 +108,8 @@ def offset(spare: int, position: Position, rng: Rng) -> int:
 
 def mirrored(window: tuple[int, int, int, int], sample: Sample) -> Sample:
     """A window on the plane tiled with the image and its reflections, each with its labels."""
+    if sample.projection is not None:
+        raise TargetError("no `projection` is true in a mirrored border; use a plain fill")
     (left, top, right, bottom), (height, width) = window, sample.size
     columns = range(left // width, math.ceil(right / width))
     rows = range(top // height, math.ceil(bottom / height))

@@ -198,8 +198,8 @@ class Rng:
         return sample
 
     def _apply(self, op: "Operator", sample: Any) -> Any:
-        if type(sample) is Scene or not op.takes_samples:
-            if type(sample) is not Scene:
+        if isinstance(sample, Scene) or not op.takes_samples:
+            if not isinstance(sample, Scene):
                 raise TargetError(f"{type(op).__name__} takes a Scene; got {sample!r:.80}")
             if not (op.takes_scenes() or type(op).__name__ in ("Pipeline", "_Watched")):
                 return self._each_camera(op, sample)

@@ -15,6 +15,7 @@ class PointFile(NamedTuple):
     width: int  # values a point
     span: tuple[int, int] | None = None  # its start and length, if the file holds more
     member: str | None = None  # its name in an archive
+    assumed: bool = False  # whether its dataset leaves the width unsaid
 
     @property
     def name(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...geometry import boxes3d
 from ...geometry.space import as_pose, pose
-from ...sample.scans import Sweep
+from ...sample.scans import PointFile, Sweep
 from . import kitti
 from .dataset import Record
 from .files import Files
@@ -25,6 +25,9 @@ def old_nuscenes(files: Files, width: int, info: Any) -> Record:
         turn = numbers(sensor["sensor2lidar_rotation"], 3)
         return pose(turn, numbers(sensor["sensor2lidar_translation"]))
 
+    def points(name: str) -> PointFile:
+        return files.points(name, width)._replace(assumed=True)
+
     seconds = float(info["timestamp"]) / 1e6
     meta: dict[str, Any] = {"token": text(info["token"]), "timestamp": seconds}
     for name in ("lidar2ego", "ego2global"):
@@ -32,7 +35,7 @@ def old_nuscenes(files: Files, width: int, info: Any) -> Record:
             turn = boxes3d.rotations(numbers(info[f"{name}_rotation"]))
             meta[name] = pose(turn, numbers(info[f"{name}_translation"]))
     sweeps = tuple(
-        Sweep(files.points(s["data_path"], width), to_lidar(s), seconds - s["timestamp"] / 1e6)
+        Sweep(points(s["data_path"]), to_lidar(s), seconds - s["timestamp"] / 1e6)
         for s in info.get("sweeps", ())
     )
     cameras = {
@@ -47,7 +50,7 @@ def old_nuscenes(files: Files, width: int, info: Any) -> Record:
         columns["velocities"] = numbers(info["gt_velocity"], 2)
     columns |= {name: numbers(info[name]).astype(np.int64) for name in COUNTS if name in info}
     names = [DETECTED.get(name, name) for name in map(text, info.get("gt_names", ()))]
-    lidar = files.points(info["lidar_path"], width) if info.get("lidar_path") else None
+    lidar = points(info["lidar_path"]) if info.get("lidar_path") else None
     return Record(lidar, sweeps, cameras, names, columns, meta)
 
 
@@ -74,8 +77,8 @@ def new_nuscenes(
     columns = {"boxes": numbers([row["bbox_3d"] for row in rows], 7)}
     if all("velocity" in row for row in rows):
         columns["velocities"] = numbers([row["velocity"] for row in rows], 2)
-    for name in COUNTS:
-        columns[name] = numbers([row.get(name, -1) for row in rows]).astype(np.int64)
+    for name, unknown in zip(COUNTS, (-1, 0), strict=True):
+        columns[name] = numbers([row.get(name, unknown) for row in rows]).astype(np.int64)
     labels = [int(row["bbox_label_3d"]) for row in rows]
     meta: dict[str, Any] = {"token": text(info["token"]), "timestamp": seconds}
     for name, holder in ("lidar2ego", own), ("ego2global", info):

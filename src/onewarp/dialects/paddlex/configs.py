@@ -2,18 +2,16 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ...errors import DataError, nearest
-from ...ops import Operator, Pipeline, Rng, SceneOperator
+from ...ops import Operator, Pipeline
 from ...ops.arguments import number
-from ...sample import Scene
 from ...yamlfile import read_yaml
 from ..config import Config
-from .lidar import LoadAnnotations3D, LoadPointsFromFile, LoadPointsFromMultiSweeps
+from .lidar import LoadAnnotations3D, LoadPointsFromMultiSweeps
 from .outputs import GetInferInput, LoadedSensors, ReadNuscenesData, SampleFilterByKey, collate
 
 
@@ -31,7 +29,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         ops.insert(0, ReadNuscenesData(modality))
     if not any(isinstance(op, SampleFilterByKey) for op in ops):
         ops.append(LoadedSensors())
-    opener = functools.partial(_open_training, section, root or Path(), ops)
+    opener = functools.partial(_open_training, section, root or Path())
     options = {"batch_size": int(document.get("batch_size", 1)) if train else 1, "train": train}
     return Config(path, "paddlex", Pipeline(ops), opener, options, collate)
 
@@ -45,7 +43,7 @@ def _inference(path: Path, section: Mapping[str, Any], root: Path | None) -> Con
     opener = None
     if root or reader.get("dataset_root"):
         folder = (root or Path()) / str(reader.get("dataset_root", ""))
-        opener = functools.partial(_open, folder, ops, reader.get("load_interval", 1), split="val")
+        opener = functools.partial(_open, folder, reader.get("load_interval", 1), split="val")
     pipeline = Pipeline([*ops, GetInferInput()])
     return Config(path, "paddlex", pipeline, opener, {"train": False}, collate)
 
@@ -70,7 +68,7 @@ def _steps(steps: Any, train: bool, use_valid_flag: bool) -> list[Operator]:
     return ops
 
 
-def _open_training(section: Mapping[str, Any], root: Path, ops: Sequence[Operator]) -> Any:
+def _open_training(section: Mapping[str, Any], root: Path) -> Any:
     """`root` is where the config's paths start, or the dataset's own folder."""
     if "ann_file" not in section:
         raise DataError("the config's dataset has no `ann_file`; add it, or pass data=")
@@ -79,13 +77,12 @@ def _open_training(section: Mapping[str, Any], root: Path, ops: Sequence[Operato
         file = root / file.name
     options = {"images": images} if section.get("data_root") and images.is_dir() else {}
     interval = section.get("load_interval", 1)
-    return _open(file, ops, interval, classes=section.get("class_names"), **options)
+    return _open(file, interval, classes=section.get("class_names"), **options)
 
 
-def _open(path: Path, ops: Sequence[Operator], interval: Any, **options: Any) -> Any:
+def _open(path: Path, interval: Any, **options: Any) -> Any:
     from ...datasets import read_dataset
 
     number(1, whole=True)(interval)
-    width = next((op.load_dim for op in ops if isinstance(op, LoadPointsFromFile)), 5)
-    data = read_dataset(path, format="infos", convention="legacy", point_columns=width, **options)
+    data = read_dataset(path, format="infos", convention="legacy", **options)
     return data[::interval]

@@ -14,7 +14,7 @@ from ...ops.lidar import Names, label_of
 from ...render.cpu.points import ANGLE
 from ...sample import Scene
 from ...sample.cloud import HEIGHT, LAG, Cloud
-from ...sample.scans import PointFile, Scan
+from ...sample.scans import PointFile, Scan, width_of
 
 Flag = Literal[True, False]
 Columns = Annotated[Any, one_or(None, number(0, 64, whole=True), "a list of columns")]
@@ -37,7 +37,8 @@ class LoadPointsFromFile(SceneOperator):
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         cloud, columns = sample.lidar(), _listed(self.use_dim, self.load_dim)
-        _check_width(cloud.parts[0].scan, self.load_dim)
+        if (scan := _read_as(cloud.parts[0].scan, self.load_dim)) is not cloud.parts[0].scan:
+            cloud = Cloud.of(scan)
         if self.shift_height:
             columns.insert(3, HEIGHT)
         meta = {**sample.meta, "pts_filename": sample.path}
@@ -61,8 +62,7 @@ class LoadPointsFromMultiSweeps(SceneOperator):
         _listed(self.use_dim, max(self.load_dim, 5))
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
-        for sweep in sample.sweeps:
-            _check_width(sweep.points, self.load_dim)
+        sweeps = tuple(s._replace(points=_read_as(s.points, self.load_dim)) for s in sample.sweeps)
         cloud, theirs = _with_lag(sample.lidar()), _lag_among(self.load_dim)
         if sample.sweeps and cloud.width != len(theirs):
             raise TargetError(
@@ -75,7 +75,7 @@ class LoadPointsFromMultiSweeps(SceneOperator):
             pad=self.pad_empty_sweeps,
             random=not self.test_mode,
         )
-        scene = merge.merged(sample.changed(cloud=cloud), theirs, rng)
+        scene = merge.merged(sample.changed(cloud=cloud, sweeps=sweeps), theirs, rng)
         cloud = scene.lidar()
         if self.point_cloud_angle_range:
             cloud = cloud.cut(ANGLE, scene.matrix, self.point_cloud_angle_range)
@@ -138,14 +138,13 @@ def _with_lag(cloud: Cloud) -> Cloud:
     return cloud.with_columns(_lag_among(cloud.width))
 
 
-def _check_width(scan: Scan, load_dim: int) -> None:
-    """Upstream would cut the file into rows of the wrong length, and go on if they fit."""
-    width = scan.width if isinstance(scan, PointFile) else scan.shape[1]
-    if width != load_dim:
-        raise TargetError(
-            f"load_dim is {load_dim}, and these `points` have {width} columns. Correct load_dim, "
-            "or the dataset's point_columns="
-        )
+def _read_as(scan: Scan, load_dim: int) -> Scan:
+    """Upstream would cut any file into such rows, and go on if they happen to fit."""
+    if width_of(scan) == load_dim:
+        return scan
+    if isinstance(scan, PointFile) and scan.assumed:
+        return scan._replace(width=load_dim)
+    raise TargetError(f"load_dim is {load_dim}, and these `points` have {width_of(scan)} columns")
 
 
 def _legacy_boxes(scene: Scene) -> np.ndarray:

@@ -8,7 +8,7 @@ from numpy import uint64 as index
 from ...jit import kernel
 
 # A cut is a row: its kind, a 3 x 4 matrix into the frame that it was made in, and its bounds.
-RANGE, ANGLE = 0, 1
+RANGE, ANGLE, VIEW = range(3)
 CUT_ROW = 19
 BLOCK = 256
 # Holes are looked up in a grid of the output's x and y, whose border cells reach to infinity.
@@ -79,6 +79,12 @@ def _cut(x: np.ndarray, y: np.ndarray, z: np.ndarray, cut: np.ndarray, kept: np.
         for n in range(index(len(kept))):
             u, v = a * x[n] + b * y[n] + c * z[n] + d, e * x[n] + f * y[n] + g * z[n] + h
             kept[n] &= x0 <= math.degrees(math.atan2(u, v)) <= y0
+        return
+    if kind == VIEW:
+        for n in range(index(len(kept))):
+            u, v = a * x[n] + b * y[n] + c * z[n] + d, e * x[n] + f * y[n] + g * z[n] + h
+            w = i * x[n] + j * y[n] + k * z[n] + l
+            kept[n] &= (u >= 0) & (v >= 0) & (u < x0 * w) & (v < y0 * w)
         return
     for n in range(index(len(kept))):
         # Rounded as the output is, so that what comes out is strictly within the range.
