@@ -13,8 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from scenery import noise
+from typer.testing import CliRunner
 
 import onewarp as ow
+from onewarp.cli.app import app
 from onewarp.dialects import steps as building
 from onewarp.dialects.paddle.datasets import VOC_CLASSES
 
@@ -214,6 +216,15 @@ def test_multiscale_batches_hold_a_dictionary_a_view(make, tmp_path):
     assert [[view["im_id"].item() for view in batch] for batch in batches] == [[5] * 3, [9] * 3]
     assert [view["scale_factor"][0, 0] for view in batches[0]] == [0.5, 1, 2]
     assert len(first(config, data=[ow.Sample(noise())])) == 3
+
+
+def test_export_writes_each_view(make, tmp_path):
+    make({"MultiscaleTestResize": {"origin_target_size": 50}}, split="eval")
+    command = ["export", "--config", tmp_path / "config.yml", "--split", "eval", "--root", tmp_path]
+    result = CliRunner().invoke(app, [*map(str, command), "-o", str(tmp_path / "out")])
+    assert result.exit_code == 0, result.output
+    names = sorted(path.stem for path in (tmp_path / "out").rglob("*.jpg"))
+    assert names == ["5_view0", "5_view1", "9_view0", "9_view1"]
 
 
 @pytest.mark.parametrize(("value", "mixed"), [(None, []), (-1, []), (0, [0, 1, 2]), (2, [0, 1])])

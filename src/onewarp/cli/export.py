@@ -15,6 +15,7 @@ from typer import Option
 from ..datasets import Dataset
 from ..datasets.writers import WRITERS, write_dataset
 from ..datasets.writers.pictures import image_file
+from ..dialects.config import Views
 from ..drawing.pixels import viewable
 from ..errors import DataWarning
 from ..ops import Pipeline, Tiles
@@ -57,6 +58,7 @@ def export(
             raise ValueError(f"--{name} is for --to {format}")
         options |= {name: value} if value else {}
     whole, splits = _splits(inputs, augmented)
+    whole = whole.data if isinstance(whole, Views) else whole
     if not isinstance(whole, Dataset):
         raise ValueError("export writes datasets of images, and this is another kind")
     options |= {"quality": None if png else quality, "classes": whole, "overwrite": overwrite}
@@ -136,6 +138,9 @@ class Copier:
         )
 
     def _stem(self, index: int, sample: Sample) -> str:
+        if isinstance(self.source, Views):
+            name = name_of(self.source.data, index // self.source.per_image)
+            return f"{os.path.splitext(name)[0]}_view{sample.meta['view']}"
         if not isinstance(self.source, Tiles):
             return os.path.splitext(name_of(self.source, index))[0]
         name = name_of(self.source.data, self.source.source_index(index))
