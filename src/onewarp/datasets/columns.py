@@ -1,6 +1,7 @@
 """Columns whose rows differ in length, held in two arrays rather than as an object a row."""
 
 import array
+import contextlib
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -82,8 +83,9 @@ class Growing:
 
 def identifiers(values: Sequence[Any]) -> Column:
     """Ids as whole numbers if all of them are, and otherwise as text."""
-    if all(type(value) is int and abs(value) < 2**63 for value in values):
-        return np.array(values, np.int64)
+    with contextlib.suppress(OverflowError):
+        if set(map(type, values)) <= {int}:
+            return np.array(values, np.int64)
     return Texts.pack(map(str, values))
 
 

@@ -1,5 +1,6 @@
 """COCO: instances, keypoints, DensePose, panoptic and LVIS, as any tool exports them."""
 
+import collections
 import contextlib
 import os
 import re
@@ -66,7 +67,8 @@ def read(paths: list[str], request: Request) -> Dataset:
     def report(kind: Kind, id: Any, cause: str, row: int) -> None:
         request.report(kind, path, f"annotation {id}", cause, store.path(row) if row >= 0 else None)
 
-    labels = _lookup([category.id for category in categories]) if categories else _Numbering()
+    known = _lookup([category.id for category in categories])
+    labels = collections.defaultdict(lambda: -1, known) if categories else _Numbering()
     objects = Collector(rows, labels, sizes.reshape(-1, 2), request.masks, report)
     for chunk in file.chunks():
         objects.add(chunk)

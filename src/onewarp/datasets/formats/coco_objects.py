@@ -20,7 +20,9 @@ NO_BOX = [math.nan] * 4
 
 
 class Collector:
-    """`images` and `labels` map the file's ids to rows; `report(kind, id, cause, row)`."""
+    """`images` and `labels` map the file's ids to rows, the latter with -1 for any other.
+
+    It reports as `report(kind, id, cause, row)`."""
 
     def __init__(
         self,
@@ -50,7 +52,7 @@ class Collector:
             f"number {first + n + 1}" if a.id is None else a.id for n, a in enumerate(chunk)
         ]
         owners = [self.images.get(a.image_id, -2) for a in chunk]
-        labels = [self._label(a.category_id) for a in chunk]
+        labels = [self.known[a.category_id] for a in chunk]
         boxes = [a.bbox or NO_BOX for a in chunk]
         keys = self._outlines(chunk, owners, first) if self.masks else [-1] * len(chunk)
         for n, a in enumerate(chunk):
@@ -71,12 +73,6 @@ class Collector:
         counts = self.run_counts.done()
         runs = Ragged(self.runs.done(), offsets(counts)) if len(counts) else None
         return Drawn(self.polygons.done(), runs)
-
-    def _label(self, category: Any) -> int:
-        try:
-            return self.known[category]
-        except KeyError:
-            return -1
 
     def _sound(self, entries: Sequence[Annotation | dict[str, Any]]) -> list[Annotation]:
         """One annotation an object: mended where need be, and a panoptic one in its segments."""

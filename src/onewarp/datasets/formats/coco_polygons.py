@@ -4,7 +4,6 @@ A large file has fifty million of these numbers, and making a Python float of ea
 longer than all the rest of opening it.
 """
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,7 +31,10 @@ def plain_polygons(texts: Sequence[msgspec.Raw]) -> tuple[np.ndarray, np.ndarray
 
 
 def shape_of(text: msgspec.Raw) -> Any:
-    return None if (content := bytes(text)) == b"[]" else json.loads(content)
+    try:
+        return msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):  # a number past the range of floats
+        return bytes(text)[:80].decode(errors="replace")
 
 
 def rings_of(shape: Any) -> tuple[list[np.ndarray], str]:

@@ -14,7 +14,7 @@ from ...errors import DataError
 Id = int | float | str
 Whole = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 NO_SHAPE = msgspec.Raw(b"[]")
-CHUNK = 4096  # annotations that are Python objects at any one time
+CHUNK = 512  # annotations that are Python objects at a time; few enough to stay in the CPU's cache
 
 
 class Entry(msgspec.Struct, gc=False):
@@ -66,6 +66,10 @@ class Document(Entry):
     categories: list[Category] | None = None
 
 
+_ONE = msgspec.json.Decoder(Annotation, strict=False)
+_MANY: Any = msgspec.json.Decoder(list[Annotation], strict=False)
+
+
 class File:
     """A COCO file, mapped rather than read, so that it is never in memory beside its arrays."""
 
@@ -83,22 +87,25 @@ class File:
 
     def chunks(self) -> Iterator[list[Annotation | dict[str, Any]]]:
         """The annotations. One that does not fit the schema comes as a dict, for `mended`."""
-        decode = msgspec.json.Decoder(Annotation, strict=False).decode
         raws, self.document.annotations = self.document.annotations or [], None
         raws.reverse()
+        self._forget()
         while raws:
-            if hasattr(mmap, "MADV_DONTNEED"):
-                self.mapped.madvise(mmap.MADV_DONTNEED)
-            chunk: list[Any] = []
+            if len(raws) // CHUNK % 16 == 0:
+                self._forget()
+            some = raws[: -CHUNK - 1 : -1]
+            del raws[-CHUNK:]
             with self._reading():
-                for _ in range(min(CHUNK, len(raws))):
-                    raw = raws.pop()
-                    try:
-                        chunk.append(decode(raw))
-                    except msgspec.ValidationError:
-                        fields = json.loads(bytes(raw))
-                        chunk.append(fields if isinstance(fields, dict) else {})
+                try:
+                    chunk = _MANY.decode(b"[%b]" % b",".join(some))
+                except msgspec.ValidationError:
+                    chunk = list(map(_alone, some))
             yield chunk
+
+    def _forget(self) -> None:
+        """Lets go of the pages that were read; the system still has them."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            self.mapped.madvise(mmap.MADV_DONTNEED)
 
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
@@ -111,6 +118,14 @@ class File:
                 f"{self.path} cannot be read as COCO labels, a JSON object with `images`, "
                 f"`annotations` and `categories`: {error}"
             ) from None
+
+
+def _alone(raw: msgspec.Raw) -> Annotation | dict[str, Any]:
+    try:
+        return _ONE.decode(raw)
+    except msgspec.ValidationError:
+        fields = json.loads(bytes(raw))
+        return fields if isinstance(fields, dict) else {}
 
 
 def mended(fields: dict[str, Any]) -> tuple[Annotation, dict[str, Any]]:
