@@ -116,11 +116,12 @@ def epochs(iterator):
 
 
 def rows(folder, options):
-    data = ow.read_dataset(copies(DATA / "coco/instances.json", folder, 2048), masks=False)
+    data = ow.read_dataset(copies(DATA / "coco/instances.json", folder, 2112), masks=False)
+    data = data.filter(empty=False)  # MXNet refuses an image without objects
     with warnings.catch_warnings(action="ignore"):  # RecordIO has no place for crowd flags
         for format in "tfrecord", "recordio":
             ow.write_dataset(data, folder / format, format)
-    files = sorted((folder / "images").iterdir())
+    files = [Path(data.path_of(row)) for row in range(len(data))]
     for name, file in CONFIGS.items():
         text = (DATA.parent / "configs/tensorflow" / file).read_text()
         for field, target in ("input_path", "data.record"), ("label_map_path", "label_map.pbtxt"):
