@@ -49,7 +49,10 @@ def test_preview_shows_the_pipelines_own_results(run):
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
-def test_preview_takes_every_recipe(run, recipe):
+def test_preview_takes_every_recipe_for_images(run, recipe):
+    if RECIPES[recipe]().takes_scenes():
+        assert "takes a Scene" in run(f"preview demo --recipe {recipe}", code=2).stderr
+        return
     shown = run(f"preview demo --recipe {recipe} --steps --cell 64 --json")
     names = [caption.split(",")[0].split()[1] for caption in shown["pictures"][1:]]
     assert names == [type(op).__name__ for op in RECIPES[recipe]()]

@@ -43,6 +43,13 @@ class Tally:
         return {key[2]: n for key, n in self.counts.items() if key[:2] == (stage, what)}
 
 
+class Unpainted(Sample):
+    """A sample that is never drawn. Colours move no label, and are a fifth of the planning."""
+
+    def recolor(self, step: Any, *, clip: bool = True) -> "Unpainted":
+        return self
+
+
 class Numbered(Sequence[Sample]):
     """A dataset, or some of it, that gives new serial numbers to the objects of each sample."""
 
@@ -60,8 +67,8 @@ class Numbered(Sequence[Sample]):
         sample, first = self.data[index], self.firsts[-1]
         self.firsts.append(first + len(sample.objects.boxes))
         self.indices.append(index)
-        serials = np.arange(first, self.firsts[-1])
-        return sample.changed(objects=sample.objects.with_columns(**{SERIAL: serials}))
+        objects = sample.objects.with_columns(**{SERIAL: np.arange(first, self.firsts[-1])})
+        return Unpainted.of(**{**vars(sample), "objects": objects})
 
     def owners(self, serials: np.ndarray) -> list[int]:
         return [self.indices[n - 1] for n in np.searchsorted(self.firsts, serials, "right")]
