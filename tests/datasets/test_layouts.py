@@ -284,6 +284,22 @@ def test_faces_never_go_to_the_wrong_image(tmp_path):
     assert (data[0].invalid.tolist(), data[0].weights.tolist()) == ([True], [0])
 
 
+@pytest.mark.parametrize(
+    ("format", "name"),
+    [("coco", "annotations/instances.json"), ("darknet", "train.txt"), ("wider", "faces.txt")],
+)
+def test_an_emptied_file_is_no_dataset(tmp_path, format, name):
+    with pytest.raises(ow.DataError):
+        ow.read_dataset(lay_out(tmp_path, SETS[format] | {name: ""}))
+
+
+def test_accents_as_macos_writes_them(tmp_path):
+    lay_out(
+        tmp_path, {"l.json": coco_text(images=[{"file_name": "\u00e9.jpg"}]), "e\u0301.jpg": None}
+    )
+    assert os.path.isfile(ow.read_dataset(tmp_path, strict=True)[0].path)
+
+
 def test_mistakes_in_the_call(tmp_path):
     lay_out(tmp_path, SETS["coco"])
     with pytest.raises(ow.DataError, match="does not exist"):

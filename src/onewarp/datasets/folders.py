@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator
+from unicodedata import normalize
 
 from ..errors import DataError
 
@@ -107,7 +108,9 @@ class Folder:
         """The path of an image here: by its name, in any case, or with another extension."""
         if name in self._names:
             return self.prefix + name
-        alike = self.stems.get(stem_of(name).lower(), [])
+        stem = stem_of(name).lower()
+        forms = [stem, normalize("NFC", stem), normalize("NFD", stem)]  # macOS takes accents apart
+        alike = next(filter(None, map(self.stems.get, forms)), list[str]())
         for fits in (str.lower, stem_of):
             alike = [each for each in alike if fits(each) == fits(name)] or alike
         if len(alike) > 1:

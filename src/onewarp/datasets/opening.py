@@ -87,8 +87,8 @@ def read_dataset(
         for source in _choose(request.path, sources, split):
             parts.append(in_classes(reader.read(source, request, **options), request))
         problems += request.problems
-    if not parts:
-        raise ValueError("read_dataset needs a path; got an empty list")
+    if not problems and not sum(map(len, parts)):
+        raise DataError(f"{path} lists no images; check that its files are not empty")
     return announced(parts[0].join(*parts[1:]) if len(parts) > 1 else parts[0], problems)
 
 

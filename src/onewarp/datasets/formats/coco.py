@@ -103,7 +103,7 @@ def read(paths: list[str], request: Request) -> Dataset:
             objects.labels.done()
         ]
         return draft.finish(request, [str(id) for id in ids], ids)
-    classes = [str(each.id if each.name is None else each.name) for each in categories]
+    classes = [str(each.id if each.name is None else each.name).strip() for each in categories]
     return draft.finish(request, classes, [_whole(category.id) for category in categories])
 
 

@@ -140,7 +140,9 @@ class Collector:
     def _runs(self, mask: dict[str, Any], place: int, row: int) -> int:
         try:
             runs, size = rle.read_runs(mask)
-            if row >= 0 and self.sizes[row].all() and size != tuple(self.sizes[row]):
+            if row >= 0 and not self.sizes[row].all():
+                self.sizes[row] = size  # the mask declares it, and decoding checks it
+            if row >= 0 and size != tuple(self.sizes[row]):
                 height, width = self.sizes[row]
                 raise ValueError(f"its mask is {size[1]} x {size[0]}, its image {width} x {height}")
         except ValueError as error:

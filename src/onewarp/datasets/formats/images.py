@@ -1,6 +1,7 @@
 """A folder of images without labels."""
 
 import os
+import re
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..draft import Draft
 from ..folders import IMAGE_SUFFIXES
 from ..request import Request, split_below
 from ..stores import Files
+from ..text import first_lines
 
 
 def splits(request: Request) -> dict[str, list[str]]:
@@ -37,7 +39,9 @@ def _refuse_labels(request: Request, stems: set[str]) -> None:
     """Labels in a format that we do not know must not be taken for none."""
     for folder in request.folder.walk():
         for name in folder.files(".json", ".xml", ".txt", ".csv"):
-            if os.path.splitext(name)[0] in stems or "annot" in f"{folder.name} {name}".lower():
+            telling = re.search("annot|label|instances|_gt", f"{folder.name} {name}".lower())
+            paired = os.path.splitext(name)[0] in stems
+            if telling or paired or not first_lines(folder.prefix + name):
                 raise DataError(
                     f"{folder.prefix}{name} looks like labels, but in no format that onewarp "
                     "finds. Pass the label file or its format=, or format='images' for the "

@@ -49,7 +49,7 @@ class Layout(NamedTuple):
             given = {int(key): name for key, name in names.items()}
             names = [given.get(n, n) for n in range(max(given, default=-1) + 1)]
         if isinstance(names, list) and names:
-            return [str(name) for name in names]
+            return [str(n if name is None else name) for n, name in enumerate(names)]
         folders = [place for places in self.places.values() for place in places]
         near = [
             f for place in folders if isinstance(place, Folder) for f in (labels_of(place), place)
@@ -165,7 +165,8 @@ def _described(path: str, home: Folder) -> Layout | None:
                 )
             places[split_folder(key)] = list(filter(None, found))
     if not any(places.values()):  # its paths are no help, so look where things usually are
-        return Layout(path, bases[0], settings, places | _by_custom(home))
+        usual = _by_custom(home)
+        return Layout(path, bases[0], settings, usual if "" in usual else places | usual)
     return Layout(path, bases[0], settings, places, deep=True)
 
 
