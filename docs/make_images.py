@@ -138,6 +138,8 @@ FAMILIES = {
         "FilterRange": "(-8, -12, -5, 8, 12, 3)",
         "FilterClasses": '["car"]',
         "FilterUnseen": "min_points=50",
+        "FilterView": "",
+        "FillVelocities": "",
         "KeepSensors": "lidar=False",
         "PointColumns": "(0, 1, 2)",
         "ShufflePoints": "",
