@@ -176,7 +176,7 @@ def picture(name: str, result: Any, labeled: bool) -> Image.Image:
         grid[47 - y, x] = result.voxels.counts / 10
         return draw(ow.Sample(grid.repeat(4, 0).repeat(4, 1)), size=192)
     if isinstance(result, ow.Scene):
-        return draw(result, size=200)
+        return draw(result, size=112)
     if isinstance(result, list):
         return arrange(
             [draw(each, size=each.size, names=False) for each in result], columns=len(result) // 2
@@ -217,7 +217,7 @@ def gallery() -> None:
         parts.append(f"## {family}\n")
         if family == "Lidar scenes":
             exec(LIDAR_SETUP, space)
-            save(draw(space["scene"], size=200), "gallery/scene")
+            save(draw(space["scene"], size=112), "gallery/scene")
             parts += ["![A scene from above, and its camera](images/gallery/scene.jpg)\n"]
             parts += [f"```python\n{LIDAR_SETUP}\n```\n"]
         for name, text in examples.items():
