@@ -151,7 +151,7 @@ def plain_training(root, info, tuned):
 
 
 def floor(root, info):
-    """Only reading the files, and decoding the six images whole with the fastest decoder."""
+    """Only reading the files, and decoding the six images whole with libjpeg-turbo."""
     pixels, values = np.empty((900, 1600, 4), np.uint8), bytearray(2**20)
     while True:
         for camera in info["cams"].values():
@@ -191,7 +191,15 @@ def main():
     for job in INFERENCE, TRAINING:
         ours, plain, tuned = (ms[job, who] for who in ("ours", "plain", "tuned"))
         rows.append([job, ms["floor"], ours, plain, plain / ours, tuned, tuned / ours])
-    header = ["ms a scene", "Reading and decoding", "onewarp", "Plain", "Ratio", "Tuned", "Ratio"]
+    header = [
+        "ms a scene",
+        "Reading, and decoding whole",
+        "onewarp",
+        "Plain",
+        "Ratio",
+        "Tuned",
+        "Ratio",
+    ]
     table(header, rows)
 
 

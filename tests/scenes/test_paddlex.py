@@ -139,7 +139,7 @@ PreProcess:
   transform_ops:
   - ReadNuscenesData: {{dataset_root: data, load_interval: 2}}
   - {POINTS}
-  - LoadPointsFromMultiSweeps: {{sweeps_num: 1}}
+  - LoadPointsFromMultiSweeps: {{sweeps_num: "1"}}
 """)
     config = ow.load_config(tmp_path / "inference.yml", root=tmp_path)
     batches = list(config.loader(workers=0))

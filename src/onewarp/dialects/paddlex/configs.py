@@ -10,13 +10,16 @@ from ...errors import DataError, nearest
 from ...ops import Operator, Pipeline
 from ...ops.arguments import number
 from ...yamlfile import read_yaml
+from ..common.tables import typed
 from ..config import Config
 from .lidar import LoadAnnotations3D, LoadPointsFromMultiSweeps
 from .outputs import GetInferInput, LoadedSensors, ReadNuscenesData, SampleFilterByKey, collate
 
+NAMES = ("ann_file", "data_root", "dataset_root", "class_names", "classes")  # never numbers
+
 
 def load(path: Path, split: str, root: Path | None) -> Config:
-    document = read_yaml(path, unique=True)
+    document = typed(read_yaml(path, unique=True), NAMES)
     if not isinstance(document, dict):
         raise ValueError("it must be a mapping")
     if "PreProcess" in document:

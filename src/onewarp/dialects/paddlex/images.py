@@ -20,6 +20,7 @@ from .lidar import Flag
 CAMERAS = (
     "CAM_FRONT_LEFT", "CAM_FRONT", "CAM_FRONT_RIGHT", "CAM_BACK_RIGHT", "CAM_BACK", "CAM_BACK_LEFT",
 )  # fmt: skip
+LARGEST_FACTOR = 8  # two larger whole numbers are the sides of one scale, not two factors
 REVERSED = color.channel_order((2, 1, 0))
 
 
@@ -105,7 +106,8 @@ class ResizeImage(SceneOperator):
         given = self.img_scale
         if not isinstance(given, tuple):
             return () if given is None else (given,)
-        return (given,) if [type(side) for side in given] == [int, int] else given
+        sides = [type(side) is int and side > LARGEST_FACTOR for side in given]
+        return (given,) if sides == [True, True] else given
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         scene = LOAD.loaded(sample)
