@@ -34,6 +34,9 @@ class Collector:
     ) -> None:
         self.images, self.known, self.sizes = images, labels, sizes
         self.masks, self.report = masks, report
+        whole = sorted(id for id in images if type(id) is int and abs(id) < 2**62)
+        self.sorted_ids = np.array([*whole, 2**62], np.int64)
+        self.sorted_rows = np.array([*map(images.get, whole), -2], np.int64)
         self.owners, self.labels, self.keys = (Growing(np.int64) for _ in range(3))
         self.boxes, self.crowd = Growing(np.float64, 4), Growing(bool)
         self.ids: list[Any] = []
@@ -51,7 +54,7 @@ class Collector:
         self.ids += [
             f"number {first + n + 1}" if a.id is None else a.id for n, a in enumerate(chunk)
         ]
-        owners = [self.images.get(a.image_id, -2) for a in chunk]
+        owners = self._owners([a.image_id for a in chunk])
         labels = [self.known[a.category_id] for a in chunk]
         boxes = [a.bbox or NO_BOX for a in chunk]
         keys = self._outlines(chunk, owners, first) if self.masks else [-1] * len(chunk)
@@ -61,9 +64,8 @@ class Collector:
             if owners[n] < 0 or labels[n] < 0 or not a.bbox or len(a.bbox) != 4:
                 boxes[n] = self._doubted(a, first + n, owners[n], labels[n])
                 owners[n] = -1 if boxes[n] is NO_BOX else owners[n]
-        self.owners.extend(owners)
-        self.labels.extend(labels)
-        self.keys.extend(keys)
+        for column, values in ((self.owners, owners), (self.labels, labels), (self.keys, keys)):
+            column.values.fromlist(values)
         self.boxes.add(np.fromiter(itertools.chain.from_iterable(boxes), np.float64))
         self.crowd.extend([bool(a.iscrowd) for a in chunk])
 
@@ -73,6 +75,14 @@ class Collector:
         counts = self.run_counts.done()
         runs = Ragged(self.runs.done(), offsets(counts)) if len(counts) else None
         return Drawn(self.polygons.done(), runs)
+
+    def _owners(self, ids: list[Any]) -> list[int]:
+        """Rows, or -2 for no image. A large dict would miss the cache at every look-up."""
+        if (wanted := np.array(ids, None if set(map(type, ids)) == {int} else object)).dtype == int:
+            places = self.sorted_ids[:-1].searchsorted(wanted)
+            if (self.sorted_ids[places] == wanted).all():
+                return self.sorted_rows[places].tolist()
+        return [self.images.get(id, -2) for id in ids]
 
     def _sound(self, entries: Sequence[Annotation | dict[str, Any]]) -> list[Annotation]:
         """One annotation an object: mended where need be, and a panoptic one in its segments."""
