@@ -142,14 +142,17 @@ class Pipeline(Operator):
         seed: int = 0,
         epoch: int = 0,
         pool: Sequence[Any] | None = None,
-        **place: Any,
+        *,
+        position: int = 0,
+        batch: int | None = None,
     ) -> list[tuple[Operator, Any]]:
         """Each step and the sample after it, with the draws that calling the pipeline makes."""
-        seen: list[tuple[Operator, Any]] = []
-        _Watched(self.ops, seen.append, p=self.p, epochs=self.epochs)(
-            sample, seed, epoch, pool, **place
+        rng = Rng.start(seed, epoch, position, batch, pool).child()
+        return (
+            []
+            if rng.skips(self)
+            else list(zip(self.ops, rng.each(self.ops, sample.begun()), strict=True))
         )
-        return seen
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write a YAML file that `load_config(path).pipeline` reads back."""
@@ -161,17 +164,6 @@ class Pipeline(Operator):
 
     def __iter__(self) -> Iterator[Operator]:
         return iter(self.ops)
-
-
-@dataclass(frozen=True)
-class _Watched(Pipeline):
-    watch: Any
-
-    def __post_init__(self) -> None:
-        """Its steps were checked in the pipeline that it stands for."""
-
-    def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return rng.chain(self.ops, sample, lambda *stage: self.watch(stage))
 
 
 def _steps(ops: Any) -> Any:

@@ -178,34 +178,38 @@ class Rng:
 
     def run(self, op: "Operator", sample: Any) -> Any:
         """Run an operator inside this one, with fresh draws, its `p` and its `epochs`."""
-        return self.chain((op,), sample)
+        return self.child(self._earlier)._apply(op, sample)
 
-    def chain(
-        self,
-        ops: Sequence["Operator"],
-        sample: Any,
-        watch: Callable[["Operator", Any], None] | None = None,
-    ) -> Any:
+    def chain(self, ops: Sequence["Operator"], sample: Any) -> Any:
         """Run operators in turn. A partner drawn by one passes through those before it."""
-        earlier = self._earlier
+        return self.each(ops, sample)[-1] if ops else sample
+
+    def each(self, ops: Sequence["Operator"], sample: Any) -> list[Any]:
+        """`chain`, giving the sample after each operator."""
+        earlier, results = self._earlier, []
         for op in ops:
-            self._children += 1
-            step = scramble(self._step + GOLDEN * self._children & MASK)
-            sample = Rng(self._run, step, earlier)._apply(op, sample)
-            earlier = earlier, op, step
-            if watch:
-                watch(op, sample)
-        return sample
+            rng = self.child(earlier)
+            results.append(sample := rng._apply(op, sample))
+            earlier = earlier, op, rng._step
+        return results
+
+    def child(self, earlier: Earlier = None) -> "Rng":
+        """The generator of the next step inside this one."""
+        self._children += 1
+        return Rng(self._run, scramble(self._step + GOLDEN * self._children & MASK), earlier)
+
+    def skips(self, op: "Operator") -> bool:
+        if op.epochs is not None and self._run.epoch not in op.epochs:
+            return True
+        return op.p < 1 and self.bits() >= op.p * 2**63
 
     def _apply(self, op: "Operator", sample: Any) -> Any:
         if isinstance(sample, Scene) or not op.takes_samples:
             if not isinstance(sample, Scene):
                 raise TargetError(f"{type(op).__name__} takes a Scene; got {sample!r:.80}")
-            if not (op.takes_scenes() or type(op).__name__ in ("Pipeline", "_Watched")):
+            if not (op.takes_scenes() or type(op).__name__ == "Pipeline"):
                 return self._each_camera(op, sample)
-        if (op.epochs is not None and self._run.epoch not in op.epochs) or (
-            op.p < 1 and self.bits() >= op.p * 2**63
-        ):
+        if self.skips(op):
             return op.skip(sample)
         name = type(op).__name__
         if name != "Pipeline":

@@ -108,7 +108,7 @@ def _down(
             # The usual case, in 16 bits: twice as many lanes, and no conversions.
             u, v = np.uint16(a * 65535), np.uint16(b * 65535)
             for i in range(n):
-                total = np.uint16(_share(p[i], u) + _share(q[i], v) + np.uint16(129))
+                total = np.uint16(_share(p[i], u) + _share(q[i], v) + np.uint16(130))
                 target[i] = total >> np.uint16(8)
         elif taps <= 4:
             for i in range(n):

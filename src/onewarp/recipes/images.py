@@ -1,12 +1,11 @@
-"""Published recipes. Each returns a `Pipeline`; copy one to change it.
+"""Recipes for images.
 
 All give RGB images and pixel xyxy boxes. For what a model wants instead, add `Format` or
 `ChannelOrder`, or ask the batch for its framework's layout.
 """
 
-from . import ops as ow
-from .ops import Pipeline
-from .recipes3d import bevdet, bevformer, bevfusion, centerpoint, pointpillars  # noqa: F401
+from .. import ops as ow
+from ..ops import Pipeline
 
 _JITTER = ow.ColorJitter((0.6, 1.4), (0.6, 1.4), (0.6, 1.4), hue=(-0.015, 0.015))
 

@@ -1,14 +1,14 @@
-"""Published recipes for scenes. Each returns a `Pipeline`; copy one to change it.
+"""Recipes for scenes.
 
 With `train=False` nothing is random. `database` is for `PasteObjects`, which is otherwise left out.
 """
 
 from collections.abc import Mapping
 
-from .ops.base import Operator, Pipeline
-from .ops.cameras import CameraCrop, CameraJitter, Rescale
-from .ops.color import Normalize
-from .ops.lidar import (
+from ..ops.base import Operator, Pipeline
+from ..ops.cameras import CameraCrop, CameraJitter, Rescale
+from ..ops.color import Normalize
+from ..ops.lidar import (
     Affine3D,
     FillVelocities,
     FilterClasses,
@@ -20,9 +20,9 @@ from .ops.lidar import (
     MergeSweeps,
     ShufflePoints,
 )
-from .ops.lidar_grids import DepthMaps, Voxelize
-from .ops.lidar_pasting import PasteObjects
-from .ops.padding import PadToMultiple
+from ..ops.lidar_grids import DepthMaps, Voxelize
+from ..ops.lidar_pasting import PasteObjects
+from ..ops.padding import PadToMultiple
 
 NUSCENES_QUOTAS = {
     "car": 2, "truck": 3, "construction_vehicle": 7, "bus": 4, "trailer": 6, "barrier": 2,
