@@ -60,7 +60,7 @@ def read(
     stem, suffix = os.path.splitext(os.path.basename(path))
     store: Store
     if suffix.lower() == ".lst":
-        listed = list(_listed(path, request))
+        listed = list(read_list(path, request))
         entries, names = [entry for entry, _ in listed], [name for _, name in listed]
         folders = likely_folders(home, split_at(path))
         store = Files(find_images(names, request, path, folders, home), request.exif is not False)
@@ -103,22 +103,22 @@ def read(
 
 def read_image(path: str, offset: int) -> bytes:
     with open(path, "rb") as file:
-        return _unpack(_payload(file, offset))[2]
+        return unpack(_payload(file, offset))[2]
 
 
 def _records(
     path: str, index: Path | None, labels: Path | None, request: Request
 ) -> tuple[list[Entry], Records, np.ndarray]:
-    given = labels and {entry.key: entry for entry, _ in _listed(os.fspath(labels), request)}
+    given = labels and {entry.key: entry for entry, _ in read_list(os.fspath(labels), request)}
     exif, entries, places, sizes = request.exif is not False, [], [], []
-    for key, offset, payload in _payloads(path, os.fspath(index or "")):
+    for key, offset, payload in read_payloads(path, os.fspath(index or "")):
         source = Encoded(path, (0, 0), None, offset, exif)
         try:
-            own, label, image = _unpack(payload)
+            own, label, image = unpack(payload)
             key = own if key is None else key
             if isinstance(given, dict) and key not in given:
                 raise ValueError(f"{labels} has no labels for its key {key}")
-            entry = given[key] if isinstance(given, dict) else _entry(key, source.name, label)
+            entry = given[key] if isinstance(given, dict) else parse_entry(key, source.name, label)
             sizes.append(read_size(source._replace(content=image)))
         except ValueError as error:
             request.report("file", path, f"the record at byte {offset}", str(error))
@@ -130,7 +130,7 @@ def _records(
     return entries, store, np.array(sizes, np.int64).reshape(-1, 2)
 
 
-def _payloads(path: str, index: str) -> Iterator[tuple[int | None, int, bytes]]:
+def read_payloads(path: str, index: str) -> Iterator[tuple[int | None, int, bytes]]:
     """Each record's key in the index, offset and payload."""
     offset = 0
     try:
@@ -179,7 +179,7 @@ def _payload(file: IO[bytes], offset: int) -> bytes:
         allowed = (2, 3)
 
 
-def _unpack(payload: bytes) -> tuple[int, np.ndarray, bytes]:
+def unpack(payload: bytes) -> tuple[int, np.ndarray, bytes]:
     """The id, the label and the image."""
     count, _, key, _ = HEADER.unpack_from(payload.ljust(HEADER.size))
     if len(payload) < (start := HEADER.size + 4 * count):
@@ -187,7 +187,7 @@ def _unpack(payload: bytes) -> tuple[int, np.ndarray, bytes]:
     return key, np.frombuffer(payload[HEADER.size : start], "<f4"), payload[start:]
 
 
-def _entry(key: int, where: str, label: np.ndarray) -> Entry:
+def parse_entry(key: int, where: str, label: np.ndarray) -> Entry:
     start, width = label[:2].tolist() if len(label) >= 2 else (0, 0)
     if not (2 <= start <= len(label) and 5 <= width < 2**16) or start % 1 or width % 1:
         raise ValueError(
@@ -199,12 +199,13 @@ def _entry(key: int, where: str, label: np.ndarray) -> Entry:
     return Entry(key, where, label[2 : int(start)], label[int(start) :].reshape(-1, int(width)))
 
 
-def _listed(path: str, request: Request) -> Iterator[tuple[Entry, str]]:
+def read_list(path: str, request: Request) -> Iterator[tuple[Entry, str]]:
+    """Each sound line of a `.lst`, and its image's path. The others are reported."""
     for number, line in read_lines(path, MAX_LIST_BYTES):
         *values, name = line.split("\t") if "\t" in line else line.split()
         try:
             key, *label = numbers(" ".join(values)) or [0]
-            entry = _entry(int(key), f"{path} (line {number})", np.array(label))
+            entry = parse_entry(int(key), f"{path} (line {number})", np.array(label))
         except (ValueError, OverflowError) as error:
             request.report("file", path, f"line {number}", str(error))
             continue

@@ -37,7 +37,7 @@ def read_items(
     items = None
     if listing:
         request = Request(os.fspath(listing))
-        lines = list(recordio._listed(request.path, request))
+        lines = list(recordio.read_list(request.path, request))
         if request.problems:
             raise DataError(f"{request.problems[0]}; correct or remove that line")
         folder = os.path.dirname(listing) if root is None else root
@@ -73,9 +73,9 @@ def part_of(items: Sequence[Item], index: int, count: int) -> list[Item]:
 
 def _recorded(path: str, index: str, listed: Sequence[Item] | None) -> list[Item]:
     tables, items = {item.key: item.table for item in listed or ()}, []
-    for key, offset, payload in recordio._payloads(path, index):
+    for key, offset, payload in recordio.read_payloads(path, index):
         try:
-            own, label, _ = recordio._unpack(payload)
+            own, label, _ = recordio.unpack(payload)
         except ValueError as error:
             raise DataError(f"{path}, the record at byte {offset}: {error}") from None
         key = own if key is None else key
@@ -90,7 +90,7 @@ def _recorded(path: str, index: str, listed: Sequence[Item] | None) -> list[Item
 
 def _entry(key: int, where: str, label: Any) -> recordio.Entry:
     try:
-        return recordio._entry(key, where, np.asarray(label, np.float32))
+        return recordio.parse_entry(key, where, np.asarray(label, np.float32))
     except ValueError as error:
         raise DataError(f"{where}, key {key}: {error}") from None
 
