@@ -84,12 +84,16 @@ class Picture(NamedTuple):
     ) -> "Picture":
         if interpolation not in INTERPOLATIONS:
             raise ValueError(f"interpolation is one of {INTERPOLATIONS}; got {interpolation!r}")
-        if is_copy(matrix):
-            moved = self.moved(matrix, size, None)
-        elif any(layer.must_render_before(matrix, interpolation) for layer in self.layers):
-            moved = self.filter(None).moved(matrix, size, interpolation)
-        else:
-            moved = self.moved(matrix, size, interpolation)
+        picture, copies = self, is_copy(matrix)
+        if not copies and any(
+            layer.must_render_before(matrix, interpolation) for layer in self.layers
+        ):
+            picture = self.filter(None)
+        elif isinstance(fill, int | float) and self._lies_on(fill):  # one fill serves for both
+            picture = Picture(
+                self.size, self.layers[1:], self.channels, self.dtype, self.peak, False
+            )
+        moved = picture.moved(matrix, size, None if copies else interpolation)
         if moved.opaque or fill is None:
             return moved
         layers = (self._fill(fill, size), *moved.layers)
@@ -177,6 +181,10 @@ class Picture(NamedTuple):
                 "channel(s); give one value, or one for each channel"
             )
         return tuple(map(float, values)) * (self.channels // len(values))
+
+    def _lies_on(self, fill: Fill) -> bool:
+        under = self.layers[0].source if self.layers and not self.layers[0].colors else None
+        return type(under) is Flat and under.color == (fill,) * self.channels
 
     def _fill(self, fill: Fill, size: Size) -> Layer:
         if not isinstance(fill, str):

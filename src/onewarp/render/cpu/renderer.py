@@ -79,7 +79,7 @@ class Drawing:
         return self.done[id(picture)][1]
 
     def _layer(self, picture: Picture, layer: Layer, runs: np.ndarray, out: Target) -> None:
-        source, program = layer.source, compile_colors(layer.colors, picture, self.means)
+        source, program = layer.source, self._program(picture, layer)
         if isinstance(source, Flat):
             draw_flat(np.array(source.color, np.float32), runs, program, *out)
             return
@@ -89,6 +89,13 @@ class Drawing:
         else:
             stored = self.pixels(source, layer)
         resample(stored, layer, runs, program, out)
+
+    def _program(self, picture: Picture, layer: Layer) -> np.ndarray:
+        """Layers mostly have the same colour steps."""
+        key = picture.channels, *map(id, layer.colors)
+        if key not in self.done:
+            self.done[key] = layer, compile_colors(layer.colors, picture, self.means)
+        return self.done[key][1]
 
     def pixels(self, source: Encoded | Pixels | Filtered, layer: Layer) -> Stored:
         """At least as much of a source as the layer reads."""

@@ -10,12 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...simd import LANES
-from ..buffers import Recycler
-from .pixels import to_words
 from .scan import PADDING, decode_scan, unstuff
 from .tables import read_tables
-
-_scratch = Recycler()
 
 
 def decode(
@@ -36,16 +32,5 @@ def decode(
     stream = np.empty(len(scan) + PADDING, np.uint8)
     if not unstuff(scan, stream, starts):
         return False
-    left, top, right, bottom = region
-    # In units of coded blocks of pixels, with the neighbours that chroma is interpolated from.
-    units = np.array((
-        max(left - 2, 0) // (8 * across), max(top - 2, 0) // (8 * down),
-        min((right + 1) // (8 * across) + 1, columns), min((bottom + 1) // (8 * down) + 1, rows),
-        columns, across, down, interval,
-    ))  # fmt: skip
-    blocks = -(-(columns * across) // LANES) * LANES
-    planes = _scratch.take((len(tables.quantizers), rows * 8 * down, 8 * blocks), np.uint8)
-    if not decode_scan(stream, starts, tables.codes, tables.quantizers, units, planes):
-        return False
-    to_words(planes, across, down, np.array(region), words)
-    return True
+    layout = np.array((*region, across, down, interval))
+    return decode_scan(stream, starts, tables.codes, tables.quantizers, layout, words)

@@ -6,13 +6,16 @@ from numpy import uint64 as index
 from ...jit import inner_kernel, kernel
 from ...simd import LANES, Lanes, Memory, vector
 
+RING = 32  # the planes hold only the last so many rows, and so stay in the cache
+
 
 @kernel
 def to_words(
-    planes: np.ndarray, across: int, down: int, region: np.ndarray, words: np.ndarray
-) -> None:
+    planes: np.ndarray, across: int, down: int,
+    left: int, top: int, right: int, bottom: int, words: np.ndarray,
+) -> None:  # fmt: skip
     """The image is at least LANES wide."""
-    (height, width), (left, top, right, bottom) = words.shape, region
+    height, width = words.shape
     right = max(right, LANES)
     left = min(left, right - LANES)
     left -= left % 2
@@ -24,11 +27,17 @@ def to_words(
             far = min(max(y // 2 + y % 2 * 2 - 1, 0), (height - 1) // 2) if down == 2 else y
             for c in range(2):
                 _enlarge(
-                    planes[c + 1, y // down], planes[c + 1, far], first, last, down, sums, chroma[c]
+                    planes[c + 1, y // down % RING],
+                    planes[c + 1, far % RING],
+                    first,
+                    last,
+                    down,
+                    sums,
+                    chroma[c],
                 )
         elif len(planes) == 3:
-            blue, red = planes[1, y, left:], planes[2, y, left:]
-        luma, line = planes[0, y, left:], words[y, left:right]
+            blue, red = planes[1, y % RING, left:], planes[2, y % RING, left:]
+        luma, line = planes[0, y % RING, left:], words[y, left:right]
         for x in range(0, len(line), LANES):
             _convert(luma, blue, red, line, min(x, len(line) - LANES))
 

@@ -1,4 +1,4 @@
-"""A JPEG's coded data, to planes of samples.
+"""A JPEG's coded data, to pixels.
 
 Coefficients are laid out so that LANES blocks lie side by side, and the transform works on all
 of them in one vector.
@@ -10,6 +10,7 @@ from numpy import uint64 as index
 from ...jit import inner_kernel, kernel
 from ...simd import LANES, Lanes, Memory, vector
 from .huffman import decode_block
+from .pixels import RING, to_words
 from .transform import inverse_transform
 
 # More than the longest coded unit, six blocks of 64 values of 27 bits, so that the place in the
@@ -55,43 +56,56 @@ def unstuff(scan: np.ndarray, stream: np.ndarray, starts: np.ndarray) -> bool:
 @kernel
 def decode_scan(
     stream: np.ndarray, starts: np.ndarray, codes: np.ndarray, quantizers: np.ndarray,
-    units: np.ndarray, planes: np.ndarray,
+    layout: np.ndarray, words: np.ndarray,
 ) -> bool:  # fmt: skip
-    """Decode down to the last row of units wanted, and transform those that are wanted."""
-    left, top, right, bottom, columns, across, down, interval = units
-    groups = planes.shape[2] // (8 * LANES)
+    """Decode down to the last row wanted, and finish the wanted pixels of each row of units.
+
+    `layout` is the region, the luma's blocks across and down a unit, and the restart interval.
+    """
+    x1, y1, x2, y2, across, down, interval = layout
+    columns, rows = -(-words.shape[1] // (8 * across)), -(-len(words) // (8 * down))
+    # The region in units, with the neighbours that chroma is interpolated from.
+    left, right = max(x1 - 2, 0) // (8 * across), min((x2 + 1) // (8 * across) + 1, columns)
+    top, bottom = max(y1 - 2, 0) // (8 * down), min((y2 + 1) // (8 * down) + 1, rows)
+    groups = -(-columns * across // LANES)
+    planes = np.zeros((len(quantizers), RING, 8 * LANES * groups), np.uint8)
     # The luma's rows of blocks, then one row for each chroma plane.
     coefficients = np.zeros((down + len(planes) - 1, groups * 64 * LANES), np.int16)
-    levels, stride = np.zeros(3, np.int64), planes.shape[2]
+    levels, at = np.zeros(3, np.int64), index(0)
     unit = top * columns // interval * interval  # restart markers let us skip what is above
     while unit < bottom * columns:
-        row, at = unit // columns, index(starts[unit // interval])
-        stop = min(unit + interval, bottom * columns)
-        end, column = index(starts[unit // interval + 1]), unit % columns
-        levels[:] = 0
-        while unit < stop:
-            count = min(columns - column, stop - unit)
-            at = _units(stream, at, end, codes, column, count, across, down, levels, coefficients)
-            if not at:
-                return False
-            unit, column = unit + count, column + count
-            if column < columns:
-                break
-            for line in range(len(coefficients) if row >= top else 0):
-                plane = max(line - down + 1, 0)
-                y, wide = (8 * row, 1) if plane else (8 * (row * down + line), across)
-                for group in range(left * wide // LANES, (right * wide - 1) // LANES + 1):
-                    source = coefficients[line, group * 64 * LANES :]
-                    inverse_transform(
-                        source,
-                        quantizers[plane],
-                        planes[plane],
-                        y * stride + 8 * LANES * group,
-                        stride,
-                    )
+        row, column, piece = unit // columns, unit % columns, unit // interval
+        if unit % interval == 0:
+            at, levels[:] = index(starts[piece]), 0
+        count, end = min(columns - column, interval - unit % interval), index(starts[piece + 1])
+        at = _units(stream, at, end, codes, column, count, across, down, levels, coefficients)
+        if not at:
+            return False
+        unit += count
+        if column + count == columns:
+            if row >= top:
+                _transform(coefficients, quantizers, row, left, right, across, down, planes)
+                # The last line of a 4:2:0 unit needs chroma from the next one.
+                stop = y2 if row == bottom - 1 else min(8 * down * (row + 1) - 1, y2)
+                to_words(planes, across, down, x1, y1, x2, stop, words)
+                y1 = max(y1, stop)
             coefficients[:] = 0
-            row, column = row + 1, 0
     return True
+
+
+@inner_kernel
+def _transform(
+    coefficients: np.ndarray, quantizers: np.ndarray, row: int, left: int, right: int,
+    across: int, down: int, planes: np.ndarray,
+) -> None:  # fmt: skip
+    for line in range(len(coefficients)):
+        plane, stride = max(line - down + 1, 0), planes.shape[2]
+        y, wide = (8 * row, 1) if plane else (8 * (row * down + line), across)
+        for group in range(left * wide // LANES, (right * wide - 1) // LANES + 1):
+            source, at = coefficients[line, group * 64 * LANES :], y % RING * stride
+            inverse_transform(
+                source, quantizers[plane], planes[plane], at + 8 * LANES * group, stride
+            )
 
 
 @inner_kernel
