@@ -4,7 +4,7 @@ import collections
 import contextlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from ..request import Request, split_at, split_of
 from ..shapes import MapFiles, Painted
 from ..stores import Files
 from .coco_objects import Collector
-from .coco_schema import Category, File, Image
+from .coco_schema import Annotation, Category, File, Image
 
 MAX_KEYPOINTS = 1024
 MOST_FILES = 64  # a folder with more JSON files than this has one an image, which is not COCO
@@ -43,7 +43,10 @@ def splits(request: Request) -> dict[str, list[str]]:
     return {name: paths for name, paths in found.items() if name or len(found) == 1}
 
 
-def read(paths: list[str], request: Request) -> Dataset:
+def read(
+    paths: list[str], request: Request, amend: Callable[[Annotation], None] | None = None
+) -> Dataset:
+    """`amend` may rewrite each annotation first, for a framework that reads them its own way."""
     path = _preferred(paths)
     file = File(path)
     images, categories = file.document.images, _categories(file.document.categories or [], path)
@@ -71,7 +74,7 @@ def read(paths: list[str], request: Request) -> Dataset:
     labels = collections.defaultdict(lambda: -1, known) if categories else _Numbering()
     objects = Collector(rows, labels, sizes.reshape(-1, 2), request.masks, report)
     for chunk in file.chunks():
-        objects.add(chunk)
+        objects.add(chunk, amend)
     written = objects.boxes.done()
     with np.errstate(all="ignore"):
         boxes = upright.from_format(written, "xywh").astype(np.float32)

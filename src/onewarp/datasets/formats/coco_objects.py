@@ -49,8 +49,15 @@ class Collector:
         self.bare: list[int] = []
         self.maps: dict[int, str] = {}  # panoptic files, by image
 
-    def add(self, entries: Sequence[Annotation | dict[str, Any]]) -> None:
+    def add(
+        self,
+        entries: Sequence[Annotation | dict[str, Any]],
+        amend: Callable[[Annotation], None] | None,
+    ) -> None:
         chunk, first = self._sound(entries), len(self.ids)
+        if amend:
+            for a in chunk:
+                amend(a)
         self.ids += [
             f"number {first + n + 1}" if a.id is None else a.id for n, a in enumerate(chunk)
         ]

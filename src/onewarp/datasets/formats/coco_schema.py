@@ -46,6 +46,7 @@ class Annotation(Entry):
     image_id: Id | None = None
     category_id: Id | None = None
     bbox: list[float] | None = None
+    area: Any = None  # never trusted, so never a fault
     segmentation: msgspec.Raw = NO_SHAPE  # most of a file, and left to `coco_polygons`
     keypoints: list[float] | None = None
     iscrowd: bool | float | None = None
