@@ -233,6 +233,14 @@ def test_other_spellings_mean_the_same():
     assert step("RandomColor", t_lb=0.5, t_ub=1) == step("RandomColor", degrees=[0.5, 1])
 
 
+def test_a_replay_takes_each_patch_from_the_new_frame():
+    first, second = (ow.Sample(noise(seed=n), boxes=[[5, 8, 30, 40]]) for n in (1, 2))
+    pipe = step("BoundingBoxAugment", transform="Invert", ratio=1)
+    expected = second.image.copy()
+    expected[8:40, 5:30] = 255 - expected[8:40, 5:30]
+    assert np.array_equal(pipe(first).replay(second).image, expected)
+
+
 def test_a_box_too_thin_to_cut_out_is_skipped():
     sample = ow.Sample(noise(), boxes=[[5.2, 5, 5.9, 30]])
     assert_same(step("BoundingBoxAugment", transform="Invert", ratio=1)(sample), sample)

@@ -1,5 +1,7 @@
 """Taking a window out of a sample, and putting it back after it was changed."""
 
+import math
+
 import numpy as np
 
 from ..errors import TargetError
@@ -26,16 +28,16 @@ def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
     still = (
         patch.trail is not None
         and patch.trail.before is None
-        and np.allclose(patch.trail.matrix, IDENTITY)
+        and math.dist(patch.trail.matrix, IDENTITY) < 1e-5
     )
     if not still and sample.projection is not None:
         raise TargetError("no `projection` stays true when part of the image moves")
     # Drawn by itself, so that overlapping patches do not multiply one another's layers.
-    patch = patch.changed(picture=patch.picture.filter(None))
-    patch = patch.warp(translation(left, top), sample.size, fill=None)
-    picture = sample.picture.overlay([patch.picture])
+    placed = patch.picture.filter(None).warp(translation(left, top), sample.size, None)
+    picture = sample.picture.overlay([placed])
     if still:
         return sample.changed(picture=picture)
+    patch = patch.warp(translation(left, top), sample.size, fill=None)
     maps = {
         name: map._replace(picture=map.picture.overlay([patch.maps[name].picture]))
         for name, map in sample.maps.items()
