@@ -132,6 +132,47 @@ def test_coco_follows_paddle_s_rules(make):
     assert ids(make(dataset={"sample_num": 1, "repeat": 3}).dataset()) == [5, 5, 5]
 
 
+def amend(folder, *changes):
+    """Change the first annotations of the file that `make` wrote."""
+    labels = json.loads((folder / "labels.json").read_text())
+    for annotation, change in zip(labels["annotations"], changes, strict=False):
+        annotation.update(change)
+    (folder / "labels.json").write_text(json.dumps(labels))
+
+
+def test_annotations_without_area_are_left_out_but_never_all(make, tmp_path):
+    amend(tmp_path, {"area": 0}, {"area": "unknown"}, {}, {"area": "-1.5"})
+    with pytest.warns(ow.DataWarning, match="2 objects have an `area`"):
+        data = make().dataset()
+    assert ids(data) == [9] and data[0].labels.tolist() == [0]
+    assert ow.read_dataset(tmp_path / "labels.json", images=tmp_path).counts.sum() == 6
+    amend(tmp_path, *[{"area": 0}] * 6)
+    with pytest.raises(ow.DataError, match="no object is left"):
+        make().dataset()
+
+
+@pytest.mark.parametrize(("angle", "corner"), [(np.pi / 6, [37.68, 21.34]), (0, [30, 30])])
+def test_five_numbers_are_a_rotated_box(make, tmp_path, angle, corner):
+    amend(tmp_path, {}, {}, {}, {"bbox": [50, 40, 40, 20, angle]})
+    batch = first(make("Rbox2Poly"))
+    np.testing.assert_allclose(batch["gt_rbox"][0], [[50, 40, 40, 20, angle]], atol=1e-3)
+    np.testing.assert_allclose(batch["gt_rbox2poly"][0][0, :2], corner, atol=0.01)
+
+
+def test_the_original_boxes_come_on_request(make):
+    config = make(STRETCH, "NormalizeBox", dataset={"data_fields": [*FIELDS, "ori_gt_bbox"]})
+    box = [10, 20, 40, 60]
+    assert [each.tolist() for each in first(config)["ori_gt_bbox"]] == [[box], [box, box]]
+    assert first(config, batch_size=1)["ori_gt_bbox"].shape == (1, 1, 4)
+
+
+def test_only_a_batch_of_masks_needs_polygons(make):
+    config = make("Poly2Mask")
+    assert config.pipeline(config.dataset()[0]).boxes.tolist() == [[10, 20, 40, 60]]
+    with pytest.raises(ow.TargetError, match="add gt_poly"):
+        first(config)
+
+
 def test_voc_boxes_are_taken_as_written(make, tmp_path):
     def thing(name, *box):
         sides = "".join(

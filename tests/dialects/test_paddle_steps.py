@@ -289,6 +289,15 @@ def test_debug_images_are_named_by_id_and_change_nothing(tmp_path):
     assert drawn[30, 10].argmax() == 1 and drawn[30, 10, 1] > 70
 
 
+def test_the_anchor_branch_uses_no_scale_or_aspect():
+    zeros, ones = (
+        step("CropWithDataAchorSampling", batch_sampler=[], anchor_sampler=[row], target_size=48,
+             sampling_prob=0, min_size=1)(scene())
+        for row in ([1, 10, n, n, n, n, 0, 0, 0.2, 0] for n in (0, 1))
+    )  # fmt: skip
+    assert zeros.size == (48, 48) and np.array_equal(zeros.boxes, ones.boxes)
+
+
 def test_it_mixes_with_our_operators_and_goes_back_to_the_source():
     normalize = {"NormalizeImage": {"norm_type": "none"}}
     steps = [{"RandomFlip": {"prob": 1}}, ow.Letterbox(64), normalize, ow.Invert()]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import TargetError
 from ...loading import Batch
 from ...sample import Sample
 from ..common.batches import padded_rows
@@ -70,6 +71,9 @@ class Collate:
             fields["pad_mask"] = batch.pixel_mask.astype(np.float32)
         if "semantic" in batch.drawn:
             fields["semantic"] = batch.drawn["semantic"][:, None]
+        if "ori_gt_bbox" in self.names and batch.data is not None:
+            boxes = [batch.data[index].objects.boxes for index in batch.indices.tolist()]
+            fields["ori_gt_bbox"] = np.stack(boxes) if self.stack and len(batch) == 1 else boxes
         return fields | self.labels(batch)
 
     def labels(self, batch: Batch) -> dict[str, Any]:
@@ -102,6 +106,8 @@ class Collate:
             points = batch.field("keypoints") or ()
             return [each[..., :2].reshape(len(each), 2 * each.shape[1]) for each in points]
         if name == "gt_segm":
+            if any(len(s.objects.boxes) and "outlined" not in s.objects.columns for s in samples):
+                raise TargetError("gt_segm needs polygons or masks; add gt_poly to data_fields")
             return [_masks(masks, batch.size) for masks in batch.field("masks") or ()]
         turned = batch.field("rotated_boxes") or ()
         if name == "gt_rbox":

@@ -28,10 +28,10 @@ def _aspects(value: Any) -> None:
         several(2, number(ABOVE_ZERO), "a range [low, high], or null")(value)
 
 
-def _rows(length: int) -> Any:
+def _rows(length: int, scaled: bool = True) -> Any:
     def check(row: Any) -> None:
         several(length, number(0, 10**5), f"rows of {length} numbers")(row)
-        if row[0] % 1 or row[1] % 1 or not min(row[2:4]):
+        if row[0] % 1 or row[1] % 1 or (scaled and not min(row[2:4])):
             raise ValueError("a row starts with a whole quota, whole tries and two scales above 0")
 
     return lambda rows: rows == () or several(None, check, "a list of rows")(rows)
@@ -149,7 +149,7 @@ class CropWithDataAchorSampling(Operator):
     one that brings a face to an anchor's size. Rows end with bounds on coverage."""
 
     batch_sampler: Annotated[Sequence[Sequence[float]], _rows(10)]
-    anchor_sampler: Annotated[Sequence[Sequence[float]] | None, _rows(10)] = None
+    anchor_sampler: Annotated[Sequence[Sequence[float]] | None, _rows(10, scaled=False)] = None
     target_size: Annotated[int | None, number(1, whole=True)] = None
     das_anchor_scales: Annotated[
         Sequence[float], several(None, number(ABOVE_ZERO), "a list of sizes")

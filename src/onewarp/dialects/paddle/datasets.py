@@ -1,9 +1,11 @@
 """The dataset blocks of a Paddle config, on top of onewarp's readers."""
 
 import dataclasses
+import math
 import os
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import numpy as np
 from ...datasets import Dataset, read_dataset
 from ...datasets.folders import Folder
 from ...datasets.formats import voc
-from ...datasets.formats.coco_schema import File
+from ...datasets.formats.coco_schema import Annotation, Attributes, File
 from ...datasets.opening import announced, in_classes
 from ...datasets.request import Request
 from ...datasets.text import MAX_LIST_BYTES, read_lines
@@ -132,14 +134,20 @@ class Source:
 
 
 def _coco(source: Source) -> Dataset:
-    labels = source.path("anno_path")
+    labels, flat = source.path("anno_path"), list[Any]()
     data = read_dataset(
         labels,
         images=source.path("image_dir"),
         format="coco",
         masks=not {"gt_poly", "gt_segm", "semantic"}.isdisjoint(source.fields),
         crowd=bool(source.number("load_crowd", False)),
+        amend=partial(_as_paddle_reads, flat),
     )
+    if flat:
+        cause = f"an `area` of 0 or less, which Paddle leaves out, as annotation {flat[0]}"
+        if all(table.array("ignore").all() for table in data.tables):
+            raise ValueError(f"no object is left, as they have {cause}; correct it in {labels}")
+        warnings.warn(f"{labels}: {len(flat):,} objects have {cause}", DataWarning, stacklevel=5)
     # Paddle numbers the classes in the file's order, and onewarp in that of their ids.
     listed = [
         str(each.id).removesuffix(".0") for each in File(str(labels)).document.categories or ()
@@ -152,6 +160,17 @@ def _coco(source: Source) -> Dataset:
         category_ids=[data.category_ids[label] for label in order],
     )
     return data[np.argsort([data.id_of(row) for row in range(len(data))], kind="stable")]
+
+
+def _as_paddle_reads(flat: list[Any], annotation: Annotation) -> None:
+    """Ignore it if it has no `area`, noting its id in `flat`; five numbers are a rotated box."""
+    if isinstance(area := typed(annotation.area), int | float) and area <= 0:
+        annotation.ignore = True
+        flat.append(annotation.id)
+    if annotation.bbox and len(annotation.bbox) == 5:
+        x, y, width, height, angle = annotation.bbox
+        annotation.bbox = [x - width / 2, y - height / 2, width, height]
+        annotation.attributes = Attributes(math.degrees(angle) or 360)  # 0 would mean upright
 
 
 def _voc(source: Source) -> Dataset:

@@ -70,8 +70,6 @@ class Poly2Mask(Operator):
     del_poly: Switch = False
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        if len(sample.objects.boxes) and "outlined" not in sample.objects.columns:
-            raise TargetError("it needs `polygons` or `masks`; add gt_poly to data_fields")
         return sample
 
 

@@ -95,8 +95,7 @@ class RandomResize(Operator):
             target = rng.integers(least, max(least, most) + 1), max(long, longer + 1)
         elif self.random_size:
             target = rng.choice(target)
-        interp = rng.integers(5) if self.random_interp else self.interp
-        return resize(sample, target, self.keep_ratio, interp)
+        return resize(sample, target, self.keep_ratio, _interp(self, rng))
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ class RandomShortSideResize(Operator):
     random_interp: Switch = False
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        interp = rng.integers(5) if self.random_interp else self.interp
+        interp = _interp(self, rng)
         return _by_short_side(sample, rng.choice(self.short_side_sizes), self.max_size, interp)
 
 
@@ -124,8 +123,7 @@ class RandomShortSideRangeResize(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         sides = zip(*map(sorted, self.scales), strict=True)
         short, long = (rng.draw_whole((min(given), max(given))) for given in sides)
-        interp = rng.integers(5) if self.random_interp else self.interp
-        return _by_short_side(sample, short, long, interp)
+        return _by_short_side(sample, short, long, _interp(self, rng))
 
 
 @dataclass(frozen=True)
@@ -185,6 +183,10 @@ class MultiscaleTestResize(Operator):
         if target is None:
             return rng.chain(self.then, noted(flipped(sample), flipped=True))
         return rng.chain(self.then, resize(sample, target, True, self.interp))
+
+
+def _interp(op: RandomResize | RandomShortSideResize | RandomShortSideRangeResize, rng: Rng) -> int:
+    return rng.integers(len(OPENCV_FILTERS)) if op.random_interp else op.interp
 
 
 def _by_short_side(sample: Sample, side: int, max_size: int | None, interp: int) -> Sample:
