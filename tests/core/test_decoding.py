@@ -189,3 +189,11 @@ def test_a_reduced_decode_is_close_to_a_full_one(shared):
         sample = ow.Sample(path)
         reduced, full = (ow.Letterbox(640)(s).image for s in (sample, ow.Sample(sample.image)))
         assert 10 * np.log10(255**2 / np.mean((reduced - full.astype(float)) ** 2)) >= 38, path.name
+
+
+@pytest.mark.parametrize("length", [0, 1, 8, 20])
+def test_a_restart_interval_of_the_wrong_length_is_an_error(length):
+    file = encoded(noise())
+    interval = b"\xff\xdd" + (2 + length).to_bytes(2) + b"\xf0" * length
+    with pytest.raises(ow.DataError, match="given as bytes"):
+        ow.Sample(file[:2] + interval + file[2:]).image  # noqa: B018

@@ -41,7 +41,7 @@ def _tables(parts: tuple[tuple[int, bytes], ...]) -> Tables | None:
             huffman[content[0]], content = content[1:end], content[end:]
         while marker == QUANTIZATION and content:
             quantization[content[0]], content = content[1:65], content[65:]
-    frame, scan = last[FRAME], last[SCAN]
+    frame, scan, restarts = last[FRAME], last[SCAN], last.get(RESTARTS, b"\0\0")
     ids, samplings = frame[1::3], frame[2::3]
     usual = (
         ids in (b"\0", b"\1", b"\0\1\2", b"\1\2\3")
@@ -53,6 +53,7 @@ def _tables(parts: tuple[tuple[int, bytes], ...]) -> Tables | None:
         or scan[-3:] != b"\0\x3f\0"
         or set(samplings[1:]) - {0x11}
         or max(quantization) > 3
+        or len(restarts) != 2
     ):
         return None
     if ADOBE in last and last[ADOBE][11] != 1 and len(ids) == 3:  # not stored as YCbCr
@@ -67,4 +68,4 @@ def _tables(parts: tuple[tuple[int, bytes], ...]) -> Tables | None:
     steps = np.frombuffer(b"".join([quantization[key] for key in frame[3::3]]), np.uint8)
     quantizers = steps.reshape(len(ids), 64).take(_UNZIGZAG, 1).astype(np.int32)
     sampling = SAMPLINGS[samplings[0]] if len(ids) == 3 else (1, 1)
-    return Tables(codes, quantizers, sampling, int.from_bytes(last.get(RESTARTS, b"")))
+    return Tables(codes, quantizers, sampling, int.from_bytes(restarts))
