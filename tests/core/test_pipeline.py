@@ -248,3 +248,8 @@ def test_other_libraries_pixel_transforms_drop_in(library, monkeypatch):
     assert np.array_equal(first, again) and not np.array_equal(first, other)
     with pytest.raises(ValueError, match="move pixels"):
         ow.Pipeline([module.Compose([module.CenterCrop(*[8] * (1 + ("album" in library)))])])
+
+
+def test_normalize_refuses_constants_meant_for_bytes():
+    with pytest.raises(ow.TargetError, match="divide them by 255"):
+        ow.Normalize((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))(ow.Sample(noise()))

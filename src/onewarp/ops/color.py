@@ -150,6 +150,8 @@ class Normalize(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         picture, peak = sample.picture, white(sample)
         means, stds = picture.per_channel(self.mean, "mean"), picture.per_channel(self.std, "std")
+        if peak > 1 and max(means) > 16:
+            raise TargetError(f"its mean and std are for values in 0..1; divide them by {peak:g}")
         gain = color.Gain(
             [1 / (peak * std) for std in stds], [-m / s for m, s in zip(means, stds, strict=True)]
         )
