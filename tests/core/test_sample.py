@@ -1,5 +1,8 @@
 """Making, reading, mixing and undoing samples."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -311,3 +314,86 @@ def test_tiles_cover_the_image_and_their_pieces_join():
     merged = ow.merge(found, how="join")
     assert np.array_equal(canvas, source.image) and np.array_equal(merged.masks, source.masks)
     assert merged.boxes.tolist() == [[22, 30, 58, 50]]
+
+
+@pytest.mark.parametrize("op", [FLIP, ow.Pad(50), ow.Resize(50), ow.Lens(0.2)], ids=repr)
+@pytest.mark.parametrize("box", [(105, 10, 140, 30), (-40, 10, -5, 30), (10, 80, 30, 90)])
+def test_an_object_outside_the_image_is_dropped(op, box):
+    assert op(ow.Sample(blank(), boxes=[box, *BOX], labels=[1, 2])).labels.tolist() == [2]
+
+
+@pytest.mark.parametrize("shift", [(20, 0), (-20, 0), (0, 20), (0, -20), (38, 38), (-38, -38)])
+def test_a_distortion_cuts_objects_as_a_warp_does(shift):
+    sample = ow.Sample(
+        blank(),
+        polygons=[
+            [rectangle(2, 2, 12, 12)],
+            [rectangle(88, 68, 98, 78)],
+            [[(5, 5), (95, 5), (50, 75)]],
+        ],
+        labels=[1, 2, 3],
+    )
+    bent = sample.distort(np.broadcast_to(shift, (2, 2, 2)))
+    moved = sample.warp([[1, 0, -shift[0]], [0, 1, -shift[1]]])
+    assert bent.labels.tolist() == moved.labels.tolist()
+    np.testing.assert_allclose(bent.boxes, moved.boxes, atol=1e-3)
+    np.testing.assert_allclose(bent.visible, moved.visible, atol=1e-3)
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("u1", -100), ("u1", 65535), ("u2", -1), ("?", 255)])
+def test_a_map_makes_room_for_its_fill(dtype, fill):
+    sample = ow.Sample(blank(), semantic=np.ones((80, 100), dtype), semantic_fill=fill)
+    assert np.unique(ow.Pad(2)(sample).semantic).tolist() == sorted([1, fill])
+
+
+def test_maps_of_two_types_mix_without_loss():
+    narrow, wide = (
+        ow.Sample(blank(), semantic=np.full((80, 100), value, dtype))
+        for value, dtype in ((7, np.uint8), (300, np.uint16))
+    )
+    mixed = ow.Mosaic(100, center=0.5)(narrow, pool=[wide])
+    assert np.unique(mixed.semantic).tolist() == [7, 255, 300]
+
+
+@pytest.mark.parametrize(("mode", "dtype"), [("I;16", "<u2"), ("I;16B", ">u2"), ("I", "=i4")])
+def test_a_deep_pillow_image_keeps_its_values(mode, dtype):
+    image = Image.frombytes(mode, (5, 4), np.full(20, 1000, dtype).tobytes())
+    assert np.array_equal(ow.Sample(image).image, np.full((4, 5), 1000))
+
+
+def test_a_filters_whole_numbers_saturate():
+    brighter = ow.Sample(noise()).filter(lambda image: image.astype(int) + 50)
+    assert np.array_equal(brighter.image, (noise().astype(int) + 50).clip(0, 255))
+
+
+def test_a_filters_own_error_is_shown():
+    with pytest.raises(AttributeError, match="no attribute 'convert'"):
+        ow.Sample(blank()).filter(lambda image: image.convert("L")).image  # noqa: B018
+
+
+def test_recolor_points_a_function_to_filter():
+    with pytest.raises(ValueError, match=r"sample\.filter"):
+        ow.Sample(blank()).recolor(np.invert)
+
+
+def test_threads_draw_at_the_same_time():
+    both = threading.Barrier(2, timeout=120)
+
+    def meet(image):
+        both.wait()
+        return image
+
+    samples = [ow.Sample(noise()).filter(meet) for _ in range(2)]
+    with ThreadPoolExecutor(2) as threads:
+        assert all(np.array_equal(a, noise()) for a in threads.map(lambda s: s.image, samples))
+
+
+def test_to_source_takes_empty_lists():
+    found = FLIP(ow.Sample(blank())).to_source(boxes=[], labels=[], scores=[], masks=[])
+    assert found.masks.shape == (0, 80, 100)
+
+
+def test_a_bare_box_mixed_with_rotated_ones_is_cut_with_its_rotated_box():
+    turned = ow.Sample(blank(), rotated_boxes=[[80, 60, 10, 6, 0.3]])
+    cut = turned.overlay(ow.Sample(blank(), boxes=BOX), weight=0.5).crop((20, 0, 100, 80))
+    np.testing.assert_allclose(cut.rotated_boxes[1], [5, 25, 10, 30, 0], atol=1e-3)

@@ -10,6 +10,7 @@ from .clipping import SLACK, clip_rings
 from .outlines import extent, signed_area
 
 FIT, ENCLOSE, FREE = range(3)
+ENDLESS = 2**30  # an old frame this large cuts nothing, not even at the left and top
 
 Extent = tuple[float, float, float, float]
 
@@ -68,9 +69,9 @@ def _cut(
     points: np.ndarray, rings: np.ndarray, step: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """One object's rings, cut by both frames and moved; and the share that the new one keeps."""
-    own, own_rings, _ = clip_rings(
-        points[rings[0] : rings[-1]], rings - rings[0], step[9], step[10]
-    )
+    own, own_rings = points[rings[0] : rings[-1]], rings - rings[0]
+    if step[9] < ENDLESS:
+        own, own_rings, _ = clip_rings(own, own_rings, step[9], step[10])
     moved = np.empty((len(own), 2), np.float32)
     _map_rings(own, own_rings, step, moved)
     inside, inside_rings, cut = clip_rings(moved, own_rings, step[11], step[12])
@@ -97,7 +98,13 @@ def move_objects(
     for n in range(count):
         x1, y1, x2, y2 = boxes[n]
         box: Extent = np.float64(x1), np.float64(y1), np.float64(x2), np.float64(y2)
-        box = _within(box, old_height, old_width) if rule == FIT else box
+        if rule == FIT and old_height < ENDLESS:
+            overhangs, box = (
+                _leaves(box, old_height, old_width),
+                _within(box, old_height, old_width),
+            )
+            if overhangs and min(box[2] - box[0], box[3] - box[1]) <= SLACK:
+                continue
         for i in range(4):
             corners[i, 0], corners[i, 1] = box[2 * (i == 1 or i == 2)], box[1 + i // 2 * 2]
         _map_rings(corners, corner_ring, step, moved_corners)

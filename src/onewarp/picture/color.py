@@ -86,6 +86,8 @@ def as_step(value: Any) -> Step:
     """Read a step, a 3 x 3 or 3 x 4 matrix, or a table of 256 or channels x 256 values."""
     if isinstance(value, Step):
         return value
+    if callable(value):
+        raise ValueError("recolor takes no function; pass a function of pixels to sample.filter")
     array = np.array(value, np.float32)
     if array.shape in ((3, 3), (3, 4)):
         return Linear(np.pad(array, ((0, 0), (0, 4 - array.shape[1]))).ravel().tolist())

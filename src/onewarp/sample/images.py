@@ -47,7 +47,7 @@ def make_picture(image: Any, peak: float | None) -> tuple[Picture, bool]:
     if isinstance(image, Encoded):
         return Picture(image.size, ()).showing(image), False
     if isinstance(image, Image.Image):
-        image = image if image.mode in ("L", "I;16", "F") else image.convert("RGB")
+        image = image if image.mode in ("L", "F") or image.mode[0] == "I" else image.convert("RGB")
     picture, array = _array_picture(image, "image")
     if peak is None and array.dtype.kind == "f":
         peak = 1.0 if array.min() >= 0 and array.max() <= 1 else None
@@ -59,6 +59,7 @@ def make_picture(image: Any, peak: float | None) -> tuple[Picture, bool]:
 def make_map(name: str, value: Any, size: Size, fill: float | None = None) -> Map:
     """From an array; or from a file or a function, which are left alone until it is read."""
     dtype, usual_fill, interpolation = MAPS[name]
+    fill = usual_fill if fill is None else fill
     if isinstance(value, str | os.PathLike | bytes):
         value = functools.partial(_read_map, _file(value), name, size)
     if callable(value):
@@ -75,9 +76,10 @@ def make_map(name: str, value: Any, size: Size, fill: float | None = None) -> Ma
             raise ValueError(
                 f"`{name}` must be {size[0]} x {size[1]}, like the image; got {array.shape}"
             )
-        if name in ("semantic", "panoptic") and array.dtype in (np.bool_, np.int8):
-            picture = picture._replace(dtype=np.dtype(np.int16))  # room for the fill
-    return Map(picture, usual_fill if fill is None else fill, interpolation, flat)
+        if name in ("semantic", "panoptic") and array.dtype.kind != "f":
+            roomy = np.promote_types(picture.dtype, np.min_scalar_type(int(fill)))
+            picture = picture._replace(dtype=roomy)
+    return Map(picture, fill, interpolation, flat)
 
 
 def _file(value: Any) -> Encoded:

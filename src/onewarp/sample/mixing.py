@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import TargetError
-from ..picture import Picture
 from ..render import render
-from .images import Map
 from .objects import Objects
 from .occlusion import coverage, occlude
 
@@ -27,7 +25,7 @@ def stacked(samples: Sequence["Sample"], occluding: bool) -> dict[str, Any]:
         parts.append(other.objects)
     maps = {
         name: map._replace(
-            picture=map.picture.overlay([_map(other, name, map) for other in others])
+            picture=map.picture.overlay([other.maps[name].picture for other in others])
         )
         for name, map in first.maps.items()
     }
@@ -46,7 +44,7 @@ def blended(first: "Sample", second: "Sample", weight: float) -> dict[str, Any]:
     maps = dict(second.maps if weight > 0.5 else first.maps)
     for name, map in first.maps.items():
         if map.interpolation != "nearest":
-            maps[name] = map._replace(picture=map.picture.blend(_map(second, name, map), weight))
+            maps[name] = map._replace(picture=map.picture.blend(second.maps[name].picture, weight))
     return {
         "picture": first.picture.blend(second.picture, weight),
         "objects": Objects.join([first.objects, second.objects]),
@@ -60,7 +58,7 @@ def pasted(first: "Sample", second: "Sample", mask: np.ndarray) -> dict[str, Any
     choose, share = functools.partial(_choose, mask), np.count_nonzero(mask) / mask.size
     first.picture.overlay([second.picture])  # refuses pictures that do not go together
     maps = {
-        name: map._replace(picture=map.picture.filter(choose, _map(second, name, map)))
+        name: map._replace(picture=map.picture.filter(choose, second.maps[name].picture))
         for name, map in first.maps.items()
     }
     parts = [occlude(first.objects, mask, refit=True), occlude(second.objects, ~mask, refit=True)]
@@ -78,8 +76,12 @@ def _choose(mask: np.ndarray, below: np.ndarray, above: np.ndarray) -> np.ndarra
     return below
 
 
-def _map(sample: "Sample", name: str, like: Map) -> Picture:
-    return sample.maps[name].picture._replace(dtype=like.picture.dtype)
+def _of_one_type(samples: Sequence["Sample"], name: str) -> Sequence["Sample"]:
+    """With a map in a type that holds the values of all of them."""
+    maps = [sample.maps[name] for sample in samples]
+    dtype = np.result_type(*(map.picture.dtype for map in maps))
+    wide = [map._replace(picture=map.picture._replace(dtype=dtype)) for map in maps]
+    return [s.changed(maps={**s.maps, name: map}) for s, map in zip(samples, wide, strict=True)]
 
 
 def _comparable(samples: Sequence["Sample"]) -> Sequence["Sample"]:
@@ -88,6 +90,8 @@ def _comparable(samples: Sequence["Sample"]) -> Sequence["Sample"]:
             raise TargetError(
                 f"it cannot mix a sample that has `{min(unshared)}` with one that does not"
             )
+    for name in samples[0].maps:
+        samples = _of_one_type(samples, name)
     return _distinct_segments(samples) if "panoptic" in samples[0].maps else samples
 
 

@@ -9,7 +9,7 @@ from ..errors import TargetError
 from ..geometry import boxes as upright
 from ..geometry import field, rotated
 from ..geometry.matrix import IDENTITY, Matrix, determinant
-from ..geometry.moving import ENCLOSE, FIT, FREE, move_objects, move_points
+from ..geometry.moving import ENCLOSE, ENDLESS, FIT, FREE, move_objects, move_points
 from ..geometry.outlines import Outlines
 from ..geometry.size import Size
 from .points import Symmetry
@@ -61,7 +61,10 @@ class Objects(NamedTuple):
             columns[name] = _join_column(name, arrays, filled, example)
         outlines = Outlines.join([part.outlines for part in filled])
         symmetry = next((p.symmetry for p in parts if p.symmetry != Symmetry()), Symmetry())
-        return Objects(columns, outlines, symmetry)
+        joined = Objects(columns, outlines, symmetry)
+        if "rotated_boxes" in names and any("rotated_boxes" not in p.columns for p in filled):
+            return joined.with_rings()
+        return joined
 
     @property
     def boxes(self) -> np.ndarray:
@@ -150,7 +153,7 @@ class Objects(NamedTuple):
 
     def cut(self, size: Size) -> "Objects":
         """Cut with the frame what `distort` moved past it."""
-        return self.warp(IDENTITY, (2**30, 2**30), size, "fit")
+        return self.warp(IDENTITY, (ENDLESS, ENDLESS), size, "fit")
 
     def refit_rotated(self, stale: np.ndarray) -> "Objects":
         """Fit the rotated boxes of these objects to their outlines."""

@@ -1,6 +1,5 @@
 """`Sample`: how one is made and read. Its verbs are in `verbs`."""
 
-import functools
 import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,7 @@ from .images import MAPS, make_map, make_picture
 from .objects import Objects
 from .points import Pairs, Symmetry, as_pairs
 from .trail import Trail, predictions
-from .verbs import NO_HISTORY, Verbs
+from .verbs import DRAWN, NO_HISTORY, Verbs
 from .view import View
 
 if TYPE_CHECKING:
@@ -37,6 +36,11 @@ class Sample(Verbs):
     `box_format` and `normalized` say how `boxes` are written here; they read back as pixel xyxy.
     `peak` is the value of white in a float image that is not within 0..1.
     """
+
+    # Drawn in __getattr__: a cached property would hide a filter's AttributeError, and before
+    # Python 3.12 would let only one thread draw at a time.
+    image: np.ndarray
+    masks: np.ndarray | None  # N x H x W booleans, unless `Format` asked for a stride or for ids
 
     def __init__(
         self,
@@ -100,15 +104,12 @@ class Sample(Verbs):
         sample.__dict__.update(fields)
         return sample
 
-    @functools.cached_property
-    def image(self) -> np.ndarray:
+    def _image(self) -> np.ndarray:
         image = render(self.picture, self.view.layout)
         flat = self.view.flat and self.picture.channels == 1
         return image.reshape(self.size) if flat else image
 
-    @functools.cached_property
-    def masks(self) -> np.ndarray | None:
-        """N x H x W booleans, unless `Format` asked for a stride or for one map of ids."""
+    def _masks(self) -> np.ndarray | None:
         return (
             self.view.masks(self.objects, self.size) if "outlined" in self.objects.columns else None
         )
@@ -122,7 +123,11 @@ class Sample(Verbs):
         return self.objects.symmetry.keypoint_pairs
 
     def __getattr__(self, name: str) -> Any:
-        """Columns and maps. A column is a copy, so that writing to it changes no sample."""
+        """Pixels and columns. A column is a copy, so that writing to it changes no sample."""
+        if name in ("image", "masks"):
+            return self.__dict__.setdefault(
+                name, self._image() if name == "image" else self._masks()
+            )
         if name != "objects" and name in self.objects.columns:
             return self.view.column(self.objects, name, self.size).copy()
         if name in self.maps:
@@ -194,4 +199,4 @@ class Sample(Verbs):
 
 
 def _is_taken(name: str) -> bool:
-    return hasattr(Sample, name) or name in ("picture", "objects", "outlined", *MAPS)
+    return hasattr(Sample, name) or name in ("picture", "objects", "outlined", *DRAWN)

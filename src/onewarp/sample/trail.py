@@ -7,6 +7,7 @@ import numpy as np
 
 from ..geometry.boxes import from_format
 from ..geometry.matrix import IDENTITY, Matrix, determinant, inverse, multiply, scaling, transform
+from ..geometry.moving import ENDLESS
 from ..geometry.raster import trace
 from ..geometry.size import Size
 from .fields import as_column, make_objects, make_outlines
@@ -14,8 +15,6 @@ from .images import Map, make_map
 from .objects import Objects
 from .points import Symmetry
 from .view import View
-
-UNBOUNDED = (2**30, 2**30)
 
 
 class Trail(NamedTuple):
@@ -41,7 +40,7 @@ class Trail(NamedTuple):
         """No row is dropped and no point hidden; boxes and outlines end inside the source."""
         back, columns = inverse(self.matrix), dict(objects.columns)
         points = {name: columns.pop(name) for name in ("keypoints", "densepose") if name in columns}
-        turned = objects._replace(columns=columns).warp(back, UNBOUNDED, self.size, "free")
+        turned = objects._replace(columns=columns).warp(back, (ENDLESS, ENDLESS), self.size, "free")
         for name, column in points.items():
             turned.columns[name] = np.concatenate(
                 [transform(back, column[..., :2]), column[..., 2:]], 2, dtype=np.float32
@@ -80,7 +79,7 @@ def predictions(given: Mapping[str, Any], size: Size, view: View, symmetry: Symm
         columns["keypoints"][..., :2] *= scale
     outlines = make_outlines(polygons, None, size)
     if masks is not None:
-        masks = np.asarray(masks)
+        masks = np.asarray(masks) if len(masks) else np.zeros((0, *size))
         if masks.ndim == 2 and masks.dtype.kind in "iu":
             count = max((len(column) for column in columns.values()), default=masks.max())
             masks = masks == np.arange(1, count + 1)[:, None, None]

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from ..errors import TargetError
 from ..geometry.field import as_field
-from ..geometry.matrix import as_matrix, scaling, translation
+from ..geometry.matrix import IDENTITY, as_matrix, scaling, translation
 from ..geometry.size import Size, as_size
 from ..geometry.window import frame
 from ..picture import Fill, Interpolation, Picture
@@ -129,6 +129,7 @@ class Verbs:
         output at a point shows what was at that point plus the grid's value there."""
         self._without_camera("a distortion")
         grid = as_field(grid, self.size)
+        inside = self.objects.warp(IDENTITY, self.size, self.size, "fit")
 
         def bent(picture: Picture, fill: Any, nearest: bool) -> Picture:
             return picture.filter(
@@ -137,7 +138,7 @@ class Verbs:
 
         return self.changed(
             picture=bent(self.picture, fill, False),
-            objects=self.objects.distort(grid, self.size).cut(self.size),
+            objects=inside.distort(grid, self.size).cut(self.size),
             maps=self._each_map(
                 lambda map: bent(map.picture, map.fill, map.interpolation == "nearest")
             ),

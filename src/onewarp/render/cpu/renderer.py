@@ -140,7 +140,7 @@ class Drawing:
 
 def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Convert, rounding and saturating where NumPy would truncate and wrap."""
-    if values.dtype.kind == "f" and dtype.kind in "iu":
+    if dtype.kind in "iu" and not np.can_cast(values.dtype, dtype):
         values = np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
     return values.astype(dtype, copy=False)
 
