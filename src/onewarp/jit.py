@@ -36,7 +36,12 @@ class _Kernel:
         return self.compiled(*arguments)
 
 
-class _Intrinsic(_Kernel):
+class _Inner(_Kernel):
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError(f"only a kernel can call {self.function.__name__}")
+
+
+class _Intrinsic(_Inner):
     @functools.cached_property
     def _numba_type_(self) -> Any:
         numba = _numba()
@@ -64,7 +69,7 @@ def fast_kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """A fast kernel for other kernels to call. It cannot allocate, and counts no references."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return _Kernel(function, fastmath=FAST_MATH, **options)
+    return _Inner(function, fastmath=FAST_MATH, **options)
 
 
 @functools.cache
