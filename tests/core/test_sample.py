@@ -397,3 +397,15 @@ def test_a_bare_box_mixed_with_rotated_ones_is_cut_with_its_rotated_box():
     turned = ow.Sample(blank(), rotated_boxes=[[80, 60, 10, 6, 0.3]])
     cut = turned.overlay(ow.Sample(blank(), boxes=BOX), weight=0.5).crop((20, 0, 100, 80))
     np.testing.assert_allclose(cut.rotated_boxes[1], [5, 25, 10, 30, 0], atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [(40, 50), (120, 150)])
+@pytest.mark.parametrize(
+    "matrix", [[[-1, 0, 100], [0, 1, 0]], [[1, 0, 0], [0, -1, 80]], [[0, 1, 0], [-1, 0, 100]]]
+)
+def test_nearest_after_a_flip_picks_the_pixels_that_it_would_of_a_flipped_copy(matrix, size):
+    turned = ow.Sample(noise()).warp(matrix, (80, 100) if matrix[0][0] else (100, 80))
+    folded = turned.resize(size, interpolation="nearest").image
+    assert np.array_equal(
+        folded, ow.Sample(turned.image).resize(size, interpolation="nearest").image
+    )

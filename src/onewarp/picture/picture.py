@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import TargetError
 from ..geometry import window as windows
-from ..geometry.matrix import IDENTITY, Matrix, inverse, is_copy, multiply
+from ..geometry.matrix import IDENTITY, Matrix, inverse, is_copy, multiply, translation
 from ..geometry.size import Size
 from ..geometry.window import Bounds, Window
 from .color import HSV, AboutMean, Color, FromMean, Gain, Gamma, Linear, Step, Table
@@ -27,6 +27,9 @@ Fill = float | Sequence[float] | Literal["mean"] | None
 UINT8 = np.dtype(np.uint8)
 # Enlarging this much after a shrink is taken for a wish to lose detail.
 DELIBERATE_ZOOM = 2 - 1e-6
+# Between two pixels, "nearest" takes the later of the source. After a flip or a quarter turn,
+# this makes it the later of the picture, as for masks.
+TO_LATER_PIXEL = translation(-1e-5, -1e-5)
 
 
 class Layer(NamedTuple):
@@ -42,6 +45,8 @@ class Layer(NamedTuple):
         source, old, _, colors, kept, region, least = self
         if type(source) is Flat:
             return Layer(source, old, window, colors)
+        if interpolation == "nearest" and min(old[0], old[1], old[3], old[4]) < 0:
+            matrix = multiply(matrix, TO_LATER_PIXEL)
         new = matrix if old is IDENTITY else multiply(matrix, old)
         if interpolation:
             if not kept:
