@@ -245,3 +245,8 @@ def test_every_augmenter_is_exported_and_in_the_manual():
     page = (Path(__file__).parents[2] / "docs/mxnet.md").read_text()
     assert len(mx.TABLE) == 19 and mx.TABLE.keys() <= set(mx.__all__)
     assert [name for name in mx.TABLE if f"`{name}`" not in page] == []
+
+
+def test_normalising_takes_true_and_false_as_the_builder_does():
+    expected = noise() - np.float32([123.68, 116.28, 103.53])
+    assert np.allclose(mx.ColorNormalizeAug(True, False)(noise()), expected, atol=1e-3)

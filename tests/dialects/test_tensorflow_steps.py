@@ -353,3 +353,40 @@ def test_every_function_of_the_spec_is_there(shared):
     spec = (shared / "specs/tensorflow.md").read_text().partition("## pipeline.config")[0]
     names = set(re.findall(r"^(?:\| \d+ \||\d+\.) `(\w+)\(", spec, re.MULTILINE))
     assert names - tensorflow.TABLE.keys() == {"preprocess", "get_default_func_arg_map"}
+
+
+def test_ssd_columns_that_are_left_out_fit_any_number_of_rows():
+    covers = [0.1 * row for row in range(9)]
+    _, table = step(
+        "ssd_random_crop_pad", min_object_covered=covers, overlap_thresh=covers, pad_color=None
+    )
+    rest = {(op.aspect_ratio_range, op.area_range, op.random_coef) for op in table.ops}
+    assert len(table.ops) == 9 and rest == {((0.5, 2), (0.1, 1), 0.15)}
+
+
+def test_resize_methods_in_every_spelling():
+    for spelling in "NEAREST_NEIGHBOR", "nearest_neighbor", "NEAREST", 1:
+        assert step("resize_image", method=spelling) == step("resize_image", method="nearest")
+    assert (
+        step("random_scale_crop_and_pad_to_square", resize_method=3).ops[1].resize_method == "area"
+    )
+    with pytest.raises(ValueError, match=r"step 1 \(resize_image\).*BICUBIC"):
+        step("resize_image", method="cubic")
+
+
+def test_resize_to_range_sends_halves_to_the_even_neighbour():
+    sample = ow.Sample(noise()[:56, :84])
+    for short in range(1, 200, 2):
+        size = step("resize_to_range", min_dimension=short, max_dimension=999)(sample).size
+        assert size == (short, round(short * 1.5))
+
+
+def test_hue_keeps_the_largest_and_smallest_channel_of_a_normalised_image():
+    steps = [{"subtract_channel_mean": {"means": [120] * 3}}, {"random_adjust_hue": {}}]
+    before = (noise() - 120.0).clip(0)
+    after = ow.translate("tensorflow", steps)(ow.Sample(noise())).image
+    assert np.allclose(after.max(2), before.max(2), atol=0.01)
+    steps[1] = {"random_adjust_hue": {"max_delta": 0}}
+    assert np.allclose(
+        ow.translate("tensorflow", steps)(ow.Sample(noise())).image, before, atol=0.01
+    )

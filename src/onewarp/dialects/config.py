@@ -9,6 +9,9 @@ from ..errors import DataError
 from ..ops import Pipeline
 from ..sample import Sample
 
+# The names of the second split, for a config that does not name its own.
+EVALUATION = ("eval", "val", "validation", "test")
+
 
 class Views(Sequence[Sample]):
     """Each sample `count` times in a row, numbered in `meta["view"]`."""

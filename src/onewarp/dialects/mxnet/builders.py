@@ -15,7 +15,6 @@ from .detection import (
     DetRandomSelectAug,
 )
 
-MEAN, STD = (123.68, 116.28, 103.53), (58.395, 57.12, 57.375)
 EIGVAL = (55.46, 4.794, 1.148)
 EIGVEC = ((-0.5675, 0.7192, 0.4009), (-0.5808, -0.0045, -0.8140), (-0.5836, -0.6948, 0.4203))
 
@@ -92,19 +91,10 @@ def CreateDetAugmenter(
         borrowed.append(image.LightingAug(pca_noise, EIGVAL, EIGVEC))
     if rand_gray > 0:
         borrowed.append(image.RandomGrayAug(min(rand_gray, 1)))
-    mean, std = constants("mean", mean, MEAN), constants("std", std, STD)
+    mean, std = image.constants("mean", mean), image.constants("std", std)
     if mean or std:
         borrowed.append(image.ColorNormalizeAug(mean, std))
     return [*ops, *map(DetBorrowAug, borrowed)]
-
-
-def constants(name: str, value: Any, usual: Sequence[float]) -> Sequence[float] | None:
-    """A `mean` or a `std`: True stands for ImageNet's."""
-    if value is None or isinstance(value, bool):
-        return usual if value else None
-    if np.size(value) not in (1, 3):
-        raise ValueError(f"{name} is True, one value or three; got {value!r}")
-    return np.ravel(value).tolist()
 
 
 def _values(value: Any) -> list[Any]:

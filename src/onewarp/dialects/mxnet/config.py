@@ -8,11 +8,9 @@ from typing import Any
 
 from ...datasets.text import read_text
 from ...yamlfile import MAX_BYTES
-from ..config import Config
+from ..config import EVALUATION, Config
 from .dumps import for_evaluation, loads
 from .tables import collate
-
-EVALUATION = ("eval", "val", "validation", "test")
 
 
 @dataclasses.dataclass(frozen=True)

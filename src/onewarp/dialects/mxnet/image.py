@@ -19,11 +19,21 @@ from ..common.geometry import OPENCV_FILTERS, Standardize, as_float, stretched
 from .base import _ImageAugmenter, container_dump
 
 GRAY = (0.21, 0.72, 0.07)
+IMAGENET = {"mean": (123.68, 116.28, 103.53), "std": (58.395, 57.12, 57.375)}
 BILINEAR, BICUBIC, AREA, BY_SIZE, ANY = 1, 2, 3, 9, 10
 
 _three = several(3, number(), "three numbers")
 Interp = Literal[0, 1, 2, 3, 4, 9, 10]
 Constants = Annotated[Any, one_or(None, number(), "three")]
+
+
+def constants(name: str, value: Any) -> Sequence[float] | None:
+    """A `mean` or a `std`: True stands for ImageNet's."""
+    if value is None or isinstance(value, bool):
+        return IMAGENET[name] if value else None
+    if np.size(value) not in (1, 3):
+        raise ValueError(f"{name} is True, one value or three; got {value!r}")
+    return np.ravel(value).tolist()
 
 
 def resized(sample: Sample, size: Sequence[int], interp: int, rng: Rng) -> Sample:
@@ -183,7 +193,7 @@ class RandomGrayAug(_ImageAugmenter):
 
 @dataclass(frozen=True)
 class ColorNormalizeAug(_ImageAugmenter):
-    """`(value - mean) / std`. Either may be None."""
+    """`(value - mean) / std`. None or False leaves one out, and True is ImageNet's."""
 
     mean: Constants = None
     std: Constants = None
@@ -191,7 +201,7 @@ class ColorNormalizeAug(_ImageAugmenter):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        step = Standardize(self.mean or 0, 1 if self.std is None else self.std)
+        step = Standardize(constants("mean", self.mean) or 0, constants("std", self.std) or 1)
         object.__setattr__(self, "step", step)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:

@@ -16,10 +16,10 @@ from ...ops.rng import make_key
 from ...render import Decoder, render_into
 from ...render.buffers import Recycler
 from .base import on_arrays
-from .builders import MEAN, STD, CreateDetAugmenter, constants
+from .builders import CreateDetAugmenter
 from .detection import DetBorrowAug
 from .drawing import outlined, show
-from .image import ForceResizeAug
+from .image import ForceResizeAug, constants
 from .sources import Item, Path, part_of, read_items
 from .steps import translate
 from .tables import DataBatch, to_table
@@ -165,7 +165,7 @@ class ImageDetIter:
         id2labels: Mapping[int, str] | None = None,
     ) -> Iterator[np.ndarray]:
         """The rest of the epoch as uint8 BGR pictures with their boxes. It uses the epoch up."""
-        mean, std = constants("mean", mean, MEAN), constants("std", std, STD)
+        mean, std = constants("mean", mean), constants("std", std)
         while True:
             data = np.empty((1, *self.data_shape), np.float32)
             label = np.full((1, *self.label_shape), -1, np.float32)

@@ -12,9 +12,17 @@ from ...geometry.size import Size
 from ...ops import Pipeline
 from ...sample import Sample
 from ..common.batches import padded_rows
-from .fields import BOXES, IMAGE_CLASSES, MASKS, VISIBILITIES, to_fields
+from .fields import (
+    BOXES,
+    CLASSES,
+    CONFIDENCES,
+    IMAGE_CLASSES,
+    MASKS,
+    SCORES,
+    VISIBILITIES,
+    to_fields,
+)
 
-CLASSES, CONFIDENCES = "groundtruth_classes", "groundtruth_confidences"
 # LVIS's lists of class ids, in a sample's meta.
 CLASS_LISTS = {
     "neg_category_ids": "groundtruth_verified_neg_classes",
@@ -94,7 +102,7 @@ class Collate:
         self, sample: Sample, masks: Any, frame: Size | None, places: list[int] | None
     ) -> dict[str, np.ndarray]:
         fields = to_fields(sample, frame)
-        scores = fields.pop("multiclass_scores", None)
+        scores = fields.pop(SCORES, None)
         if scores is None or not self.class_scores:
             scores = self.one_hot(fields[CLASSES], places)
         fields[CLASSES] = scores

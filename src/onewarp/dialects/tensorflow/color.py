@@ -97,7 +97,7 @@ class RandomAdjustContrast(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         factor = rng.uniform(self.min_delta, self.max_delta)
-        return recolored(sample, color.FromMean(partial(_about_means, factor)))
+        return recolored(sample, color.FromMean(color.AboutMean(factor)))
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,10 @@ class RandomAdjustHue(Operator):
     max_delta: Fraction = 0.02
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return recolored(sample, color.HSV(hue=rng.uniform(-self.max_delta, self.max_delta)))
+        turn = color.HSV(hue=rng.uniform(-self.max_delta, self.max_delta))
+        if sample.picture.peak == 255:
+            return recolored(sample, turn)
+        return on_levels(sample, partial(_turned_unbounded, turn))
 
 
 @dataclass(frozen=True)
@@ -202,8 +205,10 @@ def _from_third_channel(image: np.ndarray) -> np.ndarray:
     return image[..., 2:]
 
 
-def _about_means(factor: float, means: Sequence[float]) -> color.Gain:
-    return color.Gain(factor, [(1 - factor) * mean for mean in means])
+def _turned_unbounded(turn: color.HSV, sample: Sample) -> Sample:
+    """HSV is for 0..255, and a hue does not change when all channels are squeezed into that."""
+    squeezed = sample.recolor(color.Gain(1 / 16, 128), clip=False)
+    return squeezed.recolor(turn).recolor(color.Gain(16, -128 * 16))
 
 
 def _speckled(low: float, high: float, seed: int, image: np.ndarray) -> np.ndarray:

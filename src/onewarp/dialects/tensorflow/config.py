@@ -9,7 +9,7 @@ from typing import Any
 from ...datasets.text import MAX_CLASSES
 from ...errors import DataError
 from ...ops import Operator, Pipeline
-from ..config import Config
+from ..config import EVALUATION, Config
 from ..steps import registered
 from . import messages
 from .batches import Collate, class_places
@@ -26,7 +26,6 @@ SECTIONS = (
     "model", "train_config", "train_input_reader", "eval_config", "eval_input_reader",
     "graph_rewriter",
 )  # fmt: skip
-EVALUATION = ("eval", "val", "validation", "test")
 TRAINING = {
     "merge_multiple_label_boxes": False,
     "use_multiclass_scores": False,

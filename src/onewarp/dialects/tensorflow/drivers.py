@@ -12,18 +12,21 @@ from ...ops import Operator, Pipeline
 from ...sample import Sample
 from .fields import (
     BOXES,
+    CLASSES,
+    CONFIDENCES,
     DENSEPOSE,
     IMAGE_CLASSES,
     KEYPOINTS,
     MASKS,
+    SCORES,
     VISIBILITIES,
+    WEIGHTS,
     from_fields,
     to_fields,
 )
 from .functions import TABLE, translate
 from .labels import ScaleBoxesToPixelCoordinates
 
-CLASSES, WEIGHTS, SCORES = "groundtruth_classes", "groundtruth_weights", "multiclass_scores"
 RESIZERS_ONLY = ("resize_pad_to_multiple", "resize_to_max_dimension")
 PIXELS_ONLY = (
     "image_to_float", "normalize_image", "subtract_channel_mean", "rgb_to_gray", "adjust_gamma",
@@ -65,7 +68,7 @@ def get_default_func_arg_map(
     """The fields that each function, by name, must be given. Any others follow all the same."""
     switches = {
         (WEIGHTS,): include_label_weights,
-        ("groundtruth_confidences",): include_label_confidences,
+        (CONFIDENCES,): include_label_confidences,
         (SCORES,): include_multiclass_scores,
         (MASKS,): include_instance_masks,
         ("groundtruth_instance_mask_weights",): include_instance_mask_weights,

@@ -13,13 +13,14 @@ from .crops import compact
 BOXES, MASKS = "groundtruth_boxes", "groundtruth_instance_masks"
 KEYPOINTS, VISIBILITIES = "groundtruth_keypoints", "groundtruth_keypoint_visibilities"
 DENSEPOSE = "groundtruth_dp_num_points", "groundtruth_dp_part_ids", "groundtruth_dp_surface_coords"
-IMAGE_CLASSES = "groundtruth_image_classes"
+CLASSES, IMAGE_CLASSES = "groundtruth_classes", "groundtruth_image_classes"
+WEIGHTS, CONFIDENCES, SCORES = "groundtruth_weights", "groundtruth_confidences", "multiclass_scores"
 # The fields with one row an object that geometry does not move, and their columns.
 COLUMNS = {
-    "groundtruth_classes": "labels",
-    "groundtruth_weights": "weights",
-    "groundtruth_confidences": "scores",
-    "multiclass_scores": "class_scores",
+    CLASSES: "labels",
+    WEIGHTS: "weights",
+    CONFIDENCES: "scores",
+    SCORES: "class_scores",
     "groundtruth_is_crowd": "crowd",
     "groundtruth_area": "area",
     "groundtruth_difficult": "difficult",

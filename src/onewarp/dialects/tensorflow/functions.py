@@ -1,5 +1,6 @@
 """The preprocessor's functions by name. Each takes upstream's keywords and makes an operator."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,10 +11,10 @@ from ..common.tables import theirs
 from ..steps import Factory, build
 from . import color, crops, geometry, labels, padding, policies
 
-# The columns of SSD's table.
+# SSD's table. A column that is left out has one value in every row: this, or else the crop's own.
 COVERS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
-ASPECTS, AREAS, CLIPS, SKIPS = ((0.5, 2.0),) * 7, ((0.1, 1.0),) * 7, (True,) * 7, (0.15,) * 7
-Column = Sequence[Any]
+ROW = {"aspect_ratio_range": (0.5, 2.0), "random_coef": 0.15}
+Column = Sequence[Any] | None
 
 
 def image_to_float() -> Operator:
@@ -46,25 +47,25 @@ def random_distort_color(color_ordering: int = 0) -> Operator:
 
 def ssd_random_crop(
     min_object_covered: Column = COVERS,
-    aspect_ratio_range: Column = ASPECTS,
-    area_range: Column = AREAS,
+    aspect_ratio_range: Column = None,
+    area_range: Column = None,
     overlap_thresh: Column = COVERS,
-    clip_boxes: Column = CLIPS,
-    random_coef: Column = SKIPS,
+    clip_boxes: Column = None,
+    random_coef: Column = None,
 ) -> Operator:
     return _one_row(crops.RandomCropImage, locals())
 
 
 def ssd_random_crop_pad(
     min_object_covered: Column = COVERS[1:],
-    aspect_ratio_range: Column = ASPECTS[1:],
-    area_range: Column = AREAS[1:],
+    aspect_ratio_range: Column = None,
+    area_range: Column = None,
     overlap_thresh: Column = COVERS[1:],
-    clip_boxes: Column = CLIPS[1:],
-    random_coef: Column = SKIPS[1:],
-    min_padded_size_ratio: Column = ((1.0, 1.0),) * 6,
-    max_padded_size_ratio: Column = ((2.0, 2.0),) * 6,
-    pad_color: Column = (None,) * 6,
+    clip_boxes: Column = None,
+    random_coef: Column = None,
+    min_padded_size_ratio: Column = None,
+    max_padded_size_ratio: Column = None,
+    pad_color: Column = None,
 ) -> Operator:
     return _one_row(crops.RandomCropPadImage, locals())
 
@@ -72,10 +73,10 @@ def ssd_random_crop_pad(
 def ssd_random_crop_fixed_aspect_ratio(
     aspect_ratio: float = 1.0,
     min_object_covered: Column = COVERS,
-    area_range: Column = AREAS,
+    area_range: Column = None,
     overlap_thresh: Column = COVERS,
-    clip_boxes: Column = CLIPS,
-    random_coef: Column = SKIPS,
+    clip_boxes: Column = None,
+    random_coef: Column = None,
 ) -> Operator:
     last = crops.RandomCropToAspectRatio(aspect_ratio)
     aspects = [(aspect_ratio, aspect_ratio)] * _length("min_object_covered", min_object_covered)
@@ -88,11 +89,11 @@ def ssd_random_crop_pad_fixed_aspect_ratio(
     min_padded_size_ratio: Sequence[float] = (1.0, 1.0),
     max_padded_size_ratio: Sequence[float] = (2.0, 2.0),
     min_object_covered: Column = COVERS,
-    aspect_ratio_range: Column = ASPECTS,
-    area_range: Column = AREAS,
+    aspect_ratio_range: Column = None,
+    area_range: Column = None,
     overlap_thresh: Column = COVERS,
-    clip_boxes: Column = CLIPS,
-    random_coef: Column = SKIPS,
+    clip_boxes: Column = None,
+    random_coef: Column = None,
 ) -> Operator:
     crop = ssd_random_crop(
         min_object_covered, aspect_ratio_range, area_range, overlap_thresh, clip_boxes, random_coef
@@ -150,7 +151,20 @@ FUNCTIONS: dict[str, Callable[..., Operator]] = {
     "random_resize_method": geometry.RandomResizeMethod,
     "autoaugment_image": policies.AutoAugmentImage,
 }
-TABLE: dict[str, Factory] = {name: theirs(make) for name, make in FUNCTIONS.items()}
+
+
+def _factory(make: Callable[..., Operator]) -> Factory:
+    plain = theirs(make)
+
+    @functools.wraps(plain)
+    def with_any_spelling(**arguments: Any) -> Operator | None:
+        methods = arguments.keys() & {"method", "resize_method"}
+        return plain(**arguments | {key: geometry.method_of(arguments[key]) for key in methods})
+
+    return with_any_spelling
+
+
+TABLE: dict[str, Factory] = {name: _factory(make) for name, make in FUNCTIONS.items()}
 
 
 def translate(steps: Sequence[Any]) -> Pipeline:
@@ -170,12 +184,14 @@ def _unseeded(step: Any) -> Any:
     return {name: {key: value for key, value in arguments.items() if key not in ignored}}
 
 
-def _one_row(kind: type[Operator], columns: Mapping[str, Column]) -> Operator:
+def _one_row(kind: Callable[..., Operator], columns: Mapping[str, Column]) -> Operator:
     rows = _length("min_object_covered", columns["min_object_covered"])
-    for name, column in columns.items():
+    given = {name: column for name, column in columns.items() if column is not None}
+    for name, column in given.items():
         if _length(name, column) < rows:
             raise ValueError(f"min_object_covered has {rows} rows and {name} only {len(column)}")
-    return OneOf([kind(**{name: columns[name][row] for name in columns}) for row in range(rows)])
+    values = [ROW | {name: column[row] for name, column in given.items()} for row in range(rows)]
+    return OneOf([kind(**row) for row in values])
 
 
 def _length(name: str, column: Any) -> int:

@@ -4,12 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from ...errors import TargetError
-from ...geometry.size import scaled
+from ...errors import TargetError, nearest
 from ...ops import Operator, Rng
 from ...ops.arguments import Count, Fraction, Positive, Size
 from ...picture import Interpolation
@@ -22,6 +21,8 @@ Method = Literal["bilinear", "nearest", "bicubic", "area"]
 FILTERS: dict[str, Interpolation] = {
     "bilinear": "linear", "nearest": "nearest", "bicubic": "cubic", "area": "area",
 }  # fmt: skip
+# The members of `tf.image.ResizeMethod`, in the order of their values in TensorFlow 1.
+METHODS = dict(zip(("BILINEAR", "NEAREST_NEIGHBOR", "BICUBIC", "AREA"), FILTERS, strict=True))
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,13 @@ class ResizeToRange(Operator):
     per_channel_pad_value: Color = (0, 0, 0)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        size, square = sample.size, (self.max_dimension,) * 2
-        factor = min(self.min_dimension / min(size), self.max_dimension / max(size))
-        sample = shape_noted(resized(sample, scaled(size, factor), self.method))
+        (short, long), square = sorted(sample.size), (self.max_dimension,) * 2
+        # Dividing last keeps a half exact, so that it goes to the even neighbour.
+        size = [
+            round(min(side * self.min_dimension / short, side * self.max_dimension / long))
+            for side in sample.size
+        ]
+        sample = shape_noted(resized(sample, size, self.method))
         if not self.pad_to_max_dimension:
             return sample
         fill = fill_for(sample, self.per_channel_pad_value)
@@ -173,6 +178,14 @@ class RandomResizeMethod(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         size = self.target_size if isinstance(self.target_size, tuple) else (self.target_size,) * 2
         return resized(sample, size, rng.choice(tuple(FILTERS)))
+
+
+def method_of(value: Any) -> str:
+    """A method, from its name in either case or from its number."""
+    known: dict[Any, str] = {**METHODS, "NEAREST": "nearest", **dict(enumerate(FILTERS))}
+    if (key := value if isinstance(value, int) else str(value).upper()) not in known:
+        raise ValueError(f"there is no method {value}; {nearest(str(key), METHODS)}")
+    return known[key]
 
 
 def resized(sample: Sample, size: Sequence[int], method: str = "bilinear") -> Sample:

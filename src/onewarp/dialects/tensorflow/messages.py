@@ -4,15 +4,12 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
-from ...errors import nearest
 from .functions import TABLE
+from .geometry import method_of
 from .message import Message
 
 Step = dict[str, Any]
 
-METHODS = {
-    "BILINEAR": "bilinear", "NEAREST_NEIGHBOR": "nearest", "BICUBIC": "bicubic", "AREA": "area",
-}  # fmt: skip
 CROP = {
     "min_object_covered": 1.0, "min_aspect_ratio": 0.75, "max_aspect_ratio": 1.33,
     "min_area": 0.1, "max_area": 1.0, "overlap_thresh": 0.3, "clip_boxes": True, "random_coef": 0.0,
@@ -50,7 +47,7 @@ def resizer(holder: Message) -> list[Step]:
     common = {"resize_method": "BILINEAR", "convert_to_grayscale": False}
     try:
         values = message.read({**common, **RESIZERS[name]})
-        gray, method = values.pop("convert_to_grayscale"), _method(values.pop("resize_method"))
+        gray, method = values.pop("convert_to_grayscale"), method_of(values.pop("resize_method"))
         return [_resizer(name, values, method), *[{"rgb_to_gray": {}}] * gray]
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
@@ -82,12 +79,6 @@ def _fields(**defaults: Any) -> Callable[[Message], Step]:
     return lambda message: {
         name: None if value == () else value for name, value in message.read(defaults).items()
     }
-
-
-def _method(name: str) -> str:
-    if name.upper() not in METHODS:
-        raise ValueError(f"there is no method {name}; {nearest(name, METHODS)}")
-    return METHODS[name.upper()]
 
 
 def _ranges(values: Step) -> Step:
@@ -128,7 +119,7 @@ def _jitter(message: Message) -> Step:
 
 def _resize(message: Message) -> Step:
     values = message.read({"new_height": 0, "new_width": 0, "method": "BILINEAR"})
-    return {**values, "method": _method(values["method"])}
+    return {**values, "method": method_of(values["method"])}
 
 
 def _resize_method(message: Message) -> Step:
