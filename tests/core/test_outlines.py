@@ -108,3 +108,10 @@ def test_coco_masks_agree_with_pycocotools(shared):
         ours = ow.Sample(np.zeros(size, np.uint8), **given).masks[0]
         scores.append((ours & theirs).sum() / (ours | theirs).sum())
     assert np.mean(scores) >= 0.97
+
+
+@given(arrays(bool, (12, 16), fill=st.nothing()))
+def test_a_dialects_halved_mask_is_flipped_as_it_was_drawn(mask):
+    halved = ow.Sample(blank(12, 16), masks=[mask]).resize((6, 8), boxes="free")
+    flipped = halved.warp([[-1, 0, 8], [0, -1, 6]], boxes="free")
+    assert np.array_equal(flipped.masks[0], mask[1::2, 1::2][::-1, ::-1])

@@ -8,6 +8,7 @@ import numpy as np
 from ..jit import inner_kernel, kernel
 from .clipping import SLACK, clip_rings
 from .outlines import extent, signed_area
+from .raster import TIE
 
 FIT, ENCLOSE, FREE = range(3)
 ENDLESS = 2**30  # an old frame this large cuts nothing, not even at the left and top
@@ -34,6 +35,16 @@ def _map_rings(points: np.ndarray, rings: np.ndarray, step: np.ndarray, out: np.
             q = np.uint64((rings[r] + rings[r + 1] - 1 - p if mirrored else p) - rings[0])
             x, y = np.float64(points[np.uint64(p), 0]), np.float64(points[np.uint64(p), 1])
             out[q, 0], out[q, 1] = _map(step, x, y)
+
+
+@inner_kernel
+def _settle_ties(points: np.ndarray) -> None:
+    """A framework draws its masks at every step, so an edge through pixel centres has fallen to
+    one side before the next flip. Move such an edge a hair to that side."""
+    for point in points:
+        for axis in range(2):
+            if abs(point[axis] - np.floor(point[axis]) - 0.5) < TIE:
+                point[axis] -= 4 * TIE
 
 
 @inner_kernel
@@ -131,6 +142,8 @@ def move_objects(
             for p in range(length):
                 new_points[used + p, 0], new_points[used + p, 1] = own[p, 0], own[p, 1]
 
+        if rule != FIT:
+            _settle_ties(new_points[used : used + length])
         if refit and (length == 0 or share < 1e-7):
             continue
         whole, box = (box[2] - box[0]) * (box[3] - box[1]), outline if refit else box
