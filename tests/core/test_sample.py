@@ -1,5 +1,6 @@
 """Making, reading, mixing and undoing samples."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -409,3 +410,36 @@ def test_nearest_after_a_flip_picks_the_pixels_that_it_would_of_a_flipped_copy(m
     assert np.array_equal(
         folded, ow.Sample(turned.image).resize(size, interpolation="nearest").image
     )
+
+
+@pytest.mark.parametrize("op", [ow.Affine(10), ow.Crop((15, 0, 100, 80))], ids=repr)
+def test_a_polygon_without_area_does_not_take_its_box_away(op, tmp_path):
+    zeros, line, whole = [0] * 8, [10, 10, 10, 10, 30, 40, 20, 25], [10, 10, 30, 10, 30, 40, 10, 40]
+    shapes = [[zeros], [line, whole, zeros], [line], [whole]]
+    Image.fromarray(blank()).save(tmp_path / "a.png")
+    row = {"image_id": 1, "category_id": 1, "bbox": [10, 10, 20, 30]}
+    coco = {
+        "images": [{"id": 1, "file_name": "a.png", "width": 100, "height": 80}],
+        "categories": [{"id": 1, "name": "thing"}],
+        "annotations": [{"id": n, "segmentation": s, **row} for n, s in enumerate(shapes)],
+    }
+    (tmp_path / "coco.json").write_text(json.dumps(coco))
+    read = ow.read_dataset(tmp_path / "coco.json", images=tmp_path)[0]
+    for sample in read, ow.Sample(blank(), boxes=BOX * 4, polygons=shapes):
+        assert sample.masks.sum((1, 2)).tolist() == [0, 600, 0, 600]
+        np.testing.assert_allclose(op(sample).boxes, op(ow.Sample(blank(), boxes=BOX * 4)).boxes)
+
+
+@pytest.mark.parametrize(
+    "fields", [{"polygons": [[rectangle(*BOX[0])]]}, {"rotated_boxes": [[20, 25, 20, 30, 0]]}]
+)
+def test_to_source_makes_tight_boxes_for_predictions_without_any(fields):
+    result = ow.Affine(30, size=200)(ow.Sample(blank(), **fields))
+    found = result.to_source(**{name: getattr(result, name) for name in fields})
+    np.testing.assert_allclose(found.boxes, BOX, atol=1e-2)
+
+
+def test_to_source_fills_a_map_as_the_sample_does():
+    sample = ow.Sample(blank(), semantic=np.ones((80, 100), np.uint8), semantic_fill=-100)
+    result = sample.crop(BOX[0])
+    assert np.unique(result.to_source(semantic=result.semantic).semantic).tolist() == [-100, 1]

@@ -109,7 +109,10 @@ def test_polygons_that_are_none(tmp_path):
 NUMBERS = (
     st.integers(-99, 999) | st.floats(-1e4, 1e4) | st.floats(0, 640).map(lambda x: round(x, 2))
 )
-RINGS = st.lists(st.tuples(NUMBERS, NUMBERS), min_size=3, max_size=6)
+# With a triangle among its points, since a ring along one line is left out.
+RINGS = st.lists(st.tuples(NUMBERS, NUMBERS), max_size=6).map(
+    lambda points: [*points[:1], (0, 0), (9e3, 0), (0, 9e3), *points[1:]]
+)
 
 
 @given(st.lists(st.lists(RINGS, min_size=1, max_size=3), min_size=1, max_size=4), st.booleans())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..geometry.matrix import scaling
-from ..geometry.outlines import Outlines, offsets, orient
+from ..geometry.outlines import Outlines, offsets, orient, without_lines
 from ..geometry.raster import trace
 from ..geometry.rle import trace_runs
 from ..geometry.size import Size
@@ -58,7 +58,7 @@ class Polygons:
 
     def done(self) -> Outlines:
         rings, objects = offsets(self.lengths.done()), offsets(self.counts.done())
-        outlines = Outlines(self.points.done(), rings, objects)
+        outlines = without_lines(Outlines(self.points.done(), rings, objects))
         if len(outlines.points):
             orient(*outlines, False)
         return outlines

@@ -147,6 +147,38 @@ def _boxes(points: np.ndarray, rings: np.ndarray, objects: np.ndarray) -> np.nda
     return boxes
 
 
+def without_lines(outlines: Outlines) -> Outlines:
+    """Drop the rings whose points lie on one line, such as a placeholder of zeros, so that no box
+    is fitted to them. It works in place, on arrays that are still being made."""
+    points, rings, objects = outlines
+    count = _drop_lines(points, rings, objects) if len(points) else 0
+    return Outlines(points[: rings[count]], rings[: count + 1], objects)
+
+
+@kernel
+def _drop_lines(points: np.ndarray, rings: np.ndarray, objects: np.ndarray) -> int:
+    first = start = kept = written = 0
+    for n in range(1, len(objects)):
+        for r in range(first, objects[n]):
+            stop, dx, dy, flat = rings[r + 1], 0.0, 0.0, True
+            for p in range(start, stop):
+                x, y = points[p, 0] - points[start, 0], points[p, 1] - points[start, 1]
+                if dx * y != dy * x:
+                    flat = False
+                    break
+                if x or y:
+                    dx, dy = x, y
+            if not flat:
+                for p in range(stop - start if written < start else 0):
+                    points[written + p, 0] = points[start + p, 0]
+                    points[written + p, 1] = points[start + p, 1]
+                kept, written = kept + 1, written + stop - start
+                rings[kept] = written
+            start = stop
+        first, objects[n] = objects[n], kept
+    return kept
+
+
 @kernel
 def orient(points: np.ndarray, rings: np.ndarray, objects: np.ndarray, holes: bool) -> None:
     """Make parts run clockwise and holes the other way, in place."""

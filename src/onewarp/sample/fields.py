@@ -9,7 +9,7 @@ import numpy as np
 
 from ..geometry import boxes as upright
 from ..geometry import rle, rotated
-from ..geometry.outlines import Outlines
+from ..geometry.outlines import Outlines, without_lines
 from ..geometry.raster import trace
 from ..geometry.size import Size
 from .objects import Objects
@@ -52,7 +52,7 @@ def make_objects(
     if len(set(counts.values())) > 1:
         raise ValueError(f"every per-object field needs one row an object; got {counts}")
     if "boxes" not in columns:
-        columns["boxes"] = _derived_boxes(columns, outlines, max(counts.values(), default=0))
+        columns["boxes"] = derived_boxes(columns, outlines, max(counts.values(), default=0))
     return Objects.of(columns, outlines, symmetry)
 
 
@@ -139,7 +139,7 @@ def _polygons(polygons: Any) -> Outlines:
                     f"(x, y) points; object {place} has one of shape {ring.shape}"
                 )
         objects.append(rings)
-    return Outlines.from_rings(objects)
+    return without_lines(Outlines.from_rings(objects))
 
 
 def _mask(mask: Any, size: Size) -> Outlines:
@@ -158,7 +158,7 @@ def _keypoints(points: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(points).any(2, keepdims=True), np.float32(0), points)
 
 
-def _derived_boxes(
+def derived_boxes(
     columns: dict[str, np.ndarray], outlines: Outlines | None, count: int
 ) -> np.ndarray:
     if "rotated_boxes" in columns:

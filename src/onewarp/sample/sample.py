@@ -158,12 +158,13 @@ class Sample(Verbs):
             normalized=self.view.normalized if normalized is None else normalized,
         )
         maps = {
-            name: self.trail.map_back(name, values, self.size)
+            name: self.trail.map_back(name, values, self.size, self.maps.get(name))
             for name in MAPS
             if (values := given.pop(name, None)) is not None
         }
         objects = self.trail.objects_back(
-            predictions(given, self.size, view, self.objects.symmetry)
+            predictions(given, self.size, view, self.objects.symmetry),
+            given.get("boxes") is not None,
         )
         origin = self.origin or Picture(self.trail.source_size, (), opaque=False)
         return Sample.of(

@@ -10,7 +10,7 @@ from ..geometry.matrix import IDENTITY, Matrix, determinant, inverse, multiply, 
 from ..geometry.moving import ENDLESS
 from ..geometry.raster import trace
 from ..geometry.size import Size
-from .fields import as_column, make_objects, make_outlines
+from .fields import as_column, derived_boxes, make_objects, make_outlines
 from .images import Map, make_map
 from .objects import Objects
 from .points import Symmetry
@@ -36,8 +36,11 @@ class Trail(NamedTuple):
     def source_size(self) -> Size:
         return self.before[0].source_size if self.before else self.size
 
-    def objects_back(self, objects: Objects) -> Objects:
-        """No row is dropped and no point hidden; boxes and outlines end inside the source."""
+    def objects_back(self, objects: Objects, boxed: bool) -> Objects:
+        """No row is dropped and no point hidden; boxes and outlines end inside the source.
+
+        Unless the objects came `boxed`, their boxes are made there, so that no turn loosens them.
+        """
         back, columns = inverse(self.matrix), dict(objects.columns)
         points = {name: columns.pop(name) for name in ("keypoints", "densepose") if name in columns}
         turned = objects._replace(columns=columns).warp(back, (ENDLESS, ENDLESS), self.size, "free")
@@ -49,17 +52,19 @@ class Trail(NamedTuple):
         turned.columns.update(objects.symmetry.apply(turned.columns, determinant(back) < 0))
         if self.before:
             trail, grid, size = self.before
-            return trail.objects_back(turned.distort(grid, size, back=True))
-        return turned.with_columns(
-            boxes=turned.boxes.clip(0, np.array(self.size[::-1] * 2, np.float32))
+            return trail.objects_back(turned.distort(grid, size, back=True), boxed)
+        outlines = turned.outlines if "outlined" in columns else None
+        boxes = (
+            turned.boxes if boxed else derived_boxes(turned.columns, outlines, len(turned.boxes))
         )
+        return turned.with_columns(boxes=boxes.clip(0, np.array(self.size[::-1] * 2, np.float32)))
 
-    def map_back(self, name: str, values: Any, size: Size) -> Map:
+    def map_back(self, name: str, values: Any, size: Size, like: Map | None) -> Map:
         if self.before:
             raise ValueError(
                 f"to_source cannot take `{name}` back through a distortion; pass masks"
             )
-        map = make_map(name, values, np.shape(values)[:2])
+        map = make_map(name, values, np.shape(values)[:2], like.fill if like else None)
         back = multiply(inverse(self.matrix), _to_full_size(map.picture.size, size))
         return map.warp(back, self.size, map.fill)
 
