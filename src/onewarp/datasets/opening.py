@@ -35,6 +35,7 @@ FORMATS = {
     "kitti": ".driving.kitti",
     "images": ".formats.images",  # last: it is tried only when no other fits
 }
+MAX_WRAPPERS = 4
 ALIASES = {"lvis": "coco", "darknet": "yolo", "retinaface": "wider"}
 ALIASES |= {"lyft": "nuscenes", "mmdet3d": "infos", "paddlex": "infos"}
 
@@ -83,9 +84,16 @@ def read_dataset(
             densepose_tables=None if densepose_tables is None else _absolute(densepose_tables),
         )
         name, reader, sources = _recognize(request, format)
+        served: set[str | None] = set()
         _check_options(name, reader, options)
-        for source in _choose(request.path, sources, split):
-            parts.append(in_classes(reader.read(source, request, **options), request))
+        for source in (chosen := _choose(request.path, sources, split)):
+            data = in_classes(reader.read(source, request, **options), request)
+            if len(chosen) > 1 and isinstance(data, Dataset):  # `trainval` repeats two others
+                paths = list(map(data.path_of, range(len(data))))
+                if served.intersection(paths):
+                    data = data[[row for row, image in enumerate(paths) if image not in served]]
+                served.update(filter(None, paths))
+            parts.append(data)
         problems += request.problems
     if not problems and not sum(map(len, parts)):
         raise DataError(f"{path} lists no images; check that its files are not empty")
@@ -141,11 +149,16 @@ def _recognize(request: Request, format: str | None) -> tuple[str, ModuleType, M
         names, request.named = [family], True
         if names[0] not in FORMATS:
             raise ValueError(f"there is no format {format!r}; {nearest(format, FORMATS)}")
-    found: list[tuple[str, ModuleType, Mapping[str, Any]]] = []
-    for name in names:
-        reader = importlib.import_module(FORMATS[name], __package__)
-        if not (found and name == "images") and (sources := reader.splits(request)):
-            found.append((name, reader, sources))
+    labeled = [name for name in names if name != "images"]
+    found, outer = _fitting(request, labeled), request.folder
+    for _ in range(MAX_WRAPPERS if request.is_folder else 0):
+        if found or len(request.folder.folders) != 1:
+            break
+        request.folder = request.folder.folders[0]  # an archive, unpacked into a folder
+        found = _fitting(request, labeled)
+    if not found and "images" in names:
+        request.folder = outer
+        found = _fitting(request, ["images"])
     if len(found) > 1:
         choices = " or ".join(f"format={name!r}" for name, _, _ in found)
         raise DataError(f"{request.path} holds labels in several formats; pass {choices}")
@@ -155,6 +168,11 @@ def _recognize(request: Request, format: str | None) -> tuple[str, ModuleType, M
             "file, or the folder just above its labels and images"
         )
     return found[0]
+
+
+def _fitting(request: Request, names: list[str]) -> list[tuple[str, ModuleType, Mapping[str, Any]]]:
+    readers = ((name, importlib.import_module(FORMATS[name], __package__)) for name in names)
+    return [(name, reader, found) for name, reader in readers if (found := reader.splits(request))]
 
 
 def _check_options(name: str, reader: ModuleType, options: Mapping[str, Any]) -> None:

@@ -2,11 +2,13 @@
 
 import collections
 import contextlib
+import json
 import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ...errors import DataError
@@ -40,7 +42,14 @@ def splits(request: Request) -> dict[str, list[str]]:
         for path in (folder.prefix + name for name in names if len(names) <= MOST_FILES):
             if _is_coco(path):
                 found.setdefault(split_at(path), []).append(path)
-    return {name: paths for name, paths in found.items() if name or len(found) == 1}
+    # A file of no known split counts if it is named like them: CVAT's `instances_default.json`.
+    others = found.pop("", []) if len(found) > 1 else []
+    starts = {path.rpartition("_")[0] for paths in found.values() for path in paths}
+    for path in others:
+        start, _, end = path.rpartition("_")
+        if start in starts and os.sep not in end and os.path.basename(start):
+            found.setdefault(os.path.splitext(end)[0], []).append(path)
+    return found
 
 
 def read(
@@ -106,8 +115,29 @@ def read(
             objects.labels.done()
         ]
         return draft.finish(request, [str(id) for id in ids], ids)
-    classes = [str(each.id if each.name is None else each.name).strip() for each in categories]
-    return draft.finish(request, classes, [_whole(category.id) for category in categories])
+    classes = _names(categories)
+    data = draft.finish(request, classes, [_whole(category.id) for category in categories])
+    # Converters often number each split's classes as they meet them; a label must mean one class.
+    usual = _training_classes(request) if request.is_folder else []
+    distinct = len(set(usual)) == len(usual) and len(set(classes)) == len(classes)
+    return data.remap(usual) if distinct and set(classes) <= set(usual) else data
+
+
+def _training_classes(request: Request) -> list[str]:
+    """Those of the training split, if its file has them near its start or its end."""
+    with contextlib.suppress(ValueError, DataError, RecursionError, msgspec.ValidationError):
+        path = _preferred(splits(request).get("train") or [""])
+        text = _ends(path).decode(errors="replace")
+        if key := re.search(r'"categories"\s*:\s*', text):
+            listed = msgspec.convert(
+                json.JSONDecoder().raw_decode(text, key.end())[0], list[Category]
+            )
+            return _names(_categories(listed, path))
+    return []
+
+
+def _names(categories: list[Category]) -> list[str]:
+    return [str(each.id if each.name is None else each.name).strip() for each in categories]
 
 
 def is_points(path: str) -> bool:
@@ -209,7 +239,7 @@ def _image_rows(
 def _add_points(draft: Draft, objects: Collector, categories: list[Category]) -> None:
     """Keypoints, DensePose points, CVAT's turned boxes and the `ignore` flag."""
     count, counts = len(draft.owners), objects.point_counts.done()
-    named = {tuple(category.keypoints) for category in categories if category.keypoints}
+    named = {tuple(map(str, category.keypoints)) for category in categories if category.keypoints}
     if len(counts) or (named and not count):
         names = next(iter(named)) if len(named) == 1 else ()
         slots = len(names) or max(int(counts.max(initial=0)), *map(len, named), 0)

@@ -34,7 +34,7 @@ class Image(Entry):
 class Category(Entry):
     id: Id
     name: Id | None = None
-    keypoints: list[str] | None = None
+    keypoints: list[Id] | None = None
 
 
 class Attributes(Entry):

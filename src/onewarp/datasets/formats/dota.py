@@ -17,7 +17,7 @@ from ..folders import Folder
 from ..numbering import named
 from ..pairing import is_note, paired
 from ..problems import shown
-from ..request import Request, split_below
+from ..request import Request, other_splits, split_below
 from ..stores import Files
 from ..text import fields, first_lines, listed_classes, read_lines
 
@@ -46,7 +46,9 @@ def read(source: Source, request: Request) -> Dataset:
     stems = [name[:-4] for name in labels.files(".txt")[:32]]
     split = split_below(request.folder, labels)
     near = [labels, *likely_folders(labels.parent, split, labels.name)]
-    near = list(Folder(request.images).walk(1)) if request.images else near
+    if request.images:  # another split may have the same names
+        top = Folder(request.images)
+        near = sorted(top.walk(3), key=lambda folder: split_below(top, folder) != split)
     images = next((folder for folder in near if folder.stems.keys() & map(str.lower, stems)), None)
     if images is None:
         raise DataError(f"the images for {labels.path} are not near it; pass images=")
@@ -80,7 +82,8 @@ def read(source: Source, request: Request) -> Dataset:
         written=corners,
         corners=corners,
     )
-    rest = _names([folder for folder in source.everything if folder is not labels])
+    everything = [*source.everything, *filter(holds_dota, other_splits(request.folder))]
+    rest = _names([folder for folder in everything if folder is not labels])
     listed = listed_classes(labels.parent, request.folder)
     return draft.finish(request, named(draft, list(seen), listed, () if request.classes else rest))
 

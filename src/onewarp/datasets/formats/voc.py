@@ -17,10 +17,11 @@ from ..draft import Draft
 from ..finding import find_images, likely_folders
 from ..folders import Folder, parts_of, stem_of
 from ..numbering import named
-from ..request import Request, split_below, split_of
+from ..request import Request, other_splits, split_below, split_folder, split_of
 from ..shapes import MapFiles, Painted
 from ..stores import Files
 from ..text import (
+    CLASS_LISTS,
     MAX_LABEL_BYTES,
     MAX_LIST_BYTES,
     first_lines,
@@ -58,11 +59,10 @@ def splits(request: Request) -> dict[str, Source]:
     sets = [(part, part.root.child("ImageSets")) for part in everything]
     several = len({folder for _, folder in sets if folder}) > 1
     for part, folder in sets:
-        listings = dict(_listings(folder)) if folder and part.folder.parent is part.root else {}
+        listings = _listings(folder, part.root) if part.folder.parent is part.root else {}
         for name, path in listings.items():
-            found.setdefault(f"{part.root.name}/" * several + name, []).append(
-                Part(part.folder, path)
-            )
+            home = part.root if not folder and _lists_pairs(path) else part.folder
+            found.setdefault(f"{part.root.name}/" * several + name, []).append(Part(home, path))
         if not listings:
             found.setdefault(split_below(request.folder, part.folder), []).append(part)
     if len(found) > 1 or "" not in found:
@@ -95,7 +95,8 @@ def read(source: Source, request: Request, one_based: bool = True) -> Dataset:
                 rows.extend([len(files), number, seen.setdefault(label, len(seen)), *box, *flags])
             files.append(file or str(part.listing))
             sizes.append([_number(root.findtext(f"size/{side}")) for side in ("height", "width")])
-        beside = [part.folder, *likely_folders(part.root, "", part.folder.name)]
+        split = split_below(part.root, part.folder)
+        beside = [part.folder, *likely_folders(part.root, split, part.folder.name)]
         paths += find_images(names, request, part.folder.path, beside, part.root, others)
         roots += [part.root] * len(names)
     table = rows.done()
@@ -116,7 +117,8 @@ def read(source: Source, request: Request, one_based: bool = True) -> Dataset:
             draft.maps["semantic"] = semantic
         if instances := _maps("panoptic", "SegmentationObject", roots, paths, request):
             draft.shapes = Painted(instances)
-    rest = () if request.classes else _other_names(source.everything, set(files))
+    siblings = [Part(f) for f in other_splits(request.folder) if _holds_voc(f, False)]
+    rest = () if request.classes else _other_names(source.everything + siblings, set(files))
     listed = listed_classes(*(part.root for part in source.parts), request.folder)
     return draft.finish(request, named(draft, list(seen), listed, rest))
 
@@ -128,9 +130,7 @@ def _of_file(request: Request) -> dict[str, Source]:
         return {"": Source([Part(home, request.path)], [Part(home)])}
     if request.suffix == ".txt" and home.parent.name.lower() == "imagesets":
         folder = home.parent.parent.child("Annotations")
-    elif request.suffix == ".txt" and "".join(first_lines(request.path, 1)).lower().endswith(
-        ".xml"
-    ):
+    elif request.suffix == ".txt" and _lists_pairs(request.path):
         folder = home
     if not folder:
         return {}
@@ -145,17 +145,30 @@ def _holds_voc(folder: Folder, sure: bool) -> bool:
     return any(sure or re.search(r"<annotation[\s>]", head) for head in heads)
 
 
-def _listings(sets: Folder) -> Iterator[tuple[str, str]]:
-    """The lists of splits, without those that mark one class's images with 1 and -1."""
-    for folder, prefix in (
-        (sets.child("Main") or sets, ""),
-        (sets.child("Segmentation"), "segmentation/"),
-    ):
-        for name in folder.files(".txt") if folder else ():
-            assert folder
-            head = first_lines(folder.prefix + name, 1)
-            if head and not ("_" in name and re.search(r"\s(-?1|0)$", head[0])):
-                yield prefix + name[:-4], folder.prefix + name
+def _lists_pairs(path: str) -> bool:
+    return "".join(first_lines(path, 1)).lower().endswith(".xml")
+
+
+def _listings(sets: Folder | None, root: Folder) -> dict[str, str]:
+    """The list of each split: in `ImageSets`, or else beside the folder of XML files."""
+    if not sets:
+        return {name: path for name, path in _lists(root) if split_folder(name)}
+    main, masked = (
+        dict(_lists(sets.child("Main") or sets)),
+        dict(_lists(sets.child("Segmentation"))),
+    )
+    if not main or (len(main) == 1 and main.keys() == masked.keys()):  # CVAT repeats its one list
+        return main or masked
+    return main | {f"segmentation/{name}": path for name, path in masked.items()}
+
+
+def _lists(folder: Folder | None) -> Iterator[tuple[str, str]]:
+    """Without the lists of classes, and those that mark one class's images with 1 and -1."""
+    for name in folder.files(".txt") if folder else ():
+        assert folder
+        head = name.lower() not in CLASS_LISTS and first_lines(folder.prefix + name, 1)
+        if head and not ("_" in name and re.search(r"\s(-?1|0)$", head[0])):
+            yield name[:-4], folder.prefix + name
 
 
 def _entries(part: Part, request: Request) -> Iterator[tuple[str, str]]:

@@ -113,7 +113,21 @@ def read(
         else:
             both = told is None and (lengths == 8).all() and _only_quadrilaterals(source, request)
             _read_shapes(draft, rows, told, both, request)
-    return draft.finish(request, numbered(draft, request, layout.classes()))
+    return draft.finish(request, numbered(draft, request, _classes(draft, files, layout)))
+
+
+def _classes(draft: Draft, files: list[str], layout: Layout) -> list[str]:
+    """Folders that were labeled apart each count by their own list, and are renumbered to one."""
+    lists = layout.class_lists(files)
+    if len({*map(tuple, lists.values())}) < 2:
+        return next(iter(lists.values()), None) or layout.classes()
+    classes = list(dict.fromkeys(itertools.chain(*lists.values())))
+    labels, homes = np.asarray(draft.columns["labels"]), np.array([*map(os.path.dirname, files)])
+    for home, names in lists.items():
+        numbers = {float(n): classes.index(name) for n, name in enumerate(names)}
+        mine = (homes == home)[draft.owners]
+        labels[mine] = [numbers.get(label, -1) for label in labels[mine].tolist()]
+    return classes
 
 
 def _pairs(places: list[Place], layout: Layout, request: Request) -> Iterator[tuple[str, str]]:

@@ -18,6 +18,7 @@ from ..text import MAX_CLASSES, first_lines, listed_classes, read_classes, read_
 from .dota import holds_dota
 
 Place = Folder | str  # a folder of images, or a text file that lists some
+_IMAGES = re.compile(r"(?<![a-z])(jpegimages|images?|imgs?)(?![a-z])", re.IGNORECASE)
 
 
 class _Literal(yaml.SafeLoader):
@@ -50,13 +51,30 @@ class Layout(NamedTuple):
             names = [given.get(n, n) for n in range(max(given, default=-1) + 1)]
         if isinstance(names, list) and names:
             return [str(n if name is None else name) for n, name in enumerate(names)]
-        folders = [place for places in self.places.values() for place in places]
-        near = [
-            f for place in folders if isinstance(place, Folder) for f in (labels_of(place), place)
-        ]
         count = str(self.settings.get("nc", self.settings.get("classes")))
         numbers = range(min(int(count), MAX_CLASSES) if re.fullmatch("[0-9]{1,9}", count) else 0)
-        return listed_classes(self.root, *filter(None, near)) or [*map(str, numbers)]
+        return listed_classes(self.root) or [*map(str, numbers)]
+
+    def class_lists(self, files: list[str]) -> dict[str, list[str]]:
+        """Unless the names are declared, the list of classes nearest to each folder of labels."""
+        if self.settings.get("names"):
+            return {}
+        places = (place for place in chain(*self.places.values()) if isinstance(place, Folder))
+        pairs = [(labels_of(images) or images, images) for images in places]
+        pairs += [(Folder(home),) * 2 for home in dict.fromkeys(map(os.path.dirname, files))]
+        lists: dict[str, list[str]] = {}
+        for labels, images in pairs:
+            if labels.path not in lists:
+                near = labels, images, *_up_to(self.root, labels), self.root
+                lists[labels.path] = listed_classes(*near)
+        return {path: names for path, names in lists.items() if names}
+
+
+def _up_to(top: Folder, folder: Folder) -> Iterator[Folder]:
+    """A folder and those above it, as far as they are below `top`."""
+    while folder.path.startswith(top.prefix) and folder.path != top.path:
+        yield folder
+        folder = folder.parent
 
 
 def find_layout(request: Request) -> Layout | None:
@@ -66,6 +84,16 @@ def find_layout(request: Request) -> Layout | None:
     if not layout and not (request.is_folder and any(map(_is_yolo, request.folder.walk(2)))):
         return None
     top, places = Folder(request.images), dict[str, list[Place]]()
+    if (
+        layout and layout.deep
+    ):  # the splits that it declares hold, where they are among these images
+        for split, folders in layout.places.items():
+            if inside := [
+                f for f in folders if isinstance(f, Folder) and f.prefix.startswith(top.prefix)
+            ]:
+                places[split] = [*inside]
+        if places:
+            return layout._replace(places=places)
     for folder in top.walk():
         if folder.has(*IMAGE_SUFFIXES):
             places.setdefault(split_below(top, folder), []).append(folder)
@@ -100,10 +128,14 @@ def labels_of(images: Folder) -> Folder | None:
     """The same path with `labels` for `images`; else `labels` nearby; else the folder itself."""
     folder, tail = images, list[str]()
     for _ in range(6):
-        if folder.name.lower() in ("images", "jpegimages", "image", "imgs", "img"):
-            for name in ("labels", "label", "annotations"):
-                if (found := folder.parent.child(name, *tail)) and found.has(".txt"):
+        if _IMAGES.search(folder.name):
+            for word in ("labels", "label", "annotations"):
+                found = _follow(folder.parent, [_IMAGES.sub(word, folder.name), *tail])
+                if isinstance(found, Folder) and found.has(".txt"):
                     return found
+            flat = folder.parent.child("labels")  # one folder of labels for all splits
+            if flat and not flat.folders and _has_labels(flat, images):
+                return flat
         folder, tail = folder.parent, [folder.name, *tail]
     return next((f for f in (images.child("labels"), images) if f and _has_labels(f, images)), None)
 
@@ -115,6 +147,8 @@ def labels_for(images: Folder, request: Request) -> Folder | None:
     found = [folder for folder in request.folder.walk(3) if _has_labels(folder, images)]
     split = split_below(Folder(request.images), images)
     found = [f for f in found if not split or split_below(request.folder, f) in (split, "")]
+    if (usual := labels_of(images)) and usual.path in (folder.path for folder in found):
+        return usual
     found = [folder for folder in found if folder.name == images.name] or found
     if len(found) > 1:
         raise DataError(
@@ -152,22 +186,33 @@ def _described(path: str, home: Folder) -> Layout | None:
     settings = {str(key).lower(): value for key, value in settings.items()}
     if not settings.keys() & {"names", "nc", "classes"}:
         return None
-    base = settings.get("path") and _locate(str(settings["path"]), [home], exact=True)
+    base = settings.get("path") and _base(str(settings["path"]), home)
     bases = [base, home] if isinstance(base, Folder) else [home]
     places: dict[str, list[Place]] = {}
     for key, value in settings.items():
-        if split_folder(key) and value:
+        if key.isalnum() and split_folder(key) and value:
             entries = value if isinstance(value, list) else [value]
             found = [_locate(str(entry), bases) for entry in entries]
             if any(found) and not all(found):
                 raise DataError(
                     f"{path}: {entries[found.index(None)]!r}, of `{key}`, does not exist"
                 )
-            places[split_folder(key)] = list(filter(None, found))
+            places.setdefault(split_folder(key), []).extend(filter(None, found))
     if not any(places.values()):  # its paths are no help, so look where things usually are
         usual = _by_custom(home)
         return Layout(path, bases[0], settings, usual if "" in usual else places | usual)
     return Layout(path, bases[0], settings, places, deep=True)
+
+
+def _base(entry: str, home: Folder) -> Place | None:
+    """Ultralytics counts `path` from its own folder of datasets, which may be near the file."""
+    found, name = _locate(entry, [home], exact=True), parts_of(entry)[-1:]
+    if found or name == [home.name] or home.child("labels") or home.child("train"):
+        return found
+    near = (
+        top.child(*between, *name) for top in (home, home.parent) for between in ([], ["datasets"])
+    )
+    return next(filter(None, near), None)
 
 
 def _locate(entry: str, bases: list[Folder], exact: bool = False) -> Place | None:
@@ -201,7 +246,17 @@ def _customary(request: Request) -> Layout | None:
     for labels, tail in ((top, []), (top.parent, [top.name])):
         if labels.name.lower() == "labels":
             top = labels.parent.child("images", *tail) or top
-    return _inherited(top, places) if (places := _by_custom(top)) else None
+    if not (places := _by_custom(top)):
+        return None
+    folders = (place for place in chain(*places.values()) if isinstance(place, Folder))
+    below = dict.fromkeys(folder for place in folders for folder in _up_to(top, place))
+    layouts = [layout for folder in below for layout in _descriptions(folder)]
+    if len({tuple(layout.classes()) for layout in layouts}) > 1:
+        files = ", ".join(layout.file for layout in layouts)
+        raise DataError(f"several files describe a dataset; pass one of them: {files}")
+    if len(layouts) == 1 and layouts[0].deep:
+        return layouts[0]
+    return layouts[0]._replace(places=places, deep=False) if layouts else _inherited(top, places)
 
 
 def _by_custom(top: Folder) -> dict[str, list[Place]]:
