@@ -1,6 +1,7 @@
 """How everything here is timed: CPU time on one core, with the contenders taking turns."""
 
 import ctypes
+import gc
 import itertools
 import json
 import os
@@ -53,6 +54,10 @@ def race(contenders, images, turn=128, batch=BATCH):
     """
     totals = dict.fromkeys(contenders, 0.0)
     for number in range(-1, images // turn):
+        if number == 0:
+            # Or one contender would pay, by chance, for a pass over all that the peers imported.
+            gc.collect()
+            gc.freeze()
         for name, batches in contenders.items():
             start = time.process_time()
             for _ in range(turn // batch):

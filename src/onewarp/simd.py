@@ -101,19 +101,21 @@ class Memory:
         if past_cache:
             store.set_metadata("nontemporal", self.builder.module.add_metadata([_type("i32")(1)]))
 
+    def prefetch(self, at: Lanes) -> None:
+        """Start fetching a cache line. Any place is safe, also one outside the array."""
+        pointer = self.builder.bitcast(
+            self.builder.gep(self.array.data, [at.value]), _type("i8").as_pointer()
+        )
+        read, keep, data = map(_type("i32"), (0, 2, 1))
+        _call(self.builder, "llvm.prefetch.p0", None, pointer, read, keep, data)
+
     def pick(self, start: Lanes, places: Lanes) -> Lanes:
         """LANES words from among the 2 * LANES at `start`. Only where `can_pick()`."""
-        from llvmlite import ir
-        from numba.core.cgutils import get_or_insert_function
-
         if not _has_avx512(self.context):
             return places
         halves = self.load(start).value, places.value, self.load(start + LANES).value
-        kind = ir.FunctionType(places.value.type, [places.value.type] * 3)
-        shuffle = get_or_insert_function(
-            self.builder.module, kind, "llvm.x86.avx512.vpermi2var.d.512"
-        )
-        return places.new(self.builder.call(shuffle, halves))
+        shuffle = "llvm.x86.avx512.vpermi2var.d.512"
+        return places.new(_call(self.builder, shuffle, places.value.type, *halves))
 
     def _pointer(self, at: Any, kind: str, count: int) -> Any:
         from numba.core.cgutils import do_boundscheck
@@ -163,6 +165,14 @@ def can_pick(typing: Any) -> Any:
     from numba import types
 
     return types.boolean(), lambda context, *_: _type("i1")(_has_avx512(context))
+
+
+def _call(builder: Any, name: str, returned: Any, *arguments: Any) -> Any:
+    from llvmlite import ir
+    from numba.core.cgutils import get_or_insert_function
+
+    kind = ir.FunctionType(returned or ir.VoidType(), [argument.type for argument in arguments])
+    return builder.call(get_or_insert_function(builder.module, kind, name), arguments)
 
 
 def _has_avx512(context: Any) -> bool:

@@ -4,6 +4,8 @@
 source pixels that may be read.
 """
 
+import math
+
 import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as index
@@ -24,6 +26,12 @@ def _byte(word: int, shift: int) -> f32:
 def _pair(words: Memory, at: Lanes) -> Lanes:
     """Two neighbours in one load."""
     return words.load(at, 0, "i64")
+
+
+@vector
+def _prefetch(words: Memory, at: Lanes) -> None:
+    """A kept or cached source is in main memory, and the processor does not look across pages."""
+    words.prefetch(at)
 
 
 @vector
@@ -73,6 +81,10 @@ def resize_words(
         first, last = columns[x], columns[x + count - 1]
         low, high = min(first, last), max(first, last) + len(across)
         _down(source_bytes, rows[y - top], down, y - top, 4 * low, 4 * high, sums, line_bytes)
+        for ahead in range(2, 2 + math.ceil(min(abs(back[4]), 3.0))):
+            coming = rows[y - top] + (len(down) + ahead if back[4] > 0 else -ahead)
+            for at in range(low, high, LANES):
+                _prefetch(words, coming * words.shape[1] + at)
         if len(across) == 1 and high - low == count and abs(abs(back[0]) - 1) < 1e-9:
             _unpack(line[low:high], last < first, row)
         else:
@@ -205,6 +217,7 @@ def warp_words(
         np.zeros(width, index),
     )
     row, at, next_row = new_row(3, width), new_row(2, width), flat[words.shape[1] :]
+    ahead = words.shape[1] * (4 if back[4] > 0 else -3)
     upper, lower = above.view(np.uint32), below.view(np.uint32)
     for r in range(len(runs)):
         y, x, count = runs[r, 0], runs[r, 1], runs[r, 2] - runs[r, 1]
@@ -212,6 +225,8 @@ def warp_words(
         _split(at[0], at[1], padded(count), words.shape[0], words.shape[1], places)
         for i in range(index(count)):
             above[i], below[i] = _pair(flat, places[i]), _pair(next_row, places[i])
+        for i in range(0, count, 8):
+            _prefetch(flat, places[i] + ahead)
         _bilinear(upper, lower, at, padded(count), row)
         finish(row, y, x, count, program, out, shape)
 
