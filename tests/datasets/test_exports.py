@@ -74,6 +74,9 @@ EXPORTS = {
     },
     "VOC for segmentation": FLAT_VOC
     | inside("ImageSets/Segmentation", {"train.txt": "a\n", "val.txt": "val\n"}),
+    "YOLO with class_names.txt": yolo("{}", "{}") | {"class_names.txt": "cat\ndog\n"},
+    "VOC with a folder a video": voc("JPEGImages/{}ley", "Annotations/{}ley")
+    | inside("ImageSets/Main", {"train.txt": "trainley/a\n", "val.txt": "valley/a\n"}),
     "COCO unpacked twice": inside("a/b", COCO | {"val/_annotations.coco.json": DOGS}),
     "COCO numbered apart": COCO
     | {"val/_annotations.coco.json": coco_text(categories=[{"id": 1, "name": "dog"}])},
@@ -136,3 +139,12 @@ def test_keypoints_may_be_named_by_numbers(tmp_path):
     text = coco_text([{"keypoints": [15, 15, 2]}], [{"id": 1, "name": "cat", "keypoints": [1]}])
     data = read(lay_out(tmp_path, {"a.jpg": None, "labels.json": text}))
     assert list(data.keypoint_names) == ["1"]
+
+
+def test_one_folder_of_images_is_divided_as_its_labels_are(tmp_path):
+    files = {"labels/train/a.txt": ROWS[0], "labels/val/b.txt": ROWS[1]}
+    files["data.yaml"] = "train: images/train\nval: images/val\n" + NAMES
+    lay_out(tmp_path, inside("set", files) | {"photos/a.jpg": None, "photos/b.jpg": None})
+    for split, objects in (("train", CAT), ("val", DOG), ("all", CAT + DOG)):
+        data = read(tmp_path / "set/data.yaml", images=tmp_path / "photos", split=split)
+        assert objects_of(data) == objects

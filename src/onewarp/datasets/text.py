@@ -13,7 +13,14 @@ MAX_LABEL_BYTES = 2**24  # for one image's labels
 MAX_LIST_BYTES = 2**30  # for a file that covers a dataset
 MAX_LINE = 2**22
 MAX_CLASSES = 10**6
-CLASS_LISTS = ("classes.txt", "label_list.txt", "labels.txt", "_classes.txt", "_darknet.labels")
+CLASS_LISTS = (
+    "classes.txt",
+    "label_list.txt",
+    "labels.txt",
+    "_classes.txt",
+    "_darknet.labels",
+    "class_names.txt",
+)
 
 
 def read_limited(path: str, limit: int) -> bytes:

@@ -45,6 +45,11 @@ class Part(NamedTuple):
                 return folder.parent
         return self.folder
 
+    @property
+    def nested(self) -> bool:
+        """Whether it is one of the folders in `Annotations`, as for the frames of one video."""
+        return self.folder.parent.parent is self.root
+
 
 class Source(NamedTuple):
     parts: list[Part]
@@ -59,7 +64,10 @@ def splits(request: Request) -> dict[str, Source]:
     sets = [(part, part.root.child("ImageSets")) for part in everything]
     several = len({folder for _, folder in sets if folder}) > 1
     for part, folder in sets:
-        listings = _listings(folder, part.root) if part.folder.parent is part.root else {}
+        listings = _listings(folder, part.root)
+        if part.folder.parent is not part.root:  # lists count here if their lines have folders
+            nested = part.nested and not split_folder(part.folder.name)
+            listings = {n: path for n, path in listings.items() if nested and _lists_paths(path)}
         for name, path in listings.items():
             home = part.root if not folder and _lists_pairs(path) else part.folder
             found.setdefault(f"{part.root.name}/" * several + name, []).append(Part(home, path))
@@ -149,6 +157,10 @@ def _lists_pairs(path: str) -> bool:
     return "".join(first_lines(path, 1)).lower().endswith(".xml")
 
 
+def _lists_paths(path: str) -> bool:
+    return not _lists_pairs(path) and any(len(parts_of(s)) > 1 for s in first_lines(path, 64))
+
+
 def _listings(sets: Folder | None, root: Folder) -> dict[str, str]:
     """The list of each split: in `ImageSets`, or else beside the folder of XML files."""
     if not sets:
@@ -182,6 +194,9 @@ def _entries(part: Part, request: Request) -> Iterator[tuple[str, str]]:
         if pair := re.fullmatch(r"(.+?\.\w{3,4})\s+(.+\.xml)", line[:8192], re.IGNORECASE):
             yield os.path.join(part.folder.path, *pair[2].replace("\\", "/").split("/")), pair[1]
             continue
+        inner = parts_of(line)[-2:-1]
+        if inner != [part.folder.name] if part.nested else inner and part.folder.child(*inner):
+            continue  # another folder's
         stems = [stem_of((parts_of(each) or [""])[-1]) for each in (line, line.split()[0])]
         stem = next((s for s in stems if s.lower() in files), stems[0])
         if not (file := files.get(stem) or files.get(stem.lower(), "")):

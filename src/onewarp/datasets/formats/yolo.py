@@ -17,14 +17,14 @@ from ..draft import Draft
 from ..finding import find_images
 from ..folders import IMAGE_SUFFIXES, Folder
 from ..numbering import numbered
-from ..pairing import paired
+from ..pairing import label_files, paired
 from ..problems import shown
 from ..request import Request
 from ..shapes import Drawn, Polygons
 from ..stores import Files
 from ..text import MAX_LIST_BYTES, numbers, read_lines
 from .coco import MAX_KEYPOINTS
-from .yolo_layout import Layout, Place, find_layout, labels_for
+from .yolo_layout import Layout, Picked, Place, find_layout, labels_for
 
 Task = Literal["detect", "segment", "pose", "obb"]
 
@@ -132,6 +132,13 @@ def _classes(draft: Draft, files: list[str], layout: Layout) -> list[str]:
 
 def _pairs(places: list[Place], layout: Layout, request: Request) -> Iterator[tuple[str, str]]:
     for place in places:
+        if isinstance(place, Picked):
+            files = label_files(place.labels)
+            names = [
+                n for stem, alike in place.images.stems.items() if stem in files for n in alike
+            ]
+            yield from paired(place.images, place.labels, request, names)
+            continue
         if isinstance(place, Folder):
             for folder in place.walk() if layout.deep else [place]:
                 if folder.has(*IMAGE_SUFFIXES):

@@ -17,7 +17,15 @@ from ..request import Request, split_below, split_folder, split_of
 from ..text import MAX_CLASSES, first_lines, listed_classes, read_classes, read_lines
 from .dota import holds_dota
 
-Place = Folder | str  # a folder of images, or a text file that lists some
+
+class Picked(NamedTuple):
+    """Of a folder with the images of all splits, those that have labels in another."""
+
+    images: Folder
+    labels: Folder
+
+
+Place = Folder | str | Picked  # a str is a text file that lists images
 _IMAGES = re.compile(r"(?<![a-z])(jpegimages|images?|imgs?)(?![a-z])", re.IGNORECASE)
 
 
@@ -97,9 +105,24 @@ def find_layout(request: Request) -> Layout | None:
     for folder in top.walk():
         if folder.has(*IMAGE_SUFFIXES):
             places.setdefault(split_below(top, folder), []).append(folder)
+    if places == {"": [top]}:
+        places = _by_labels(top, request.folder) or places
     return (
         layout._replace(places=places, deep=False) if layout else _inherited(request.folder, places)
     )
+
+
+def _by_labels(images: Folder, top: Folder) -> dict[str, list[Place]]:
+    """The splits of one folder of images, if their folders of labels share no name."""
+    folders = [folder for folder in top.walk(3) if _has_labels(folder, images)]
+    splits = [split_below(top, folder) for folder in folders]
+    names = [name.lower() for f in folders for name in f.files(".txt") if not is_note(name)]
+    if not all(splits) or len(set(splits)) < len(splits) or len(set(names)) < len(names):
+        return {}
+    return {
+        split: [Picked(images, labels) if len(folders) > 1 else images]
+        for split, labels in zip(splits, folders, strict=True)
+    }
 
 
 def _find_layout(request: Request) -> Layout | None:
