@@ -1,17 +1,28 @@
 """Object-detection data from files to training batches: plan first, touch the pixels once."""
 
-# ruff: noqa: I001, F403
-from . import recipes as recipes
-from .errors import DataError as DataError, DataWarning as DataWarning, TargetError as TargetError
-from .picture import color as color
-from .sample import Sample as Sample, Scene as Scene
-from .sample.database import build_object_database as build_object_database
-from .geometry import boxes3d as boxes3d
-from .ops import *
-from .loading import Batch as Batch, Loader as Loader
-from .loading import Mixture as Mixture, WorkerError as WorkerError
-from .datasets import Dataset as Dataset, read_dataset as read_dataset
-from .datasets import write_dataset as write_dataset
-from .datasets import coco_results as coco_results, dataset_splits as dataset_splits
-from .datasets import from_huggingface as from_huggingface, from_rows as from_rows
-from .dialects import load_config as load_config, register as register, translate as translate
+from . import ops, recipes
+from .datasets import (
+    Dataset,
+    coco_results,
+    dataset_splits,
+    from_huggingface,
+    from_rows,
+    read_dataset,
+    write_dataset,
+)
+from .dialects import load_config, register, translate
+from .errors import DataError, DataWarning, TargetError
+from .geometry import boxes3d
+from .loading import Batch, Loader, Mixture, WorkerError
+from .ops import *  # noqa: F403
+from .picture import color
+from .sample import Sample, Scene
+from .sample.database import build_object_database
+
+__all__ = [
+    "Batch", "DataError", "DataWarning", "Dataset", "Loader", "Mixture", "Sample", "Scene",
+    "TargetError", "WorkerError", "boxes3d", "build_object_database", "coco_results", "color",
+    "dataset_splits", "from_huggingface", "from_rows", "load_config", "read_dataset", "recipes",
+    "register", "translate", "write_dataset",
+]  # fmt: skip
+__all__ += ops.__all__

@@ -1,6 +1,7 @@
 """The `kernel` decorator: Numba, imported on first use and cached on disk."""
 
 import functools
+import gc
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +10,8 @@ Function = Callable[..., Any]  # Numba mixes number types more freely than a typ
 
 # Not "nnan" or "ninf": kernels rely on comparisons to keep a NaN from becoming an index.
 FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
+COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+COMPILED: set[str] = set()  # the modules whose kernels this process did not find on disk
 
 
 class _Kernel:
@@ -20,7 +23,7 @@ class _Kernel:
 
     @functools.cached_property
     def compiled(self) -> Any:
-        compiled = _numba().njit(nogil=True, error_model="numpy", **self.options)(self.function)
+        compiled = _numba().njit(**COMMON, **self.options)(self.function)
         try:
             compiled.enable_caching()
         except RuntimeError:
@@ -66,9 +69,14 @@ def fast_kernel(function: Function) -> Function:
     return _Kernel(function, fastmath=FAST_MATH)
 
 
+def helper_kernel(function: Function) -> Function:
+    """A kernel for other kernels to call, which is quicker to compile."""
+    return _Inner(function, no_cpython_wrapper=True)
+
+
 def inner_kernel(function: Function) -> Function:
-    """A fast kernel for other kernels to call. It cannot allocate, and counts no references."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    """A fast helper kernel that cannot allocate, and so counts no references."""
+    options = {"_nrt": False, "no_cpython_wrapper": True}
     return _Inner(function, fastmath=FAST_MATH, **options)
 
 
@@ -77,15 +85,23 @@ def _numba() -> Any:
     import numba
     from numba.core import event
 
-    class Announcer(event.Listener):
+    class Compiling(event.Listener):
+        """Says so; and pauses the garbage collector, whose passes are a tenth of the wait."""
+
+        collecting: list[bool] = []
+
         def on_start(self, event: Any) -> None:
-            if event.data["dispatcher"].py_func.__module__.startswith("onewarp."):
+            self.collecting.append(gc.isenabled())
+            if (module := event.data["dispatcher"].py_func.__module__).startswith("onewarp."):
+                COMPILED.add(module)
                 _say("compiling kernels for this machine; they are kept for next time")
+                gc.disable()
 
         def on_end(self, event: Any) -> None:
-            pass
+            if self.collecting.pop():
+                gc.enable()
 
-    event.register("numba:compile", Announcer())
+    event.register("numba:compile", Compiling())
     return numba
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ..loading import Batch
-from ..loading.drawing import Form, draw_images, draw_labels
+from ..loading.filling import Form, draw_images, draw_labels
 from ..loading.machine import find_ranks
 from ..loading.scenes import assemble_scenes
 from ..ops import Operator

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import helper_kernel
 from .outlines import extent
 
 SLACK = 1e-3  # pixels: rounding must not count as a cut
 
 
-@kernel
+@helper_kernel
 def clip_rings(
     points: np.ndarray, rings: np.ndarray, height: float, width: float
 ) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -25,7 +25,7 @@ def clip_rings(
     return points, rings, cut
 
 
-@kernel
+@helper_kernel
 def _clip_side(
     points: np.ndarray, rings: np.ndarray, axis: int, edge: float, sign: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +74,7 @@ def _clip_side(
     return new_points[:written], new_rings[: closed + 1]
 
 
-@kernel
+@helper_kernel
 def sort_by(items: np.ndarray, count: int, keys: np.ndarray) -> None:
     """Shell sort: there are usually two items, and NumPy's sort takes seconds to compile."""
     gap = count

@@ -5,7 +5,7 @@ A `step` is an array of the matrix, then the old and the new frame's height and 
 
 import numpy as np
 
-from ..jit import inner_kernel, kernel
+from ..jit import helper_kernel, inner_kernel, kernel
 from .clipping import SLACK, clip_rings
 from .outlines import extent, signed_area
 from .raster import TIE
@@ -66,7 +66,7 @@ def _area(points: np.ndarray, rings: np.ndarray) -> float:
     return abs(total)
 
 
-@kernel
+@helper_kernel
 def _with_room(buffer: np.ndarray, length: int) -> np.ndarray:
     grown = np.empty((2 * length,) + buffer.shape[1:], buffer.dtype)  # noqa: RUF005
     old, new = buffer.reshape(-1), grown.reshape(-1)
@@ -75,7 +75,7 @@ def _with_room(buffer: np.ndarray, length: int) -> np.ndarray:
     return grown
 
 
-@kernel
+@helper_kernel
 def _cut(
     points: np.ndarray, rings: np.ndarray, step: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, float]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import inner_kernel, kernel
+from ..jit import helper_kernel, inner_kernel, kernel
 
 
 class Outlines(NamedTuple):
@@ -197,7 +197,7 @@ def orient(points: np.ndarray, rings: np.ndarray, objects: np.ndarray, holes: bo
                         points[start + i, axis], points[stop - 1 - i, axis] = b, a
 
 
-@kernel
+@helper_kernel
 def _encloses(points: np.ndarray, outer: int, outer_stop: int, start: int, stop: int) -> bool:
     """Tests the middles of edges, since a hole may touch its part at a corner."""
     for p in range(start, stop):

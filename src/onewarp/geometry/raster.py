@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..jit import kernel
+from ..jit import helper_kernel, kernel
 from .clipping import sort_by
 from .outlines import Outlines, extent, offsets
 from .size import Size, check_pixels
@@ -51,7 +51,7 @@ def trace(masks: Iterable[np.ndarray], corners: Iterable[tuple[int, int]] = ()) 
     return Outlines(np.concatenate(points), offsets(lengths), offsets([len(r) for r in rings]))
 
 
-@kernel
+@helper_kernel
 def _first(position: float, count: int) -> int:
     """The first pixel whose centre is at or past a position, kept within 0 to `count`."""
     return math.ceil(min(position - 0.5 - TIE, count)) if position > 0 else 0

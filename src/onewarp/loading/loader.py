@@ -17,11 +17,12 @@ from ..render import Decoder, Layout
 from . import state
 from .cache import CachingDecoder, prepare
 from .cuda import find_device, on_device
-from .drawing import Form
+from .filling import Form
 from .machine import default_workers, find_ranks
 from .maker import Made, Maker, Partners
 from .order import Cursor, Job, Last, Order
 from .sampling import find_repeats, fingerprint, sizes_of
+from .warmup import load_kernels
 from .workers import Workers
 
 OnError = Literal["raise", "skip"]
@@ -195,6 +196,7 @@ class Loader:
         return self._made_on_cpu(jobs)
 
     def _made_on_cpu(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
+        load_kernels()  # forked workers inherit them; spawned ones find them on disk
         if not self.workers:
             return (self.maker.make(job) for job in jobs)
         if not (self._workers and self._workers.usable):

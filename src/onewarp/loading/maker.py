@@ -9,7 +9,7 @@ from ..ops.rng import make_key
 from ..render import Decoder
 from ..sample import Scene
 from .batch import Batch
-from .drawing import Buffers, Form, Take, draw_images, draw_labels
+from .filling import Buffers, Form, Take, draw_images, draw_labels
 from .order import Job
 from .scenes import assemble_scenes
 

@@ -16,7 +16,7 @@ from ..sample.cloud import Cloud, Part
 from ..sample.rig import MATRICES
 from ..sample.scene_fields import OPTIONAL
 from .batch import NEVER_NONE, Batch
-from .drawing import Form, Take, draw_images, draw_labels
+from .filling import Form, Take, draw_images, draw_labels
 from .tensors import tensor_maker
 
 STACKED = ("depth", "img_depth")

@@ -17,7 +17,6 @@ from typing import Any
 from .maker import Made, Maker
 from .order import Job
 from .shared import GRAIN, Reader, Region, Writer, unpack
-from .warmup import load_kernels
 from .worker import Failure, Packed, by_value, serve
 
 
@@ -107,8 +106,6 @@ class Workers:
         if method != "fork" and (method or sys.platform != "linux"):
             self._writer = Writer(Region())
             sent = Packed(self._writer.region, self._writer.pack(maker, by_value()))
-        else:
-            load_kernels()  # forked workers inherit them; spawned ones find them on disk
         self.workers.extend(Worker(sent) for _ in range(count))
 
     @property

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...jit import kernel
+from ...jit import helper_kernel, kernel
 
 # How `search` draws a window's sides.
 BY_ASPECT, BY_SIDES, IN_PIXELS = range(3)
@@ -12,19 +12,19 @@ BY_ASPECT, BY_SIDES, IN_PIXELS = range(3)
 OBLONG, SQUARE, ANCHORED = range(3)
 
 
-@kernel
+@helper_kernel
 def _uniform(state: np.ndarray, low: float, high: float) -> float:
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return low + (high - low) * ((state[0] >> np.uint64(11)) * 2.0**-53)
 
 
-@kernel
+@helper_kernel
 def _whole(state: np.ndarray, low: float, high: float) -> int:
     """Both ends are included, and `low` stands for an empty range."""
     return int(min(_uniform(state, low, max(low, high) + 1.0), max(low, high)))
 
 
-@kernel
+@helper_kernel
 def _overlap(box: np.ndarray, window: tuple[float, float, float, float]) -> tuple[float, float]:
     """Their IoU, and the share of the box that is inside, which is exactly 1 if all of it is."""
     x1, y1, x2, y2 = np.float64(box[0]), np.float64(box[1]), np.float64(box[2]), np.float64(box[3])
@@ -121,7 +121,7 @@ def sample_windows(
     return windows[:count]
 
 
-@kernel
+@helper_kernel
 def _anywhere(
     row: np.ndarray, height: float, width: float, square: bool, state: np.ndarray
 ) -> tuple[float, float, float, float]:
@@ -134,7 +134,7 @@ def _anywhere(
     return left, top, left + across, top + down
 
 
-@kernel
+@helper_kernel
 def _around_a_box(
     boxes: np.ndarray,
     height: float,
@@ -162,7 +162,7 @@ def _around_a_box(
     return left, top, left + side, top + side
 
 
-@kernel
+@helper_kernel
 def _accepts(
     row: np.ndarray, boxes: np.ndarray, window: tuple[float, float, float, float], every_box: bool
 ) -> bool:

@@ -8,7 +8,7 @@ from numpy import float32 as f32
 from numpy import uint64 as index
 
 from ...jit import fast_kernel
-from .rows import finish, padded
+from .rows import color_row, padded, store_row
 from .runs import span
 from .taps import taps
 from .words import locate
@@ -47,7 +47,8 @@ def resize_floats(
                     plane[i] += (
                         shifted[index(at[i] * channels)] * weights[i] if weights[i] else f32(0)
                     )
-        finish(row, y, x + left, count, program, out, shape)
+        color_row(row, padded(count), program)
+        store_row(row, y, x + left, count, out, shape)
 
 
 @fast_kernel
@@ -65,7 +66,8 @@ def warp_floats(
         y, x, count = runs[r, 0], runs[r, 1], runs[r, 2] - runs[r, 1]
         locate(back, region, kind, y, x, count, xs, ys)
         sample_points(pixels, xs[:count], ys[:count], row)
-        finish(row, y, x, count, program, out, shape)
+        color_row(row, padded(count), program)
+        store_row(row, y, x, count, out, shape)
 
 
 @fast_kernel

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as index
 
-from ...jit import fast_kernel, inner_kernel
+from ...jit import fast_kernel, helper_kernel, inner_kernel
 from ..program import GAIN, GAMMA, HUE, LINEAR, ROW
 from .streaming import stream
 
@@ -17,7 +17,7 @@ def padded(count: int) -> int:
     return (count + BLOCK - 1) // BLOCK * BLOCK
 
 
-@fast_kernel
+@helper_kernel
 def new_row(channels: int, width: int) -> np.ndarray:
     """Zeroed planes that start on a cache line. `width` is already padded."""
     memory = np.zeros(channels * width + 16, f32)
@@ -32,21 +32,6 @@ def clamp(value: f32, low: f32, high: f32) -> f32:
     return value if value < high else high
 
 
-@inner_kernel
-def finish(
-    row: np.ndarray,
-    y: int,
-    x: int,
-    count: int,
-    program: np.ndarray,
-    out: np.ndarray,
-    shape: np.ndarray,
-) -> None:
-    if len(program):
-        _color(row, padded(count), program)
-    _store(row, y, x, count, out, shape)
-
-
 @fast_kernel
 def draw_flat(
     color: np.ndarray, runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray
@@ -54,13 +39,13 @@ def draw_flat(
     row = new_row(len(color), padded(shape[4]))
     for c in range(len(color)):
         row[c] = color[c]
-    _color(row, row.shape[1], program)
+    color_row(row, row.shape[1], program)
     for i in range(len(runs)):
-        _store(row, runs[i, 0], runs[i, 1], runs[i, 2] - runs[i, 1], out, shape)
+        store_row(row, runs[i, 0], runs[i, 1], runs[i, 2] - runs[i, 1], out, shape)
 
 
 @inner_kernel
-def _color(row: np.ndarray, count: int, program: np.ndarray) -> None:
+def color_row(row: np.ndarray, count: int, program: np.ndarray) -> None:
     at = 0
     while at < len(program):
         step = program[at]
@@ -138,7 +123,9 @@ def _half(value: f32) -> np.uint32:
 
 
 @inner_kernel
-def _store(row: np.ndarray, y: int, x: int, count: int, out: np.ndarray, shape: np.ndarray) -> None:
+def store_row(
+    row: np.ndarray, y: int, x: int, count: int, out: np.ndarray, shape: np.ndarray
+) -> None:
     """`out` is raw bytes; `shape` is their kind, then the steps between planes, rows and pixels."""
     kind, plane_step, step, n = shape[0], shape[1], index(shape[3]), index(count)
     start, top = y * shape[2] + x * shape[3], f32(255)

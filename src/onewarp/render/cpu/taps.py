@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...jit import kernel
+from ...jit import helper_kernel, kernel
 
 # The order of `Interpolation`.
 ANTIALIAS, LINEAR, NEAREST, CUBIC, AREA, LANCZOS, ANTIALIAS_CUBIC = range(7)
@@ -60,7 +60,7 @@ def byte_taps(
     return firsts, weights
 
 
-@kernel
+@helper_kernel
 def _weight(distance: float, width: float, step: float, kind: int) -> float:
     x = distance / width
     if kind <= LINEAR:

@@ -12,7 +12,7 @@ from numpy import uint64 as index
 
 from ...jit import fast_kernel, inner_kernel
 from ...simd import LANES, Lanes, Memory, can_pick, vector
-from .rows import BLOCK, clamp, finish, level, new_row, padded
+from .rows import BLOCK, clamp, color_row, level, new_row, padded, store_row
 from .runs import span
 from .taps import NEAREST, byte_taps
 
@@ -92,7 +92,8 @@ def resize_words(
                 _gather(line, columns[x:], count, tap, abs(back[0]) <= 4, fetched)
                 second = across[tap + 1, x:] if tap + 1 < len(across) else none
                 _across(halves, across[tap, x:], second, padded(count), tap > 0, row)
-        finish(row, y, x + left, count, program, out, shape)
+        color_row(row, padded(count), program)
+        store_row(row, y, x + left, count, out, shape)
 
 
 @inner_kernel
@@ -228,7 +229,8 @@ def warp_words(
         for i in range(0, count, 8):
             _prefetch(flat, places[i] + ahead)
         _bilinear(upper, lower, at, padded(count), row)
-        finish(row, y, x, count, program, out, shape)
+        color_row(row, padded(count), program)
+        store_row(row, y, x, count, out, shape)
 
 
 @inner_kernel

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy import uint64 as index
 
-from ...jit import inner_kernel, kernel
+from ...jit import helper_kernel, inner_kernel
 from ...simd import LANES, Lanes, Memory, vector
 
 RING = 32  # the planes hold only the last so many rows, and so stay in the cache
 
 
-@kernel
+@helper_kernel
 def to_words(
     planes: np.ndarray, across: int, down: int,
     left: int, top: int, right: int, bottom: int, words: np.ndarray,
