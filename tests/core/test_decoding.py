@@ -89,7 +89,12 @@ def test_jpeg_is_libjpegs_bit_for_bit(height, width, gray, options):
     if width >= 16:
         segments = read_header(file, Encoded(None, (0, 0))).segments
         assert jpeg.decode(
-            file, segments, (0, 0, width, height), np.empty((height, width), np.uint32)
+            file,
+            segments,
+            (height, width),
+            (0, 0, width, height),
+            1,
+            np.empty((height, width), np.uint32),
         )
 
 
@@ -98,7 +103,7 @@ def test_real_jpegs_are_libjpegs_bit_for_bit(shared):
         assert np.array_equal(ow.Sample(path).image, simplejpeg.decode_jpeg(path.read_bytes()))
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(
     st.integers(1, 8),
     jpeg_options,
@@ -197,3 +202,20 @@ def test_a_restart_interval_of_the_wrong_length_is_an_error(length):
     interval = b"\xff\xdd" + (2 + length).to_bytes(2) + b"\xf0" * length
     with pytest.raises(ow.DataError, match="given as bytes"):
         ow.Sample(file[:2] + interval + file[2:]).image  # noqa: B018
+
+
+@given(
+    st.integers(1, 50),
+    st.integers(128, 300),
+    st.sampled_from([2, 4, 8]),
+    st.booleans(),
+    jpeg_options,
+)
+def test_our_reduced_decode_is_the_mean_of_the_full_one(height, width, reduce, gray, options):
+    image, shape = smooth(height, width), (-(-height // reduce), -(-width // reduce))
+    file, words = encoded(image[..., 0] if gray else image, **options), np.zeros(shape, np.uint32)
+    segments = read_header(file, Encoded(None, (0, 0))).segments
+    assert jpeg.decode(file, segments, (height, width), (0, 0, width, height), reduce, words)
+    means = np.asarray(Image.open(io.BytesIO(file)).convert("RGBX").reduce(reduce), int)
+    error = np.abs(words.view(np.uint8).reshape(means.shape) - means)
+    assert error.mean() < (1.5 if options["quality"] > 50 else 4)

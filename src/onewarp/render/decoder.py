@@ -22,6 +22,8 @@ from .sampling import pixel_bounds
 # Chroma is interpolated from the next row of blocks, so the last rows decoded can differ from
 # those of a full decode. With this many to spare, a result never depends on where we stopped.
 SPARE_ROWS = 32
+# Bytes a pixel. Under this, the library's smaller transforms gain more than our entropy decoding.
+DENSE = 0.12
 TILED_BYTES = 2**29
 
 
@@ -88,9 +90,10 @@ class Decoder:
     def _jpeg(self, data: bytes, header: Header, need: Need, whole: bool) -> np.ndarray | None:
         """By the quickest way that serves. None if the file is odd, so that Pillow should try."""
         region = pixel_bounds(header.size, header.to_upright, None if whole else need.bounds)
-        if header.height_at and need.reduce == 1:
-            words = self._buffers.take(header.size, np.uint32)
-            if jpeg.decode(data, header.segments, region, words):
+        (height, width), reduce = header.size, need.reduce
+        if header.height_at and (reduce == 1 or len(data) > DENSE * height * width):
+            words = self._buffers.take((-(-height // reduce), -(-width // reduce)), np.uint32)
+            if jpeg.decode(data, header.segments, header.size, region, reduce, words):
                 return words
         rows, at = (region[3] + SPARE_ROWS) // 16 * 16, header.height_at
         # A file with no end may be cut off, and only a full decode would notice.

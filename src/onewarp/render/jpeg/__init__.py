@@ -1,8 +1,8 @@
 """A decoder for the usual JPEG: baseline, one scan, grey or YCbCr at 4:4:4, 4:2:2 or 4:2:0.
 
 It exists because decoding is most of every recipe's cost, and no wheel exposes libjpeg-turbo's
-cropping. It gives the library's pixels bit for bit, transforms only the blocks that are visible,
-and leaves every file that is unusual or damaged in any way to the library.
+cropping. At full scale it gives the library's pixels bit for bit. It transforms only the blocks
+that are visible, and leaves every file that is unusual or damaged to the library.
 """
 
 from collections.abc import Sequence
@@ -17,14 +17,19 @@ from .tables import read_tables
 def decode(
     data: bytes,
     segments: Sequence[tuple[int, int, int]],
+    size: tuple[int, int],
     region: tuple[int, int, int, int],
+    reduce: int,
     words: np.ndarray,
 ) -> bool:
-    """Fill at least left, top, right, bottom of H x W RGBX words. False if it cannot."""
+    """Fill the RGBX words that show left, top, right, bottom of the image. False if it cannot.
+
+    Each word is the mean of `reduce` x `reduce` pixels, which is not bit for bit the library's.
+    """
     tables = read_tables(data, segments)
     if tables is None or words.shape[1] < LANES:
         return False
-    (height, width), (across, down) = words.shape, tables.sampling
+    (height, width), (across, down) = size, tables.sampling
     columns, rows = -(-width // (8 * across)), -(-height // (8 * down))
     interval = tables.restart_interval or columns * rows
     starts = np.empty(-(-columns * rows // interval) + 1, np.int64)
@@ -32,5 +37,5 @@ def decode(
     stream = np.empty(len(scan) + PADDING, np.uint8)
     if not unstuff(scan, stream, starts):
         return False
-    layout = np.array((*region, across, down, interval))
+    layout = np.array((*region, columns, rows, across, down, interval, reduce))
     return decode_scan(stream, starts, tables.codes, tables.quantizers, layout, words)

@@ -42,6 +42,45 @@ def to_words(
             _convert(luma, blue, red, line, min(x, len(line) - LANES))
 
 
+@helper_kernel
+def to_fewer_words(
+    planes: np.ndarray, across: int, down: int, reduce: int,
+    left: int, top: int, right: int, bottom: int, words: np.ndarray,
+) -> None:  # fmt: skip
+    """The same at 1 / `reduce`, where there are still at least LANES words to a row."""
+    right = max(-(-right // reduce), LANES)
+    left = min(left // reduce, right - LANES)
+    means, sums = np.full((3, right - left), 128, np.uint8), np.empty(planes.shape[2], np.uint16)
+    for y in range(top // reduce, -(-bottom // reduce) if bottom > top else 0):
+        for c in range(len(planes)):
+            wide, high = (reduce // across, reduce // down) if c else (reduce, reduce)
+            _average(planes[c], left * wide, y * high, wide, high, sums, means[c])
+        line = words[y, left:right]
+        for x in range(0, len(line), LANES):
+            _convert(means[0], means[1], means[2], line, min(x, len(line) - LANES))
+
+
+@inner_kernel
+def _average(
+    plane: np.ndarray, x: int, y: int, wide: int, high: int, sums: np.ndarray, means: np.ndarray
+) -> None:
+    """Along a row of rectangles from (x, y), whose sides are powers of two."""
+    count, bits = len(means) * wide, 0
+    sums[:count] = 0
+    for line in range(y, y + high):
+        source = plane[line % RING, x:]
+        for i in range(index(count)):
+            sums[i] += source[i]
+    while count > len(means):
+        count //= 2
+        for i in range(index(count)):
+            sums[i] = sums[index(2) * i] + sums[index(2) * i + index(1)]
+    while 1 << bits < wide * high:
+        bits += 1
+    for i in range(index(count)):
+        means[i] = (sums[i] + (1 << bits) // 2) >> bits
+
+
 @inner_kernel
 def _enlarge(
     near: np.ndarray,

@@ -10,7 +10,7 @@ from numpy import uint64 as index
 from ...jit import inner_kernel, kernel
 from ...simd import LANES, Lanes, Memory, vector
 from .huffman import decode_block
-from .pixels import RING, to_words
+from .pixels import RING, to_fewer_words, to_words
 from .transform import inverse_transform
 
 # More than the longest coded unit, six blocks of 64 values of 27 bits, so that the place in the
@@ -48,6 +48,8 @@ def unstuff(scan: np.ndarray, stream: np.ndarray, starts: np.ndarray) -> bool:
             starts[found] = 8 * written
             if found == len(starts) - 1 or marker != 0xD0 + (found - 1) % 8:
                 stream[written : written + PADDING] = 0
+                if marker == 0xD0 + (found - 1) % 8 and read + 3 < len(scan):  # one too many
+                    marker = scan[read + 3] if scan[read + 2] == 0xFF else 0
                 return found == len(starts) - 1 and marker == 0xD9
         read += 2
     return False
@@ -60,10 +62,10 @@ def decode_scan(
 ) -> bool:  # fmt: skip
     """Decode down to the last row wanted, and finish the wanted pixels of each row of units.
 
-    `layout` is the region, the luma's blocks across and down a unit, and the restart interval.
+    `layout` is the region, the units across and down the image, the luma's blocks across and down
+    a unit, the restart interval and the reduction.
     """
-    x1, y1, x2, y2, across, down, interval = layout
-    columns, rows = -(-words.shape[1] // (8 * across)), -(-len(words) // (8 * down))
+    x1, y1, x2, y2, columns, rows, across, down, interval, reduce = layout
     # The region in units, with the neighbours that chroma is interpolated from.
     left, right = max(x1 - 2, 0) // (8 * across), min((x2 + 1) // (8 * across) + 1, columns)
     top, bottom = max(y1 - 2, 0) // (8 * down), min((y2 + 1) // (8 * down) + 1, rows)
@@ -86,8 +88,11 @@ def decode_scan(
             if row >= top:
                 _transform(coefficients, quantizers, row, left, right, across, down, planes)
                 # The last line of a 4:2:0 unit needs chroma from the next one.
-                stop = y2 if row == bottom - 1 else min(8 * down * (row + 1) - 1, y2)
-                to_words(planes, across, down, x1, y1, x2, stop, words)
+                stop = y2 if row == bottom - 1 else min(8 * down * (row + 1) - (reduce == 1), y2)
+                if reduce == 1:
+                    to_words(planes, across, down, x1, y1, x2, stop, words)
+                else:
+                    to_fewer_words(planes, across, down, reduce, x1, y1, x2, stop, words)
                 y1 = max(y1, stop)
             coefficients[:] = 0
     return True
