@@ -118,10 +118,11 @@ def _down(
             for i in range(n):
                 target[i] = p[i]
         elif taps == 2 and min(a, b) >= 0:
-            # The usual case, in 16 bits: twice as many lanes, and no conversions.
+            # The usual case, in 16 bits: twice as many lanes, and no conversions. Halves round
+            # down here and up in the second pass, so that a halved image is no brighter.
             u, v = np.uint16(a * 65535), np.uint16(b * 65535)
             for i in range(n):
-                total = np.uint16(_share(p[i], u) + _share(q[i], v) + np.uint16(130))
+                total = np.uint16(_share(p[i], u) + _share(q[i], v) + np.uint16(129))
                 target[i] = total >> np.uint16(8)
         elif taps <= 4:
             for i in range(n):

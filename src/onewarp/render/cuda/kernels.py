@@ -144,7 +144,7 @@ def _affine(row, y, x):
 
 @triton.jit
 def _high_byte(total):
-    return tl.floor((total + 130) * (1 / 256))
+    return tl.floor((total + 129) * (1 / 256))
 
 
 @triton.jit
