@@ -14,6 +14,7 @@ import contextlib
 import itertools
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -72,8 +73,8 @@ def peer(python, system, config, annotations):
             print(batches, file=process.stdin, flush=True)
             if not (line := process.stdout.readline()):
                 log.seek(0)
-                raise SystemExit(f"{system} failed:\n{log.read()[-2000:]}")
-            return map(float, line.split())
+                print(f"{system} stopped:\n{log.read()[-2000:]}", file=sys.stderr)
+            return [float(number) for number in line.split()]
 
         yield turn
 
@@ -98,13 +99,15 @@ def measure(path, annotations, python, turns):
                 floor(files, loader.decoded - before, batch, buffer)
                 totals.update(ours=middle - start, floor=time.process_time() - middle)
                 totals.update(sources=loader.decoded - before, images=loader.batch_size)
-            if theirs:
-                seconds, images = theirs(count)
-                totals.update(theirs=seconds, their_images=images)
+            # MindSpore can refuse a box that its own crop made; the turns before that still count.
+            if answer := theirs and theirs(count):
+                totals.update(theirs=answer[0], their_images=answer[1])
+            else:
+                theirs = None
     ours, least = (1e3 * totals[name] / totals["images"] for name in ("ours", "floor"))
     row = [totals["sources"] / totals["images"], least, ours, ours / least]
-    if not python:
-        return [*row, "absent", ""]
+    if not totals["their_images"]:
+        return [*row, "failed" if python else "absent", ""]
     other = 1e3 * totals["theirs"] / totals["their_images"]
     return [*row, other, other / ours]
 
