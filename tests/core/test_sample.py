@@ -443,3 +443,8 @@ def test_to_source_fills_a_map_as_the_sample_does():
     sample = ow.Sample(blank(), semantic=np.ones((80, 100), np.uint8), semantic_fill=-100)
     result = sample.crop(BOX[0])
     assert np.unique(result.to_source(semantic=result.semantic).semantic).tolist() == [-100, 1]
+
+
+def test_a_misspelt_field_is_not_taken_for_a_new_column():
+    with pytest.raises(TypeError, match="did you mean `boxes`"):
+        ow.Sample(blank(), boxes=BOX).replace(bboxes=BOX)

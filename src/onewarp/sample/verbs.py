@@ -17,7 +17,7 @@ from ..picture.coding import Coding
 from ..picture.color import as_step
 from ..render.cpu.remap import remap
 from . import mixing
-from .fields import as_column, check_sides
+from .fields import as_column, check_name, check_sides
 from .images import MAPS, Map
 from .objects import BoxRule, Objects
 from .occlusion import occlude
@@ -241,6 +241,8 @@ class Verbs:
                 raise ValueError(
                     f"replace takes columns of {len(self.objects.boxes)} rows; `{name}` is not one"
                 )
+            if name not in self.objects.columns:
+                check_name(name)
         objects = self.objects.with_columns(**columns)
         if "boxes" in columns or "rotated_boxes" in columns:
             check_sides(objects.boxes)
