@@ -13,7 +13,7 @@ from onewarp.cli.scenes import generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OPTIONAL = r"No module named '(torch\w*|ray|google|albumentations|transformers|datasets)\b"
+OPTIONAL = r"(?:No module named '|take )(torch\w*|ray|protobuf|albumentations|transformers)\b"
 
 
 def each_page(test):

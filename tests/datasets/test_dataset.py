@@ -139,6 +139,7 @@ def test_a_dataset_is_a_few_arrays_however_long(tmp_path):
 
 @pytest.mark.parametrize("nested", ["lists", "dicts", "flat"])
 def test_hugging_face(tmp_path, nested):
+    pytest.importorskip("datasets.features")  # without the library, `datasets` is this folder
     datasets = pytest.importorskip("datasets")
     path = save_image(tmp_path / "a.png")
     box, label = datasets.List(datasets.Value("float32")), datasets.ClassLabel(names=["cat", "dog"])
