@@ -80,10 +80,6 @@ def shearing(x: float, y: float) -> Matrix:
     return 1.0, a, 0.0, b, 1.0 + a * b, 0.0, 0.0, 0.0, 1.0
 
 
-def is_affine(matrix: Matrix) -> bool:
-    return matrix[6] == 0 == matrix[7]
-
-
 def is_separable(matrix: Matrix) -> bool:
     """Whether rows stay rows and columns stay columns."""
     return abs(matrix[1]) + abs(matrix[3]) < TINY and matrix[6] == 0 == matrix[7]
