@@ -80,6 +80,13 @@ def inner_kernel(function: Function) -> Function:
     return _Inner(function, fastmath=FAST_MATH, **options)
 
 
+def inline_kernel(function: Function) -> Function:
+    """An inner kernel that is always written into its caller: passing an array costs a cycle for
+    each of its seven or more fields."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
+    return _Inner(function, fastmath=FAST_MATH, **options)
+
+
 @functools.cache
 def _numba() -> Any:
     import numba

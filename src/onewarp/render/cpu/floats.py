@@ -1,6 +1,6 @@
 """The samplers for every other image: HWC float32, with any number of channels.
 
-Their arguments are those in `words`. A weight of zero is skipped, so NaN does not spread.
+Their arguments are those in `resizing`. A weight of zero is skipped, so NaN does not spread.
 """
 
 import numpy as np
@@ -8,10 +8,12 @@ from numpy import float32 as f32
 from numpy import uint64 as index
 
 from ...jit import fast_kernel
-from .rows import color_row, padded, store_row
+from .colors import color_row
+from .rows import new_row
 from .runs import span
+from .storing import store_row
 from .taps import taps
-from .words import locate
+from .warping import locate
 
 
 @fast_kernel
@@ -24,10 +26,7 @@ def resize_floats(
     x_start, y_start = back[0] * (left + 0.5) + back[2], back[4] * (top + 0.5) + back[5]
     columns, across = taps(right - left, x_start, back[0], region[0], region[2], kind)
     rows, down = taps(height, y_start, back[4], region[1], region[3], kind)
-    line, row = (
-        np.empty(pixels.shape[1] * channels, f32),
-        np.zeros((channels, padded(right - left)), f32),
-    )
+    line, row = np.empty(pixels.shape[1] * channels, f32), new_row(channels, right - left)
     for r in range(len(runs)):
         y, x, count = runs[r, 0], runs[r, 1] - left, runs[r, 2] - runs[r, 1]
         first, last = columns[x], columns[x + count - 1]
@@ -47,7 +46,7 @@ def resize_floats(
                     plane[i] += (
                         shifted[index(at[i] * channels)] * weights[i] if weights[i] else f32(0)
                     )
-        color_row(row, padded(count), program)
+        color_row(row, count, program)
         store_row(row, y, x + left, count, out, shape)
 
 
@@ -56,17 +55,12 @@ def warp_floats(
     pixels: np.ndarray, back: np.ndarray, region: np.ndarray, kind: int,
     runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray,
 ) -> None:  # fmt: skip
-    width = padded(shape[4])
-    row, xs, ys = (
-        np.zeros((pixels.shape[2], width), f32),
-        np.zeros(width, f32),
-        np.zeros(width, f32),
-    )
+    row, points = new_row(pixels.shape[2], shape[4]), new_row(2, shape[4])
     for r in range(len(runs)):
         y, x, count = runs[r, 0], runs[r, 1], runs[r, 2] - runs[r, 1]
-        locate(back, region, kind, y, x, count, xs, ys)
-        sample_points(pixels, xs[:count], ys[:count], row)
-        color_row(row, padded(count), program)
+        locate(back, region, kind, y, x, count, points)
+        sample_points(pixels, points[0, :count], points[1, :count], row)
+        color_row(row, count, program)
         store_row(row, y, x, count, out, shape)
 
 

@@ -13,8 +13,8 @@ from ..needs import find_needs, footprint, parts
 from ..program import NO_COLORS, compile_colors
 from ..sampling import fits_words, for_mean
 from .resample import Stored, resample
-from .rows import draw_flat
 from .runs import claim, unclaimed
+from .storing import draw_flat
 from .target import KINDS, Layout, Target, target
 from .words import blend_words, to_words
 

@@ -7,13 +7,15 @@ import numpy as np
 from ...geometry.matrix import Matrix, is_separable, multiply, swaps_axes, translation
 from ...geometry.window import Bounds
 from ...picture import Layer
+from ...simd import LANES
 from ..needs import footprint
 from ..program import NO_COLORS
 from ..sampling import TRANSPOSE, Sampling, choose, pixel_bounds
 from .floats import resize_floats, warp_floats
+from .resizing import resize_words
 from .runs import unclaimed
 from .target import Target, target
-from .words import resize_words, warp_words
+from .warping import warp_words
 
 
 class Stored(NamedTuple):
@@ -48,12 +50,10 @@ def _sample(
     back, region, kind = sampling
     if pixels.ndim == 3:
         sampler = resize_floats if is_separable(back) else warp_floats
-    elif is_separable(back):
-        sampler = resize_words
     else:
-        sampler = warp_words
-        if min(pixels.shape) < 2:
-            pixels = np.pad(pixels, ((0, 1), (0, 1)), "edge")
+        sampler = resize_words if is_separable(back) else warp_words
+        if pixels.shape[0] < 2 or pixels.shape[1] < LANES:
+            pixels = np.pad(pixels, ((0, 1), (0, LANES)), "edge")
     pixels = pixels.view()
     pixels.flags.writeable = False  # one type of argument, so one compilation
     sampler(pixels, np.array(back), np.array(region), kind, runs, program, *out)

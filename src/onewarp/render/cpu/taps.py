@@ -10,6 +10,7 @@ from ...jit import helper_kernel, kernel
 ANTIALIAS, LINEAR, NEAREST, CUBIC, AREA, LANCZOS, ANTIALIAS_CUBIC = range(7)
 TIE = 1e-6
 SHARES = 2**15  # bytes times so many parts of one add up in float32 with no rounding
+MOST_IN_16_BITS = 16  # taps, whose errors then stay under a sixteenth of a level
 
 
 @kernel
@@ -27,7 +28,7 @@ def taps(
         radius = (width + 1) / 2
     reach = 1 if kind == NEAREST else math.ceil(2 * radius - TIE)
     used = min(reach, high - low)
-    firsts, weights = np.empty(count, np.int64), np.zeros((used, count), np.float32)
+    firsts, weights = np.empty(count, np.int32), np.zeros((used, count), np.float32)
     for i in range(count):
         center = start + i * step
         center = min(center, high + 0.5 * (not smooths) - TIE) if center > low else float(low)
@@ -58,6 +59,23 @@ def byte_taps(
             weights[tap, i] = np.rint(wanted * np.float32(SHARES)) * np.float32(1 / SHARES)
             owed[i] = wanted - weights[tap, i]
     return firsts, weights
+
+
+@kernel
+def in_16_bits(weights: np.ndarray) -> np.ndarray:
+    """Weights out of 65,535, in both halves of a word; none if 16 bits would not serve.
+
+    Each product is cut to 256ths of a level, which loses one of them on average. So a sum starts
+    from 127 and one for each tap: halves round down here and up in the second pass, and a halved
+    image is no brighter.
+    """
+    shares = np.empty(weights.shape, np.uint32)
+    serves = len(weights) <= MOST_IN_16_BITS
+    for tap in range(len(weights)):
+        for i in range(weights.shape[1]):
+            serves &= weights[tap, i] >= 0
+            shares[tap, i] = np.int32(np.float64(weights[tap, i]) * 65535) * 0x10001
+    return shares if serves else shares[:0]
 
 
 @helper_kernel

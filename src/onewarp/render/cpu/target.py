@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .rows import FLOAT16, FLOAT32, STREAMED, UINT8, UINT16, WORDS
+from .storing import FLOAT16, FLOAT32, STREAMED, UINT8, UINT16, WORDS
 
 Layout = Literal["HWC", "CHW"]
 

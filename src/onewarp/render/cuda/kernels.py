@@ -99,7 +99,9 @@ def _resize(table, surfaces, sampler, y, x, height, width, mask):
                 p, q, s = tl.floor(p), tl.floor(q), tl.floor(s)
             red, green, blue = red + p, green + q, blue + s
         if rounding == ROUNDED_16_BIT:
-            red, green, blue = _high_byte(red), _high_byte(green), _high_byte(blue)
+            start = tl.load(sampler + 8) + 127
+            red, green = tl.floor((red + start) / 256), tl.floor((green + start) / 256)
+            blue = tl.floor((blue + start) / 256)
         elif rounding == ROUNDED:
             red, green, blue = level(red), level(green), level(blue)
         r, g, b = r + red * share, g + green * share, b + blue * share
@@ -140,11 +142,6 @@ def _sum(surfaces, sampler, y, x, mask):
 @triton.jit
 def _affine(row, y, x):
     return real(row) * x + real(row + 1) * y + real(row + 2)
-
-
-@triton.jit
-def _high_byte(total):
-    return tl.floor((total + 129) * (1 / 256))
 
 
 @triton.jit

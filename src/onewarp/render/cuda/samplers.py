@@ -6,7 +6,7 @@ from ...geometry.matrix import is_separable, multiply, swaps_axes, translation
 from ...jit import kernel
 from ...picture import Layer
 from ..cpu.runs import span, unclaimed
-from ..cpu.taps import NEAREST, byte_taps, taps
+from ..cpu.taps import NEAREST, byte_taps, in_16_bits, taps
 from ..program import NO_COLORS
 from ..sampling import TRANSPOSE, Region, Sampling, choose
 from .files import Placed
@@ -47,9 +47,9 @@ def _resize(packer: Packer, surface: int, sampling: Sampling, box: Region) -> in
     columns, across = weigh(right - left, x_start, back[0], region[0], region[2], kind)
     rows, down = weigh(bottom - top, y_start, back[4], region[1], region[3], kind)
     rounding = UNROUNDED if floats else ROUNDED
-    if not floats and len(down) == 2 and down.min() >= 0:
+    if not floats and len(shares := in_16_bits(down)):
         # The CPU does this case in 16 bits. Colour steps would magnify any other rounding.
-        rounding, down = ROUNDED_16_BIT, np.floor(down.astype(np.float64) * 65535) / 256
+        rounding, down = ROUNDED_16_BIT, (shares >> 16) / 256
     numbers = [RESIZE, surface, rounding]
     for firsts, weights in (columns, across), (rows, down):
         numbers += packer.array(firsts, np.int32), packer.array(weights, np.float32), len(weights)

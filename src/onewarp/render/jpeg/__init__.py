@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...simd import LANES
-from .scan import PADDING, decode_scan, unstuff
-from .tables import read_tables
+from .scan import decode_scan
+from .tables import find_tables
 
 
 def decode(
@@ -26,16 +26,8 @@ def decode(
 
     Each word is the mean of `reduce` x `reduce` pixels, which is not bit for bit the library's.
     """
-    tables = read_tables(data, segments)
+    tables = find_tables(data, segments)
     if tables is None or words.shape[1] < LANES:
         return False
-    (height, width), (across, down) = size, tables.sampling
-    columns, rows = -(-width // (8 * across)), -(-height // (8 * down))
-    interval = tables.restart_interval or columns * rows
-    starts = np.empty(-(-columns * rows // interval) + 1, np.int64)
-    scan = np.frombuffer(data, np.uint8, offset=segments[-1][2])
-    stream = np.empty(len(scan) + PADDING, np.uint8)
-    if not unstuff(scan, stream, starts):
-        return False
-    layout = np.array((*region, columns, rows, across, down, interval, reduce))
-    return decode_scan(stream, starts, tables.codes, tables.quantizers, layout, words)
+    layout = np.array((*size, *region, reduce, segments[-1][2], *tables))
+    return decode_scan(np.frombuffer(data, np.uint8), layout, words)

@@ -1,63 +1,80 @@
-"""Huffman tables, and decoding one block with them.
+"""Huffman tables, and decoding blocks with them.
 
-An entry describes one value or two in a row: from the low end, a byte each for the bits that
-both take, the first's move along the block, the first's bits and the second's move, and then 16
-bits each for their masks. A lone value is given twice. A table is an entry for each pattern of
-QUICK bits, 0 where the code is longer; then every code's own entry; then, for each length, the
-first pattern of 16 bits past its codes and the place of the entry past them.
+An entry describes two values in a row, or one after a stand-in. From the low end it has a byte
+each for the bits that both take, the first's move along the block, the second's move and the
+first's bits; then the first value; and what to add to all the bits taken to get the second.
+That is a constant, because a code is looked up together with its value's sign.
+
+A table is an entry for each pattern of QUICK bits, 0 where the code is longer; then two entries
+for every code; then, for each length, the first pattern of 16 bits past its codes and their number.
 """
+
+from typing import Any
 
 import numpy as np
 from numpy import uint64 as index
 
-from ...jit import inner_kernel, kernel
+from ...jit import inline_kernel, inner_kernel
 from ...simd import LANES, Lanes, Memory, vector
 
 QUICK = 10
 SINGLES = 2**QUICK
-LENGTHS = SINGLES + 256
+LENGTHS = SINGLES + 2 * 256
 TABLE = LENGTHS + 2 * 17
 
-# The place in the 8 x 8 block of each coefficient, in the order that they are stored.
-ZIGZAG = np.array(sorted(range(64), key=lambda at: (d := at // 8 + at % 8, at if d % 2 else -at)))
-# A run past the end of a block lands on its last coefficient, as in libjpeg.
-PLACES = (np.concatenate([ZIGZAG, np.full(64, 63)]) * LANES).astype(np.uint16)
+# A block's values lie LANES apart. Places count four at a time, so that a move fits a byte and
+# the processor can scale it in the address. Past LAST there is room for any two moves.
+UNIT = 4
+MOVE = LANES // UNIT
+LAST = 63 * MOVE
+ROOM = 144 * LANES
 
 
-@kernel
+@inner_kernel
 def fill_table(segment: np.ndarray, ac: bool, table: np.ndarray) -> bool:
-    """From 16 counts and their symbols, into zeros. False if they are not a sound code."""
-    if not 16 <= len(segment) <= 16 + 256:
-        return False
-    at, code, singles = 0, 0, np.zeros(SINGLES, np.int64)
+    """From 16 counts and their symbols, each value alone. False if they are not a sound code."""
+    at, code = 0, 0
     for length in range(1, 17):
         for _ in range(segment[length - 1]):
             span = 1 << 16 - length
-            if 16 + at >= len(segment) or code + span >= 2**16:
+            if at == 256 or 16 + at >= len(segment) or code + span >= 2**16:
                 return False
             run, size = np.int64(segment[16 + at] >> 4), np.int64(segment[16 + at] & 15)
             if size > 11 or (run and not ac):
                 return False
-            move, mask = 64 if size == 0 and run != 15 else run + 1, (1 << size) - 1
-            entry = (length + size) * 0x10001 | move << 8 | mask << 32 | mask << 48
-            table[SINGLES + at] = entry
-            if length <= QUICK:
-                singles[code >> 16 - QUICK : code + span >> 16 - QUICK] = entry
+            move = 0 if not ac else LAST if size == 0 and run != 15 else (run + 1) * MOVE
+            looked_at = length + (size > 0)
+            for positive in range(2):
+                added = (0 if positive else 1 - (1 << size)) - (code >> 16 - length << size)
+                entry = length + size | move << 8 | looked_at << 24 | added << 48
+                table[SINGLES + 2 * at + positive] = entry
+                start = code + positive * span // 2 >> 16 - QUICK
+                for i in range(max(span >> 17 - QUICK, 1) if looked_at <= QUICK else 0):
+                    table[start + i] = entry
             at, code = at + 1, code + span
-        table[LENGTHS + 2 * length], table[LENGTHS + 2 * length + 1] = code, SINGLES + at
-    for pattern in range(SINGLES):
-        entry = singles[pattern]
-        second = singles[index(pattern << (entry & 63) & SINGLES - 1)]
-        # The second's code must lie within the pattern. Its value may reach past it.
-        room = QUICK - (entry & 255) - (second & 255)
-        if ac and entry and second and (room >= 0 or second >> 48 >= (1 << -room) - 1):
-            entry = (
-                (entry & 2**48 - 1) + (second & 255)
-                | (second >> 8 & 255) << 24
-                | second >> 48 << 48
-            )
-        table[pattern] = entry
+        table[LENGTHS + 2 * length], table[LENGTHS + 2 * length + 1] = code, at
     return True
+
+
+@inner_kernel
+def pair_up(table: np.ndarray, seconds: np.ndarray) -> None:
+    """Join to each value the next one, where the pattern tells enough of that too."""
+    pattern = 0
+    while pattern < SINGLES:
+        first: Any = np.int64(table[pattern])
+        taken, move = first & 255, first >> 8 & 255
+        if not 0 < taken < QUICK or move == LAST:
+            pattern += 1 << max(QUICK - taken, 0) if taken else 1
+            continue
+        room = QUICK - taken
+        bits = pattern >> room
+        shared = taken | move << 8 | taken << 24 | (bits + (first >> 48) & 0xFFFF) << 32
+        for rest in range(1 << room):
+            second = np.int64(seconds[index(rest << taken)])
+            added = (second >> 48) - (bits << (second & 63))
+            pair = shared + (second & 255) | (second & 0xFF00) << 8 | added << 48
+            table[index(pattern + rest)] = pair if 0 < second >> 24 & 255 <= room else first
+        pattern += 1 << room
 
 
 @vector
@@ -66,47 +83,51 @@ def _bits(stream: Memory, at: Lanes) -> Lanes:
     return stream.load(at >> 3, 0, "i64").swap_bytes() << (at & 7)
 
 
-@inner_kernel
-def _long_code(table: np.ndarray, bits: index) -> index:
-    pattern = np.int64(bits >> index(48))
-    for length in range(QUICK + 1, 17):
-        short = np.int64(table[LENGTHS + 2 * length]) - 1 - pattern
-        if short >= 0:
-            return table[np.int64(table[LENGTHS + 2 * length + 1]) - 1 - (short >> 16 - length)]
-    return index(0)
+@inline_kernel
+def _long_code(tables: np.ndarray, table: index, bits: index) -> index:
+    pattern, lengths = bits >> index(48), table + index(LENGTHS)
+    length = index(QUICK)
+    while pattern >= tables[lengths + index(2) * length]:
+        length += index(1)
+        if length > index(16):
+            return index(0)
+    short = tables[lengths + index(2) * length] - index(1) - pattern >> index(16) - length
+    code = tables[lengths + index(2) * length + index(1)] - index(1) - short
+    return tables[table + index(SINGLES) + index(2) * code + (bits << length >> index(63))]
 
 
 @inner_kernel
-def _value(bits: index, end: index, mask: index) -> np.int64:
-    """The value whose last bit is `end` bits in. If its first is 0 it is negative."""
-    value, most = np.int64(bits >> (index(64) - end & index(63)) & mask), np.int64(mask)
-    return value - (most & 2 * value - most >> 63)
+def decode_blocks(
+    stream: np.ndarray, at: index, end: index, tables: np.ndarray, blocks: np.ndarray,
+    levels: np.ndarray, out: np.ndarray,
+) -> index:  # fmt: skip
+    """Each row of `blocks` is a place in `out`, a component, and where its DC and AC tables are.
+    Return the next bit, or 0 if the data is bad or runs past `end`.
 
-
-@inner_kernel
-def decode_block(
-    stream: np.ndarray, at: index, dc: np.ndarray, ac: np.ndarray, out: np.ndarray
-) -> tuple[index, int]:
-    """Write the AC coefficients. Return the next bit, or 0 at a bad code, and the change of DC.
-
-    Each look-up waits for the one before, which is why one gives two values where it can.
+    Each look-up waits for the one before. So one gives two values where it can, and the next is
+    started before they are stored.
     """
-    bits, quick, byte = _bits(stream, at), index(64 - QUICK), index(255)
-    entry = dc[bits >> quick] or _long_code(dc, bits)
-    if not entry:
-        return index(0), 0
-    change, place = _value(bits, entry, entry >> index(48)), index(0)
-    while place < index(63):
-        at += entry & byte
-        entry, bits = ac[bits << (entry & index(63)) >> quick], _bits(stream, at)
-        if not entry:
-            entry = _long_code(ac, bits)
-            if not entry:
-                return index(0), 0
-        place += entry >> index(8) & byte
-        out[PLACES[place]] = _value(bits, entry >> index(16), entry >> index(32) & index(0xFFFF))
-        if place >= index(63):
-            return at + (entry >> index(16) & byte), change
-        place += entry >> index(24) & byte
-        out[PLACES[place]] = _value(bits, entry, entry >> index(48))
-    return at + (entry & byte), change
+    quick, byte, shift, last = index(64 - QUICK), index(255), index(63), index(LAST)
+    for n in range(len(blocks)):
+        values, dc, ac = out[blocks[n, 0] :], blocks[n, 2], blocks[n, 3]
+        bits, place, quickly = _bits(stream, at), index(0), tables[ac:]
+        entry = tables[dc + (bits >> quick)] or _long_code(tables, dc, bits)
+        while entry:
+            first = place + (entry >> index(8) & byte)
+            place = first + (entry >> index(16) & byte)
+            second = np.int16((bits >> (index(0) - entry & shift)) + (entry >> index(48)))
+            at += entry & byte
+            following, bits = quickly[bits << (entry & shift) >> quick], _bits(stream, at)
+            values[first * index(UNIT)] = np.int16(entry >> index(32))
+            values[place * index(UNIT)] = second
+            if place >= last:
+                break
+            entry = following or _long_code(tables, ac, bits)
+        # A block that was full after the first of two values gives the second back.
+        full = (first >= last) & (place > first)
+        at -= entry - (entry >> index(24)) & byte if full else index(0)
+        overrun = first > last if full else (place > last) & (second != 0)
+        if (entry == 0) | overrun | (at > end):
+            return index(0)
+        levels[blocks[n, 1]] = values[0] = levels[blocks[n, 1]] + values[0]
+    return at

@@ -3,24 +3,24 @@
 import numpy as np
 from numpy import uint64 as index
 
-from ...jit import helper_kernel, inner_kernel
-from ...simd import LANES, Lanes, Memory, vector
+from ...jit import inline_kernel, inner_kernel
+from ...simd import LANES, Memory, steps, vector
 
 RING = 32  # the planes hold only the last so many rows, and so stay in the cache
 
 
-@helper_kernel
+@inner_kernel
 def to_words(
     planes: np.ndarray, across: int, down: int,
-    left: int, top: int, right: int, bottom: int, words: np.ndarray,
+    left: int, top: int, right: int, bottom: int, lines: np.ndarray, words: np.ndarray,
 ) -> None:  # fmt: skip
-    """The image is at least LANES wide."""
+    """The image is at least LANES wide. `lines` is room to work in."""
     height, width = words.shape
     right = max(right, LANES)
     left = min(left, right - LANES)
     left -= left % 2
     first, stop, last = left // 2, (right + 1) // 2, (width - 1) // 2
-    chroma, sums = np.full((2, width + 1), 128, np.uint8), np.empty(stop - first + 2, np.uint16)
+    chroma, sums = lines, lines[3].view(np.uint16)[: stop - first + 2]
     for y in range(top, bottom):
         blue, red = chroma[0], chroma[1]
         if across == 2:
@@ -38,29 +38,26 @@ def to_words(
         elif len(planes) == 3:
             blue, red = planes[1, y % RING, left:], planes[2, y % RING, left:]
         luma, line = planes[0, y % RING, left:], words[y, left:right]
-        for x in range(0, len(line), LANES):
-            _convert(luma, blue, red, line, min(x, len(line) - LANES))
+        _convert(luma, blue, red, line)
 
 
-@helper_kernel
+@inner_kernel
 def to_fewer_words(
     planes: np.ndarray, across: int, down: int, reduce: int,
-    left: int, top: int, right: int, bottom: int, words: np.ndarray,
+    left: int, top: int, right: int, bottom: int, lines: np.ndarray, words: np.ndarray,
 ) -> None:  # fmt: skip
     """The same at 1 / `reduce`, where there are still at least LANES words to a row."""
     right = max(-(-right // reduce), LANES)
     left = min(left // reduce, right - LANES)
-    means, sums = np.full((3, right - left), 128, np.uint8), np.empty(planes.shape[2], np.uint16)
+    means, sums = lines, lines[3].view(np.uint16)
     for y in range(top // reduce, -(-bottom // reduce) if bottom > top else 0):
         for c in range(len(planes)):
             wide, high = (reduce // across, reduce // down) if c else (reduce, reduce)
-            _average(planes[c], left * wide, y * high, wide, high, sums, means[c])
-        line = words[y, left:right]
-        for x in range(0, len(line), LANES):
-            _convert(means[0], means[1], means[2], line, min(x, len(line) - LANES))
+            _average(planes[c], left * wide, y * high, wide, high, sums, means[c, : right - left])
+        _convert(means[0], means[1], means[2], words[y, left:right])
 
 
-@inner_kernel
+@inline_kernel
 def _average(
     plane: np.ndarray, x: int, y: int, wide: int, high: int, sums: np.ndarray, means: np.ndarray
 ) -> None:
@@ -81,7 +78,7 @@ def _average(
         means[i] = (sums[i] + (1 << bits) // 2) >> bits
 
 
-@inner_kernel
+@inline_kernel
 def _enlarge(
     near: np.ndarray,
     far: np.ndarray,
@@ -104,12 +101,14 @@ def _enlarge(
 
 
 @vector
-def _convert(luma: Memory, blue: Memory, red: Memory, words: Memory, at: Lanes) -> None:
+def _convert(luma: Memory, blue: Memory, red: Memory, words: Memory) -> None:
     """JFIF's matrix, in 16 bits."""
-    y, u, v = (plane.load(at).to("i32", signed=False) for plane in (luma, blue, red))
-    y, u, v = (y << 16) + 2**15, u - 128, v - 128
-    r, g, b = (
-        (level >> 16).clip(0, 255)
-        for level in (y + 91881 * v, y - 22554 * u - 46802 * v, y + 116130 * u)
-    )
-    words.store(at, r | g << 8 | b << 16 | -(2**24))
+    for step in steps(0, words.shape[0], LANES):
+        at = step.at_most(words.shape[0] - LANES)
+        y, u, v = (plane.load(at).to("i32", signed=False) for plane in (luma, blue, red))
+        y, u, v = (y << 16) + 2**15, u - 128, v - 128
+        r, g, b = (
+            (level >> 16).clip(0, 255)
+            for level in (y + 91881 * v, y - 22554 * u - 46802 * v, y + 116130 * u)
+        )
+        words.store(at, r | g << 8 | b << 16 | -(2**24))

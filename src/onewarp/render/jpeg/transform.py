@@ -5,15 +5,19 @@ from collections.abc import Sequence
 
 from ...simd import LANES, Lanes, Memory, vector
 
+# The place in the 8 x 8 block of each coefficient, in the order that they are stored.
+ZIGZAG = sorted(range(64), key=lambda at: (d := at // 8 + at % 8, at if d % 2 else -at))
+
 
 @vector
 def inverse_transform(
     source: Memory, steps: Memory, plane: Memory, at: Lanes, stride: Lanes
 ) -> None:
     """64 x LANES quantised coefficients, to that many blocks of samples side by side in a plane."""
+    stored = [[ZIGZAG.index(k) for k in range(x, 64, 8)] for x in range(8)]
     columns = [
-        _eight([source.load(k * LANES).to("i32") * steps.load(k, 0) for k in range(x, 64, 8)], 11)
-        for x in range(8)
+        _eight([source.load(k * LANES).to("i32") * steps.load(k, 0) for k in column], 11)
+        for column in stored
     ]
     for y, row in enumerate(zip(*columns, strict=True)):
         samples = [(sample + 128).clip(0, 255) for sample in _eight(row, 18)]

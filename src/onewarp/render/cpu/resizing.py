@@ -1,0 +1,150 @@
+"""The sampler for words and a map that keeps the axes: down the columns, then along the line.
+
+`back` maps the output into the source, and `region` is the left, top, right and bottom of the
+source pixels that may be read. The source is at least LANES wide.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy import uint64 as index
+
+from ...jit import fast_kernel, inner_kernel
+from ...simd import LANES, Cell, Lanes, Memory, steps, vector
+from .colors import color_row
+from .rows import new_row, pack, store_rgb, unpack
+from .runs import span
+from .storing import store_row
+from .taps import byte_taps, in_16_bits
+
+# A kept or cached source is in main memory, and the processor does not look across pages.
+AHEAD = 4  # rows of the output
+
+Taps = Iterator[tuple[Lanes, Lanes]]  # words, and their weights
+
+
+@fast_kernel
+def resize_words(
+    words: np.ndarray, back: np.ndarray, region: np.ndarray, kind: int,
+    runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray,
+) -> None:  # fmt: skip
+    left, right = span(runs)
+    top, height, width = runs[0, 0], runs[-1, 0] + 1 - runs[0, 0], right - left
+    x_start, y_start = back[0] * (left + 0.5) + back[2], back[4] * (top + 0.5) + back[5]
+    columns, across = byte_taps(width + LANES, x_start, back[0], region[0], region[2], kind)
+    rows, down = byte_taps(height, y_start, back[4], region[1], region[3], kind)
+    line, row = np.zeros(words.shape[1] + 5 * LANES, np.uint32), new_row(3, width)
+    _resize(
+        words, left, back[0], columns, across, rows, down, in_16_bits(down), line, row,
+        runs, program, out, shape,
+    )  # fmt: skip
+
+
+@inner_kernel
+def _resize(
+    words: np.ndarray, left: int, step: float, columns: np.ndarray, across: np.ndarray,
+    rows: np.ndarray, down: np.ndarray, shares: np.ndarray, line: np.ndarray, row: np.ndarray,
+    runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray,
+) -> None:  # fmt: skip
+    reach = abs(step) * (LANES - 1) + len(across) + 1.01  # the words that one vector draws on
+    copies = len(across) == 1 and abs(abs(step) - 1) < 1e-9
+    for r in range(index(len(runs))):
+        y, x, count = runs[r, 0] - runs[0, 0], runs[r, 1] - left, runs[r, 2] - runs[r, 1]
+        first, last = columns[x], columns[x + count - 1]
+        low, high = min(first, last), max(first, last) + len(across)
+        coming = rows[min(y + AHEAD, len(rows) - 1)]
+        if len(shares):
+            _down_in_16_bits(words, rows[y], coming, low, high, shares, y, line)
+        else:
+            _down(words, rows[y], coming, low, high, down, y, line)
+        if copies and last - first == count - 1:
+            _copy(line, first, count, row)
+        elif reach <= 2 * LANES:
+            _across_near(line, columns, across, x, count, row)
+        elif reach <= 4 * LANES:
+            _across_wide(line, columns, across, x, count, row)
+        else:
+            _across_far(line, columns, across, x, count, row)
+        color_row(row, count, program)
+        store_row(row, runs[r, 0], runs[r, 1], count, out, shape)
+
+
+def _stretches(words: Memory, low: Lanes, high: Lanes) -> Iterator[Lanes]:
+    """Places that cover `low` to `high`, and read nothing past the end of the row."""
+    for at in steps(low, high, LANES):
+        yield at.at_most(words.shape[1] - LANES)
+
+
+def _column(words: Memory, first: Lanes, coming: Lanes, at: Lanes, weights: Memory) -> Taps:
+    for tap in steps(0, weights.shape[0]):
+        words[coming + tap].prefetch(at)
+        yield words[first + tap].load(at), weights[tap].load(0, 0)
+
+
+def _weighed(taps: Taps, like: Memory) -> list[Lanes]:
+    sums = [Cell(like.start.constant([0.0] * LANES, "f32")) for _ in range(3)]
+    for words, weight in taps:
+        for total, plane in zip(sums, unpack(words), strict=True):
+            total.add(plane * weight)
+    return [total.get() for total in sums]
+
+
+@vector
+def _down(
+    words: Memory, first: Lanes, coming: Lanes, low: Lanes, high: Lanes,
+    weights: Memory, y: Lanes, line: Memory,
+) -> None:  # fmt: skip
+    for at in _stretches(words, low, high):
+        line.store(at, pack(_weighed(_column(words, first, coming, at, weights.after(y)), line)))
+
+
+@vector
+def _down_in_16_bits(
+    words: Memory, first: Lanes, coming: Lanes, low: Lanes, high: Lanes,
+    weights: Memory, y: Lanes, line: Memory,
+) -> None:  # fmt: skip
+    """The usual case: even bytes and odd ones, each in 256ths, with no conversions."""
+    start = (weights.shape[0] + 127).to("i16").spread(2 * LANES)
+    for at in _stretches(words, low, high):
+        even, odd = Cell(start), Cell(start)
+        for both, weight in _column(words, first, coming, at, weights.after(y)):
+            share = weight.spread().view("i16").to("i32", signed=False)
+            for total, levels in (even, both.view("i16") << 8), (odd, both.view("i16") & -256):
+                total.add((levels.to("i32", signed=False) * share).unsigned_shift(16).to("i16"))
+        line.store(at, even.get().unsigned_shift(8) | odd.get() & -256)
+
+
+@vector
+def _copy(line: Memory, first: Lanes, count: Lanes, row: Memory) -> None:
+    for at in steps(0, count, LANES):
+        store_rgb(row, at, unpack(line.load(first + at)))
+
+
+def _across(reach: int | None) -> Callable[..., None]:
+    """Shuffling a window of so many words is several times as quick as loading each pixel."""
+
+    def picked(line: Memory, places: Memory, weights: Memory) -> Taps:
+        start = places.load(0, 0).at_most(places.load(LANES - 1, 0))
+        pick, firsts = line.window(start.to("i64"), reach or 0), places.load(0) - start
+        for tap in steps(0, weights.shape[0]):
+            yield pick(firsts + tap.to("i32")), weights[tap].load(0)
+
+    def loaded(line: Memory, places: Memory, weights: Memory) -> Taps:
+        last = weights.shape[0] - 1
+        for tap in steps(0, last + 1, 2):
+            left, right = line.after(tap).pairs(places)
+            yield left, weights[tap].load(0)
+            yield right, (tap < last).where(weights[(tap + 1).at_most(last)].load(0), 0.0)
+
+    def across(
+        line: Memory, columns: Memory, weights: Memory, x: Lanes, count: Lanes, row: Memory
+    ) -> None:
+        taps = picked if reach and line.can_pick else loaded
+        for at in steps(0, count, LANES):
+            own = taps(line, columns.after(x + at), weights.after(x + at))
+            store_rgb(row, at, _weighed(own, line))
+
+    return vector(across)
+
+
+_across_near, _across_wide, _across_far = map(_across, (2 * LANES, 4 * LANES, None))

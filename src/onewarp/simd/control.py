@@ -1,0 +1,80 @@
+"""Functions, loops, branches and variables."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from ..jit import Function, intrinsic
+from .lanes import Lanes
+from .memory import Memory
+
+
+def vector(function: Callable[..., Lanes | None]) -> Function:
+    """Make a function of `Memory` and `Lanes` callable from kernels. One that is annotated to
+    return `Lanes` gives a single unsigned 64-bit value."""
+
+    def define(typing: Any, *kinds: Any) -> Any:
+        from numba import types
+
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            result = function(*[
+                Memory(context, builder, kind, value)
+                if isinstance(kind, types.Array) else Lanes(builder, value)
+                for kind, value in zip(signature.args, values, strict=True)
+            ])  # fmt: skip
+            return context.get_dummy_value() if result is None else result.value
+
+        if any(getattr(kind, "layout", "C") != "C" for kind in kinds):
+            return None
+        returned = types.uint64 if function.__annotations__["return"] else types.void
+        wide = [types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds]
+        return returned(*wide), generate
+
+    typing = inspect.Parameter("typing", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    parameters = [typing, *inspect.signature(function).parameters.values()]
+    define.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    define.__name__ = function.__name__
+    return intrinsic(define)
+
+
+def steps(start: Lanes | int, stop: Lanes, step: int = 1) -> Iterator[Lanes]:
+    """A loop, like `range`. Its body runs once here, and must not `break`."""
+    builder, place = stop.builder, Cell(stop.like(start))
+    test, body, end = (builder.append_basic_block() for _ in range(3))
+    builder.branch(test)
+    builder.position_at_end(test)
+    at = place.get()
+    builder.cbranch((at < stop).value, body, end)
+    builder.position_at_end(body)
+    yield at
+    place.set(at + step)
+    # Unrolling these short loops gains nothing, and takes most of the time to compile.
+    module = builder.module
+    identity = module.add_metadata([f"loop {len(module.metadata)}"])
+    identity.operands = identity, module.add_metadata(["llvm.loop.unroll.disable"])
+    builder.branch(test).set_metadata("llvm.loop", identity)
+    builder.position_at_end(end)
+
+
+def when(condition: Lanes) -> Any:
+    """A branch: `with when(a < b): ...`."""
+    return condition.builder.if_then(condition.value)
+
+
+class Cell:
+    """A variable, for what one turn of a loop hands to the next."""
+
+    def __init__(self, first: Lanes) -> None:
+        from numba.core.cgutils import alloca_once
+
+        self.builder, self.place = first.builder, alloca_once(first.builder, first.value.type)
+        self.set(first)
+
+    def get(self) -> Lanes:
+        return Lanes(self.builder, self.builder.load(self.place))
+
+    def set(self, lanes: Lanes) -> None:
+        self.builder.store(lanes.value, self.place)
+
+    def add(self, lanes: Lanes) -> None:
+        self.set(self.get() + lanes)
