@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from scenery import blank, noise, smooth
 
 import onewarp as ow
-from onewarp.geometry.matrix import multiply, rotation, scaling, translation
+from onewarp.geometry.matrix import product, rotation, scaling, translation
 from onewarp.picture import Encoded
 from onewarp.picture.picture import INTERPOLATIONS
 from onewarp.render import Decoder, jpeg, render
@@ -118,7 +118,7 @@ def test_decoding_only_a_part_changes_no_pixel(
 ):
     left, top, width, height = window
     sample = ow.Sample(encoded(textured(*size, seed=left), orientation=orientation, **options))
-    matrix = multiply(scaling(scale, scale), rotation(turn), translation(-left, -top))
+    matrix = product(scaling(scale, scale), rotation(turn), translation(-left, -top))
     picture = sample.warp(matrix, (height, width), interpolation=interpolation).picture
     whole = Decoder()
     whole.keep = True

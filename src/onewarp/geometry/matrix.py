@@ -1,5 +1,6 @@
 """3 x 3 matrices as tuples of nine floats, row by row: far quicker than NumPy at this size."""
 
+import functools
 import math
 from typing import Any
 
@@ -19,25 +20,41 @@ def as_matrix(value: Any) -> Matrix:
         if array.shape not in ((2, 3), (3, 3), (9,)):
             raise ValueError(f"a warp takes a 2 x 3 or 3 x 3 matrix; got shape {array.shape}")
         value = (*array.ravel().tolist(), 0.0, 0.0, 1.0)[:9]
-    if value[8] != 1 and abs(value[8]) > TINY:
-        value = tuple(entry / value[8] for entry in value)
-    if not math.hypot(*value) < HUGE or not abs(determinant(value)) > TINY**2:
+    a, b, _, d, e, _, g, h, i = value
+    if i == 1.0 and g == 0.0 == h:
+        area = a * e - b * d
+    else:
+        value = tuple([entry / i for entry in value]) if abs(i) > TINY else value
+        area = determinant(value)
+    if not (math.hypot(*value) < HUGE and abs(area) > TINY * TINY):
         raise ValueError(f"a warp needs a finite, invertible matrix under {HUGE:g}; got {value}")
     return value
 
 
-def multiply(*matrices: Matrix) -> Matrix:
-    """The product, in the usual order: the last matrix acts first."""
-    a, b, c, d, e, f, g, h, i = matrices[0]
-    for j, k, l, m, n, o, p, q, r in matrices[1:]:  # noqa: E741
-        if r == 1 and not (g or h or p or q):
-            a, b, c = a * j + b * m, a * k + b * n, a * l + b * o + c
-            d, e, f = d * j + e * m, d * k + e * n, d * l + e * o + f
-            continue
-        a, b, c = a * j + b * m + c * p, a * k + b * n + c * q, a * l + b * o + c * r
-        d, e, f = d * j + e * m + f * p, d * k + e * n + f * q, d * l + e * o + f * r
-        g, h, i = g * j + h * m + i * p, g * k + h * n + i * q, g * l + h * o + i * r
-    return a, b, c, d, e, f, g, h, i
+def multiply(last: Matrix, first: Matrix) -> Matrix:
+    """The product, in the usual order: the matrix on the right acts first."""
+    if first is IDENTITY:
+        return last
+    if last is IDENTITY:
+        return first
+    a, b, c, d, e, f, g, h, i = last
+    j, k, l, m, n, o, p, q, r = first  # noqa: E741
+    if g or h or p or q or r != 1.0:
+        return (
+            a * j + b * m + c * p, a * k + b * n + c * q, a * l + b * o + c * r,
+            d * j + e * m + f * p, d * k + e * n + f * q, d * l + e * o + f * r,
+            g * j + h * m + i * p, g * k + h * n + i * q, g * l + h * o + i * r,
+        )  # fmt: skip
+    if b or d:
+        return (
+            a * j + b * m, a * k + b * n, a * l + b * o + c,
+            d * j + e * m, d * k + e * n, d * l + e * o + f, g, h, i,
+        )  # fmt: skip
+    return a * j, a * k, a * l + c, e * m, e * n, e * o + f, g, h, i
+
+
+def product(*matrices: Matrix) -> Matrix:
+    return functools.reduce(multiply, matrices, IDENTITY)
 
 
 def determinant(matrix: Matrix) -> float:
@@ -47,7 +64,7 @@ def determinant(matrix: Matrix) -> float:
 
 def inverse(matrix: Matrix) -> Matrix:
     a, b, c, d, e, f, g, h, i = matrix
-    if i == 1 and not (g or h):
+    if i == 1.0 and not (g or h):
         k = a * e - b * d
         return e / k, -b / k, (b * f - c * e) / k, -d / k, a / k, (c * d - a * f) / k, 0.0, 0.0, 1.0
     k = determinant(matrix)
@@ -82,25 +99,25 @@ def shearing(x: float, y: float) -> Matrix:
 
 def is_separable(matrix: Matrix) -> bool:
     """Whether rows stay rows and columns stay columns."""
-    return abs(matrix[1]) + abs(matrix[3]) < TINY and matrix[6] == 0 == matrix[7]
+    return abs(matrix[1]) + abs(matrix[3]) < TINY and matrix[6] == 0.0 == matrix[7]
 
 
 def swaps_axes(matrix: Matrix) -> bool:
-    return abs(matrix[0]) + abs(matrix[4]) < TINY and matrix[6] == 0 == matrix[7]
+    return abs(matrix[0]) + abs(matrix[4]) < TINY and matrix[6] == 0.0 == matrix[7]
 
 
 def is_copy(matrix: Matrix) -> bool:
     """Whether it is made of flips, quarter turns and whole-pixel shifts."""
     a, b, c, d, e, f, g, h, _ = matrix
-    if (c + 1e-6) % 1 > 2e-6 or (f + 1e-6) % 1 > 2e-6 or g or h:
+    if abs(abs(a + b) - 1.0) + abs(abs(d + e) - 1.0) + abs(a * b) + abs(d * e) > TINY or g or h:
         return False
-    return ((a + b) ** 2 - 1) ** 2 + ((d + e) ** 2 - 1) ** 2 + (a * b) ** 2 + (d * e) ** 2 < TINY**2
+    return (c + 1e-6) % 1.0 <= 2e-6 and (f + 1e-6) % 1.0 <= 2e-6
 
 
 def scales(matrix: Matrix, x: float = 0.0, y: float = 0.0) -> tuple[float, float]:
     """How long a unit step in x, and one in y, become; measured where the output is (x, y)."""
     a, b, _, d, e, _, g, h, i = matrix
-    if g == 0 == h:
+    if g == 0.0 == h:
         return math.hypot(a, d) / abs(i), math.hypot(b, e) / abs(i)
     back = inverse(matrix)
     near = abs(back[6] * x + back[7] * y + back[8])

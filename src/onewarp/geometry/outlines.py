@@ -41,11 +41,8 @@ class Outlines(NamedTuple):
 
     @staticmethod
     def join(parts: Sequence["Outlines"]) -> "Outlines":
-        return Outlines(
-            np.concatenate([part.points for part in parts]),
-            _join_offsets([part.rings for part in parts]),
-            _join_offsets([part.objects for part in parts]),
-        )
+        points, rings, objects = zip(*parts, strict=True)
+        return Outlines(np.concatenate(points), _join_offsets(rings), _join_offsets(objects))
 
     def take(self, rows: np.ndarray) -> "Outlines":
         """The objects at these valid int64 places; -1 stands for an object with no rings."""
@@ -76,8 +73,8 @@ def offsets(lengths: Sequence[int] | np.ndarray) -> np.ndarray:
     return starts
 
 
-def _join_offsets(parts: list[np.ndarray]) -> np.ndarray:
-    return _chain(np.concatenate(parts), np.array([len(part) for part in parts]))
+def _join_offsets(parts: Sequence[np.ndarray]) -> np.ndarray:
+    return _chain(np.concatenate(parts), np.array([*map(len, parts)]))
 
 
 @kernel

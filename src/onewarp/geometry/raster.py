@@ -44,7 +44,7 @@ def trace(masks: Iterable[np.ndarray], corners: Iterable[tuple[int, int]] = ()) 
         columns = np.flatnonzero(mask.any(0))
         framed = np.zeros((len(mask) + 2, columns[-1] - columns[0] + 3), np.uint8)
         framed[1:-1, 1:-1] = mask[:, columns[0] : columns[-1] + 1]
-        found, lengths = _trace(framed, x + columns[0] - 1, y + rows[0] - 1)
+        found, lengths = trace_framed(framed, x + columns[0] - 1, y + rows[0] - 1)
         points.append(found)
         rings.append(lengths)
     lengths = np.concatenate([np.zeros(0, np.int64), *rings])
@@ -108,7 +108,7 @@ def _fill(
 
 
 @kernel
-def _trace(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, np.ndarray]:
+def trace_framed(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, np.ndarray]:
     """Walk each boundary with the mask on the right hand. `mask` has an empty rim, and bit 2
     of a pixel records that its top edge was walked."""
     tops = 0

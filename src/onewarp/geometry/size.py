@@ -12,8 +12,11 @@ def as_size(size: Any) -> Size:
     """Read a (height, width), or one number for a square."""
     try:
         height, width = size if hasattr(size, "__len__") else (size, size)
-        if 0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE and height % 1 == 0 == width % 1:
-            return int(height), int(width)
+        if 0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE:
+            if type(height) is int is type(width):
+                return height, width
+            if height % 1 == 0 == width % 1:
+                return int(height), int(width)
     except (TypeError, ValueError):
         pass
     raise ValueError(
@@ -37,4 +40,4 @@ def fitted(size: Size, frame: Size) -> Size:
 
 
 def scaled(size: Size, factor: float) -> Size:
-    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+    return round(size[0] * factor) or 1, round(size[1] * factor) or 1

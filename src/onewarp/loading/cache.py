@@ -23,6 +23,7 @@ import numpy as np
 import PIL
 import simplejpeg
 
+from ..geometry.matrix import IDENTITY
 from ..render import Decoder
 from ..render.decoder import Decoded
 from ..render.headers import read_bytes
@@ -55,29 +56,29 @@ class CachingDecoder(Decoder):
 
     def decode(self, need: Need, whole: bool = False) -> Decoded:
         key, store = _key(need), None
-        with self._disk():
+        try:
             if not self._store or self._store.pid != os.getpid():
                 self._store = Store(self.folder, self.limit)
             store = self._store
             if found := store.get(key):
                 return found
+        except OSError as error:
+            self._stop_writing(error)
         height, width = (-(-side // need.reduce) for side in need.source.size)
         if not (store and self._writing and store.has_room(key, 4 * height * width)):
             return super().decode(need, whole)
         decoded = super().decode(need, whole=True)
-        with self._disk():
+        try:
             store.put(key, decoded)
+        except OSError as error:
+            self._stop_writing(error)
         return decoded
 
-    @contextlib.contextmanager
-    def _disk(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            if self._writing:
-                message = f"the cache in {self.folder} takes no more images: {error}"
-                warnings.warn(message, RuntimeWarning, stacklevel=1)
-            self._writing = False
+    def _stop_writing(self, error: OSError) -> None:
+        if self._writing:
+            message = f"the cache in {self.folder} takes no more images: {error}"
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+        self._writing = False
 
 
 class Store:
@@ -101,7 +102,7 @@ class Store:
             if key not in self._claims:
                 return None
         start, claim = self._claims[key]
-        _, height, width, checksum, *matrix = CLAIM.unpack(claim)
+        _, height, width, checksum, *numbers = CLAIM.unpack(claim)
         end = start + 4 * height * width
         if start not in self._trusted:
             # Touching an unwritten page of a full RAM disk is a bus error; reading it is not.
@@ -115,7 +116,8 @@ class Store:
         if start not in self._trusted and _checksum(words) != checksum:
             return None
         self._trusted.add(start)
-        return Decoded(words, (*matrix, 0.0, 0.0, 1.0))
+        matrix = (*numbers, 0.0, 0.0, 1.0)
+        return Decoded(words, IDENTITY if matrix == IDENTITY else matrix)
 
     def has_room(self, key: bytes, size: int) -> bool:
         start = self._claims[key][0] if key in self._claims else self._end

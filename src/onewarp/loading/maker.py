@@ -35,7 +35,13 @@ class Group(Sequence[Any]):
         return len(self.indices)
 
     def __getitem__(self, place: Any) -> Any:
-        self.used, index = True, self.indices[place]
+        self.used = True
+        return self.sample(self.indices[place])
+
+    def sample(self, index: int) -> Any:
+        """By its place in the data. It is kept if it may be asked for again, as a partner."""
+        if not self.used:
+            return self.data[index]
         if index not in self._samples:
             self._samples[index] = self.data[index]
         return self._samples[index]
@@ -85,7 +91,12 @@ class Maker:
         # Another attempt moves to a position that no epoch has, and keeps the batch's draws.
         position = job.position + place + (attempt << 40)
         return self.pipe(
-            self.data[index], job.seed, job.epoch, pool, position=position, batch=job.position
+            self.group.sample(index),
+            job.seed,
+            job.epoch,
+            pool,
+            position=position,
+            batch=job.position,
         )
 
     def assemble(self, samples: list[Any], job: Job) -> Any:

@@ -148,11 +148,10 @@ class Pipeline(Operator):
     ) -> list[tuple[Operator, Any]]:
         """Each step and the sample after it, with the draws that calling the pipeline makes."""
         rng = Rng.start(seed, epoch, position, batch, pool).child()
-        return (
-            []
-            if rng.skips(self)
-            else list(zip(self.ops, rng.each(self.ops, sample.begun()), strict=True))
-        )
+        samples: list[Any] = []
+        if not rng.skips(self):
+            rng.chain(self.ops, sample.begun(), samples)
+        return list(zip(self.ops, samples, strict=False))
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write a YAML file that `load_config(path).pipeline` reads back."""

@@ -1,5 +1,6 @@
 """Steps that change each pixel by itself. All but Normalize clip to the image's range."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from ..errors import TargetError
-from ..picture import color
+from ..picture import Picture, color
 from ..sample import Sample
 from .arguments import (
     ABOVE_ZERO,
@@ -55,8 +56,12 @@ def rgb(sample: Sample) -> Sample:
 
 
 def white(sample: Sample) -> float:
-    sample.picture.check_color(color.Gain(), clip=True)
-    return sample.picture.peak or 1.0
+    return _white(sample.picture)
+
+
+def _white(picture: Picture) -> float:
+    picture.check_color(color.Gain(), clip=True)
+    return picture.peak or 1.0
 
 
 def adjusted(sample: Sample, name: str, amount: float) -> Sample:
@@ -148,15 +153,23 @@ class Normalize(Operator):
     ] = IMAGENET_STD
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        picture, peak = sample.picture, white(sample)
-        means, stds = picture.per_channel(self.mean, "mean"), picture.per_channel(self.std, "std")
-        if peak > 1 and max(means) > 16:
-            raise TargetError(f"its mean and std are for values in 0..1; divide them by {peak:g}")
-        gain = color.Gain(
-            [1 / (peak * std) for std in stds], [-m / s for m, s in zip(means, stds, strict=True)]
-        )
-        plain = not any(means) and set(stds) == {1}
-        return sample.recolor(gain, clip=False).cast(np.float32, 1.0 if plain else None)
+        gain, peak = _normalizing(self.mean, self.std, sample.picture.channels, sample.picture.peak)
+        return sample.recolor(gain, clip=False).cast(np.float32, peak)
+
+
+@functools.lru_cache(64)
+def _normalizing(
+    mean: Any, std: Any, channels: int, peak: float | None
+) -> tuple[color.Gain, float | None]:
+    """The step, and the value of white after it."""
+    picture = Picture((1, 1), (), channels, peak=peak)
+    peak = _white(picture)
+    means, stds = picture.per_channel(mean, "mean"), picture.per_channel(std, "std")
+    if peak > 1 and max(means) > 16:
+        raise TargetError(f"its mean and std are for values in 0..1; divide them by {peak:g}")
+    scales = tuple(1 / (peak * std) for std in stds)
+    shifts = tuple(-mean / std for mean, std in zip(means, stds, strict=True))
+    return color.Gain(scales, shifts), 1.0 if not any(means) and set(stds) == {1} else None
 
 
 @dataclass(frozen=True)

@@ -95,5 +95,6 @@ def placed(
     sample: Sample, inner: tuple[int, int], left: int, top: int, frame: tuple[int, int], fill: Fill
 ) -> Sample:
     """Resize to `inner` and put the result at a place in a frame, in one warp."""
-    x, y = inner[1] / sample.size[1], inner[0] / sample.size[0]
-    return sample.warp((x, 0.0, left, 0.0, y, top, 0.0, 0.0, 1.0), frame, fill=fill)
+    height, width = sample.size
+    matrix = inner[1] / width, 0.0, float(left), 0.0, inner[0] / height, float(top), 0.0, 0.0, 1.0
+    return sample.warp(matrix, frame, fill=fill)

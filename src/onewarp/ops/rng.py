@@ -1,5 +1,6 @@
 """Chance. A draw depends on the seed, the epoch, the position and the step, and on nothing else."""
 
+import functools
 import math
 import operator
 import random
@@ -35,11 +36,19 @@ def make_key(*parts: int) -> int:
     return key
 
 
+@functools.lru_cache(4096)
+def _inner_key(step: int, place: int) -> int:
+    return scramble(step + GOLDEN * place & MASK)
+
+
+_epoch_key = functools.lru_cache(16)(make_key)
+
+
 class Run(NamedTuple):
     """What all the steps of one sample share."""
 
     key: int
-    batch_key: int
+    batch: tuple[int, int]  # the keys of the epoch and of the batch in it
     epoch: int
     position: int
     pool: Sequence[Any] | None
@@ -60,9 +69,9 @@ class Rng:
     def start(
         cls, seed: int, epoch: int, position: int, batch: int | None, pool: Sequence[Any] | None
     ) -> "Rng":
-        key = make_key(seed, epoch)
-        batch_key = make_key(key, -1, position if batch is None else batch)
-        return cls(Run(make_key(key, position), batch_key, epoch, position, pool, []))
+        key = _epoch_key(operator.index(seed), operator.index(epoch))
+        shared = key, position if batch is None else batch
+        return cls(Run(make_key(key, position), shared, epoch, position, pool, []))
 
     @property
     def epoch(self) -> int:
@@ -83,7 +92,8 @@ class Rng:
 
     def per_batch(self) -> "Rng":
         """A generator that gives this step the same draws for every sample of the batch."""
-        shared = Rng(self._run._replace(key=self._run.batch_key), self._step, self._earlier)
+        epoch, batch = self._run.batch
+        shared = Rng(self._run._replace(key=make_key(epoch, -1, batch)), self._step, self._earlier)
         shared.draws = self.draws
         return shared
 
@@ -97,7 +107,8 @@ class Rng:
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
         share = (self.bits() >> 10) * 2**-53 if size is None else self.numpy().random(size)
-        return self.note(low + (high - low) * share)
+        self.draws.append(value := low + (high - low) * share)
+        return value
 
     def integers(
         self, low: int, high: int | None = None, size: Any = None, endpoint: bool = False
@@ -169,6 +180,9 @@ class Rng:
                 "it mixes samples, so it needs others: pass pool=dataset, or use a Loader"
             )
         sample = run.pool[self.integers(len(run.pool))]
+        if ops is None and self._earlier is None:
+            self._state += GOLDEN  # as if its key were drawn
+            return sample
         own = Run(self.bits(), *run[1:5], [])
         return (
             _again(own, self._earlier, sample)
@@ -180,28 +194,26 @@ class Rng:
         """Run an operator inside this one, with fresh draws, its `p` and its `epochs`."""
         return self.child(self._earlier)._apply(op, sample)
 
-    def chain(self, ops: Sequence["Operator"], sample: Any) -> Any:
-        """Run operators in turn. A partner drawn by one passes through those before it."""
-        return self.each(ops, sample)[-1] if ops else sample
-
-    def each(self, ops: Sequence["Operator"], sample: Any) -> list[Any]:
-        """`chain`, giving the sample after each operator."""
-        earlier, results = self._earlier, []
+    def chain(self, ops: Sequence["Operator"], sample: Any, stages: list[Any] | None = None) -> Any:
+        """Run operators in turn. A partner drawn by one passes through those before it.
+        `stages` gets the sample after each."""
+        earlier = self._earlier
         for op in ops:
             rng = self.child(earlier)
-            results.append(sample := rng._apply(op, sample))
-            earlier = earlier, op, rng._step
-        return results
+            sample, earlier = rng._apply(op, sample), (earlier, op, rng._step)
+            if stages is not None:
+                stages.append(sample)
+        return sample
 
     def child(self, earlier: Earlier = None) -> "Rng":
         """The generator of the next step inside this one."""
         self._children += 1
-        return Rng(self._run, scramble(self._step + GOLDEN * self._children & MASK), earlier)
+        return Rng(self._run, _inner_key(self._step, self._children), earlier)
 
     def skips(self, op: "Operator") -> bool:
         if op.epochs is not None and self._run.epoch not in op.epochs:
             return True
-        return op.p < 1 and self.bits() >= op.p * 2**63
+        return op.p < 1.0 and self.bits() >= op.p * 2**63
 
     def _apply(self, op: "Operator", sample: Any) -> Any:
         if isinstance(sample, Scene) or not op.takes_samples:

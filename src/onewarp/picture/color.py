@@ -1,5 +1,6 @@
 """Colour steps, for `sample.recolor`. Values are in the picture's current units."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -66,7 +67,7 @@ class AboutMean:
         if self.weights is None:
             return Gain(self.factor, [(1 - self.factor) * mean for mean in means])
         weights = self.weights if len(means) == 3 else [1 / len(means)] * len(means)
-        gray = sum(mean * weight for mean, weight in zip(means, weights, strict=True))
+        gray = sum(map(operator.mul, means, weights))
         return Gain(self.factor, (1 - self.factor) * gray)
 
 
@@ -101,7 +102,8 @@ def as_step(value: Any) -> Step:
 
 def saturation(factor: float, weights: Sequence[float] = LUMA) -> Linear:
     """Blend each pixel with its grey: 0 is grey and 1 changes nothing."""
-    r, g, b = [(1 - factor) * weight for weight in weights]
+    r, g, b = weights
+    r, g, b = (1 - factor) * r, (1 - factor) * g, (1 - factor) * b
     return Linear((r + factor, g, b, 0.0, r, g + factor, b, 0.0, r, g, b + factor, 0.0))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import TargetError
 from ..geometry import window as windows
-from ..geometry.matrix import IDENTITY, Matrix, inverse, is_copy, multiply, translation
+from ..geometry.matrix import IDENTITY, Matrix, is_copy, multiply, translation
 from ..geometry.size import Size
 from ..geometry.window import Bounds, Window
 from .color import HSV, AboutMean, Color, FromMean, Gain, Gamma, Linear, Step, Table
@@ -42,19 +42,19 @@ class Layer(NamedTuple):
     least_scale: float = 1.0
 
     def moved(self, matrix: Matrix, window: Window, interpolation: Interpolation | None) -> "Layer":
-        source, old, _, colors, kept, region, least = self
+        source, old, shown, colors, kept, region, least = self
         if type(source) is Flat:
             return Layer(source, old, window, colors)
-        if interpolation == "nearest" and min(old[0], old[1], old[3], old[4]) < 0:
+        if interpolation == "nearest" and min(old[0], old[1], old[3], old[4]) < 0.0:
             matrix = multiply(matrix, TO_LATER_PIXEL)
-        new = matrix if old is IDENTITY else multiply(matrix, old)
+        new = multiply(matrix, old)
         if interpolation:
             if not kept:
-                shown = self.window if old is IDENTITY else windows.move(self.window, inverse(old))
-                region = windows.bounds(shown)
-            if least == 1 or kept not in SMOOTHING:
+                region = windows.bounds_before(shown, old)
+            if least == 1.0 or kept not in SMOOTHING:
                 kept = interpolation
-            least = min(least, _scale(new))
+            if (scale := _scale(new)) < least:
+                least = scale
         return Layer(source, new, window, colors, kept, region, least)
 
     def must_render_before(self, matrix: Matrix, interpolation: Interpolation) -> bool:
@@ -64,9 +64,10 @@ class Layer(NamedTuple):
         if self.interpolation:
             if (self.interpolation == "nearest") != (interpolation == "nearest"):
                 return True
-            if min(_scale(self.matrix) * _scale(matrix), 1) > DELIBERATE_ZOOM * self.least_scale:
+            limit = DELIBERATE_ZOOM * self.least_scale
+            if limit < 1.0 and limit < _scale(self.matrix) * _scale(matrix):
                 return True
-        return bool(self.colors) and any(type(color.step) is Table for color in self.colors)
+        return bool(self.colors) and Table in [type(color.step) for color in self.colors]
 
 
 class Picture(NamedTuple):
@@ -89,41 +90,39 @@ class Picture(NamedTuple):
     ) -> "Picture":
         if interpolation not in INTERPOLATIONS:
             raise ValueError(f"interpolation is one of {INTERPOLATIONS}; got {interpolation!r}")
-        picture, copies = self, is_copy(matrix)
-        if not copies and any(
-            layer.must_render_before(matrix, interpolation) for layer in self.layers
-        ):
-            picture = self.filter(None)
-        elif isinstance(fill, int | float) and self._lies_on(fill):  # one fill serves for both
-            picture = Picture(
-                self.size, self.layers[1:], self.channels, self.dtype, self.peak, False
-            )
-        moved = picture.moved(matrix, size, None if copies else interpolation)
-        if moved.opaque or fill is None:
-            return moved
-        layers = (self._fill(fill, size), *moved.layers)
-        return Picture(size, layers, self.channels, self.dtype, self.peak)
-
-    def moved(self, matrix: Matrix, size: Size, interpolation: Interpolation | None) -> "Picture":
-        """Fold a matrix into every layer, with no fill and no other care."""
-        layers = tuple([
-            layer.moved(matrix, window, interpolation)
-            for layer in self.layers
-            if (window := windows.move_into(layer.window, matrix, size))
-        ])  # fmt: skip
-        opaque = self.opaque and windows.covers(self.size, matrix, size)
-        return Picture(size, layers, self.channels, self.dtype, self.peak, opaque)
+        old, layers, channels, dtype, peak, opaque = self
+        resampling = None if is_copy(matrix) else interpolation
+        for layer in layers if resampling else ():
+            if layer.must_render_before(matrix, interpolation):
+                layers = self.filter(None).layers
+                break
+        opaque = opaque and windows.covers(old, matrix, size)
+        if layers and _is_flat(layers[0], fill):  # one fill serves for both
+            layers, opaque = layers[1:], False
+        moved = [] if opaque or fill is None else [self._fill(fill, size)]
+        for layer in layers:
+            if window := windows.move_into(layer.window, matrix, size):
+                moved.append(layer.moved(matrix, window, resampling))
+        return Picture(size, tuple(moved), channels, dtype, peak, opaque or fill is not None)
 
     def sampled(self, matrix: Matrix, size: Size) -> "Picture":
         """Moved so that each pixel is one source pixel: the cheapest way to a statistic."""
-        layers = tuple([Layer(*layer[:4]) for layer in self.layers])
-        return Picture(self.size, layers, *self[2:]).moved(matrix, size, "nearest")
+        old, layers, channels, dtype, peak, opaque = self
+        moved = [
+            Layer(source, own, shown, colors).moved(matrix, window, "nearest")
+            for source, own, shown, colors, _, _, _ in layers
+            if (window := windows.move_into(shown, matrix, size))
+        ]
+        opaque = opaque and windows.covers(old, matrix, size)
+        return Picture(size, tuple(moved), channels, dtype, peak, opaque)
 
     def recolor(self, step: Step, clip: bool = True) -> "Picture":
+        size, layers, channels, dtype, peak, opaque = self
         self.check_color(step, clip)
-        color = Color(step, self.peak, clip, self if type(step) is FromMean else None)
-        layers = [Layer(a, b, c, (*d, color), e, f, g) for a, b, c, d, e, f, g in self.layers]
-        return Picture(self.size, tuple(layers), *self[2:])
+        added, colored = (Color(step, peak, clip, self if type(step) is FromMean else None),), []
+        for source, matrix, window, colors, kept, region, least in layers:
+            colored.append(Layer(source, matrix, window, colors + added, kept, region, least))
+        return Picture(size, tuple(colored), channels, dtype, peak, opaque)
 
     def check_color(self, step: Step, clip: bool) -> None:
         if self.peak is None and (clip or isinstance(step, HSV | Gamma | Table)):
@@ -133,10 +132,12 @@ class Picture(NamedTuple):
             )
         if self.channels < 3 and isinstance(step, Linear | HSV):
             raise TargetError(f"it needs an RGB image, and this one has {self.channels} channel(s)")
-        if isinstance(step, Gain):
-            for name, values in zip(step._fields, step, strict=True):
-                if hasattr(values, "__len__") and len(values) != self.channels:
-                    self.per_channel(values, name)
+        if type(step) is Gain:
+            scale, shift = step
+            if hasattr(scale, "__len__") and len(scale) != self.channels:
+                self.per_channel(scale, "scale")
+            if hasattr(shift, "__len__") and len(shift) != self.channels:
+                self.per_channel(shift, "shift")
 
     def overlay(self, others: Sequence["Picture"]) -> "Picture":
         self._check_alike(others)
@@ -163,10 +164,8 @@ class Picture(NamedTuple):
 
     def paint(self, bounds: Bounds, fill: Fill) -> "Picture":
         """Lay a flat rectangle on top."""
-        left, top, right, bottom = map(float, bounds)
-        window = windows.cut(
-            ((left, top), (right, top), (right, bottom), (left, bottom)), self.size
-        )
+        (left, right), (top, bottom) = (sorted(map(float, bounds[at::2])) for at in (0, 1))
+        window = windows.move_into(windows.rectangle(left, top, right, bottom), IDENTITY, self.size)
         patch = self._fill(fill, self.size)._replace(window=window)
         return self._replace(layers=(*self.layers, patch)) if window else self
 
@@ -187,10 +186,6 @@ class Picture(NamedTuple):
             )
         return tuple(map(float, values)) * (self.channels // len(values))
 
-    def _lies_on(self, fill: Fill) -> bool:
-        under = self.layers[0].source if self.layers and not self.layers[0].colors else None
-        return type(under) is Flat and under.color == (fill,) * self.channels
-
     def _fill(self, fill: Fill, size: Size) -> Layer:
         if not isinstance(fill, str):
             return Layer(Flat(self.per_channel(fill, "fill")), IDENTITY, windows.frame(size))
@@ -206,6 +201,12 @@ class Picture(NamedTuple):
                     f"{p.size} x {p.channels} {p.dtype} up to {p.peak}" for p in (self, other)
                 )
                 raise TargetError(f"it cannot mix an image of {mine} with one of {theirs}")
+
+
+def _is_flat(layer: Layer, fill: Fill) -> bool:
+    if type(layer.source) is not Flat or layer.colors or not isinstance(fill, int | float):
+        return False
+    return layer.source.color.count(fill) == len(layer.source.color)
 
 
 def _scale(matrix: Matrix) -> float:

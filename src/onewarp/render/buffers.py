@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 ALIGNMENT = 64
+SMALL = 2**22  # bytes
 
 
 class Recycler:
@@ -23,9 +24,11 @@ class Recycler:
             memory = self._free.pop()
         except IndexError:
             memory = np.empty(0, np.uint8)
-        if not size <= len(memory) <= max(4 * size, 1 << 22):
-            memory = np.empty(size + ALIGNMENT, np.uint8)
-            memory = memory[-memory.ctypes.data % ALIGNMENT :][:size]
+        if not size <= len(memory) <= max(4 * size, SMALL):
+            # Room to spare costs nothing until it is used, and serves the next, larger image.
+            room = 1 << size.bit_length() if size < SMALL // 2 else size
+            memory = np.empty(room + ALIGNMENT, np.uint8)
+            memory = memory[-memory.ctypes.data % ALIGNMENT :][:room]
         # Views keep their base alive only as far as the first array that lies on a foreign buffer.
         array = np.frombuffer(memory.data, dtype, count)
         weakref.finalize(array, self._free.append, memory)

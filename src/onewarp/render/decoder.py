@@ -46,11 +46,12 @@ class Decoder:
         self._buffers = Recycler(keep=256)
 
     def load(self, need: Need) -> Decoded:
-        key = need.source.key, need.source.size, need.reduce
-        if need.source.tiled:
-            return self._tiled(key, need)
-        if not self.keep:
+        source, reduce, _ = need
+        if not (self.keep or source.tiled):
             return self.decode(need)
+        key = source.key, source.size, reduce
+        if source.tiled:
+            return self._tiled(key, need)
         if key not in self._kept:
             self._kept[key] = self.decode(need, whole=True)
         return self._kept[key]
@@ -67,6 +68,8 @@ class Decoder:
         if header.jpeg:
             words = self._jpeg(data, header, need, whole)
             if words is not None:
+                if words.shape[1] == header.size[1]:
+                    return Decoded(words, header.to_upright)
                 reduce = _reduction(header.size, words.shape)
                 return Decoded(words, multiply(header.to_upright, scaling(reduce, reduce)))
         with opened(data, source.name) as image:
@@ -139,7 +142,7 @@ def check_size(header: Header, source: Encoded) -> None:
 
 
 def _reduction(size: tuple[int, int], shape: tuple[int, ...]) -> int:
-    return next(reduce for reduce in (1, 2, 4, 8) if -(-size[1] // reduce) == shape[1])
+    return next(reduce for reduce in (2, 4, 8) if -(-size[1] // reduce) == shape[1])
 
 
 def _words(image: Image.Image) -> np.ndarray:

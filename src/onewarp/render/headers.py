@@ -11,7 +11,7 @@ from typing import NamedTuple
 from PIL import Image
 
 from ..errors import DataError
-from ..geometry.matrix import Matrix
+from ..geometry.matrix import IDENTITY, Matrix
 from ..geometry.size import Size, check_pixels
 from ..picture import Encoded
 
@@ -37,14 +37,16 @@ class Header(NamedTuple):
 
     @property
     def to_upright(self) -> Matrix:
+        if self.orientation == 1:
+            return IDENTITY
         h, w = float(self.size[0]), float(self.size[1])
         rows = (
-            (1.0, 0.0, 0.0, 0.0, 1.0, 0.0), (-1.0, 0.0, w, 0.0, 1.0, 0.0),
+            (-1.0, 0.0, w, 0.0, 1.0, 0.0),
             (-1.0, 0.0, w, 0.0, -1.0, h), (1.0, 0.0, 0.0, 0.0, -1.0, h),
             (0.0, 1.0, 0.0, 1.0, 0.0, 0.0), (0.0, -1.0, h, 1.0, 0.0, 0.0),
             (0.0, -1.0, h, -1.0, 0.0, w), (0.0, 1.0, 0.0, -1.0, 0.0, w),
         )  # fmt: skip
-        return (*rows[self.orientation - 1], 0.0, 0.0, 1.0)
+        return (*rows[self.orientation - 2], 0.0, 0.0, 1.0)
 
 
 def read_bytes(source: Encoded) -> bytes:
@@ -114,7 +116,8 @@ def damaged(name: str, cause: object) -> DataError:
 
 def _jpeg_header(data: bytes | mmap.mmap) -> Header | None:
     at, frame, orientation, segments = 2, 0, 0, []
-    while 0 <= at < len(data) - 10:
+    last = len(data) - 10
+    while 0 <= at < last:
         marker = data[at + 1]
         if data[at] != 0xFF or marker in (0x00, 0xFF):  # stray bytes and filler
             at = data.find(b"\xff", at + 1)

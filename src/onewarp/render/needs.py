@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from ..geometry import window as windows
-from ..geometry.matrix import inverse, scales
+from ..geometry.matrix import scales
 from ..geometry.window import Bounds
 from ..picture import Blend, Encoded, Filtered, Layer, Picture
 from ..picture.picture import SMOOTHING
@@ -19,7 +19,13 @@ REACH = 4  # the widest filter's radius, in pixels of the coarser of source and 
 class Need(NamedTuple):
     source: Encoded
     reduce: int  # decode at 1 / reduce: 1, 2, 4 or 8
-    bounds: Bounds  # in the upright source
+    layers: tuple[Layer, ...] = ()
+
+    @property
+    def bounds(self) -> Bounds:
+        """What the layers read of the upright source. A kept or cached one is never asked."""
+        lefts, tops, rights, bottoms = zip(*map(footprint, self.layers), strict=True)
+        return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def find_needs(picture: Picture) -> dict[Hashable, Need]:
@@ -37,14 +43,15 @@ def parts(layer: Layer, blend: Blend, picture: Picture) -> list[Picture]:
     return [part.warp(layer.matrix, picture.size, None, interpolation) for part in blend.pictures]
 
 
-def footprint(layer: Layer) -> tuple[Bounds, float]:
-    """The part of its source that a layer reads, and its larger scale."""
-    left, top, right, bottom = windows.bounds(windows.move(layer.window, inverse(layer.matrix)))
-    if not layer.interpolation:
-        return (left, top, right, bottom), 1.0
-    x_scale, y_scale = scales(layer.matrix, *windows.center(layer.window))
-    reach = REACH / min(x_scale, y_scale, 1)
-    return (left - reach, top - reach, right + reach, bottom + reach), max(x_scale, y_scale)
+def footprint(layer: Layer) -> Bounds:
+    """The part of its source that a layer reads."""
+    left, top, right, bottom = windows.bounds_before(layer.window, layer.matrix)
+    reach = REACH / min(*_scales(layer), 1.0) if layer.interpolation else 0.0
+    return left - reach, top - reach, right + reach, bottom + reach
+
+
+def _scales(layer: Layer) -> tuple[float, float]:
+    return scales(layer.matrix, *windows.center(layer.window))
 
 
 def _gather(
@@ -69,13 +76,12 @@ def _gather(
 
 
 def _add(needs: dict[Hashable, Need], source: Encoded, layer: Layer, coarse: bool) -> None:
-    bounds, scale = footprint(layer)
-    large = source.size[0] * source.size[1] >= LEAST_TO_REDUCE
-    reduce = 8 if large and (coarse or layer.interpolation in SMOOTHING) else 1
-    while not coarse and reduce > 1 and scale * reduce > MOST_AFTER_REDUCING:
-        reduce //= 2
-    if old := needs.get(source.key):
-        reduce = min(reduce, old.reduce)
-        (a, b, c, d), (e, f, g, h) = bounds, old.bounds
-        bounds = min(a, e), min(b, f), max(c, g), max(d, h)
-    needs[source.key] = Need(source, reduce, bounds)
+    (height, width), key, reduce = source.size, source.key, 1
+    if height * width >= LEAST_TO_REDUCE and (coarse or layer.interpolation in SMOOTHING):
+        scale, reduce = 0.0 if coarse else max(_scales(layer)), 8
+        while reduce > 1 and scale * reduce > MOST_AFTER_REDUCING:
+            reduce //= 2
+    if old := needs.get(key):
+        needs[key] = Need(source, min(reduce, old.reduce), (*old.layers, layer))
+    else:
+        needs[key] = Need(source, reduce, (layer,))

@@ -10,10 +10,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..picture import Picture
-from ..picture.color import HSV, Color, FromMean, Gain, Gamma, Linear
+from ..picture.color import HSV, Color, FromMean, Gain, Gamma, Linear, Step, Table
 
 GAIN, LINEAR, HUE, GAMMA, TABLE = range(5)
 ROW = 16
+UNCLIPPED = -math.inf, math.inf
 NO_COLORS = np.zeros((0, ROW), np.float32)
 
 
@@ -24,41 +25,48 @@ def compile_colors(
         return NO_COLORS
     numbers: list[float] = []
     foldable = False
-
-    def add(code: int, channel: int, *arguments: float) -> None:
-        numbers.extend((code, channel, low, high, *arguments, *[0.0] * (12 - len(arguments))))
-
     for step, white, clip, measured in colors:
-        if isinstance(step, FromMean) and measured:
+        if measured and isinstance(step, FromMean):
             step = step.function(means(measured))
             measured.check_color(step, clip)
         peak = white or 1.0
-        low, high = (0.0, peak) if clip else (-math.inf, math.inf)
-        if isinstance(step, Gain):
-            scale = picture.per_channel(step.scale, "scale")
-            shift = picture.per_channel(step.shift, "shift")
-            if picture.channels == 3:
-                (r, g, b), (x, y, z) = scale, shift
-                step = Linear((r, 0.0, 0.0, x, 0.0, g, 0.0, y, 0.0, 0.0, b, z))
-            else:
-                for channel in range(picture.channels):
-                    add(GAIN, channel, scale[channel], shift[channel])
-        if isinstance(step, Linear):
-            if foldable:
-                numbers[-14:] = low, high, *_fold(step.matrix, numbers[-12:])
-            else:
-                add(LINEAR, 0, *step.matrix)
-        elif isinstance(step, HSV):
-            add(HUE, 0, step.hue % 1 * 6, *step[1:4], step.value_shift * peak, peak)
-        elif isinstance(step, Gamma):
-            for channel in range(picture.channels):
-                add(GAMMA, channel, step.exponent, step.gain * peak, 1 / peak)
-        elif not isinstance(step, Gain | FromMean):
-            for channel, table in enumerate(np.broadcast_to(step.values, (picture.channels, 256))):
-                add(TABLE, channel, 255 / peak)
-                numbers.extend(table.tolist())
-        foldable = isinstance(step, Linear) and not clip
+        ends = (0.0, peak) if clip else UNCLIPPED
+        matrix = _matrix(step, picture)
+        if matrix is None:
+            for code, channel, *arguments in _rows(step, picture, peak):
+                numbers += code, channel, *ends, *arguments
+                numbers += [0.0] * (-len(numbers) % ROW)
+        elif foldable:
+            numbers[-14:] = *ends, *_fold(matrix, numbers[-12:])
+        else:
+            numbers += LINEAR, 0.0, *ends, *matrix
+        foldable = matrix is not None and not clip
     return np.array(numbers, np.float32).reshape(-1, ROW)
+
+
+def _matrix(step: Step, picture: Picture) -> Sequence[float] | None:
+    if isinstance(step, Gain) and picture.channels == 3:
+        scale, shift = step
+        r, g, b = (scale,) * 3 if type(scale) is float else picture.per_channel(scale, "scale")
+        x, y, z = (shift,) * 3 if type(shift) is float else picture.per_channel(shift, "shift")
+        return r, 0.0, 0.0, x, 0.0, g, 0.0, y, 0.0, 0.0, b, z
+    return step.matrix if isinstance(step, Linear) else None
+
+
+def _rows(step: Step, picture: Picture, peak: float) -> Sequence[Sequence[float]]:
+    """The code, channel and arguments of each row for any other step."""
+    if isinstance(step, HSV):
+        hue, s_gain, v_gain, s_shift, v_shift = step
+        return [(HUE, 0, hue % 1 * 6, s_gain, v_gain, s_shift, v_shift * peak, peak)]
+    channels = range(picture.channels)
+    if isinstance(step, Gain):
+        scales, shifts = map(picture.per_channel, step, step._fields)
+        return [(GAIN, c, scales[c], shifts[c]) for c in channels]
+    if isinstance(step, Gamma):
+        return [(GAMMA, c, step.exponent, step.gain * peak, 1 / peak) for c in channels]
+    assert isinstance(step, Table)
+    tables = np.broadcast_to(step.values, (picture.channels, 256)).tolist()
+    return [(TABLE, c, 255 / peak, *[0.0] * 11, *tables[c]) for c in channels]
 
 
 def _fold(second: Sequence[float], first: Sequence[float]) -> list[float]:

@@ -52,7 +52,7 @@ def choose(size: Size, into_source: Matrix, layer: Layer) -> tuple[Sampling | No
     x_scale, y_scale = scales(matrix, *windows.center(layer.window))
     if min(x_scale, y_scale) >= PREFILTER_BELOW:
         return None, Sampling(inverse(matrix), region, kind)
-    x0, y0, x1, y1 = pixel_bounds(size, into_source, footprint(layer)[0])
+    x0, y0, x1, y1 = pixel_bounds(size, into_source, footprint(layer))
     x0, y0, x1, y1 = max(x0, region[0]), max(y0, region[1]), min(x1, region[2]), min(y1, region[3])
     width = max(math.ceil((x1 - x0) * min(x_scale, 1)), 1)
     height = max(math.ceil((y1 - y0) * min(y_scale, 1)), 1)
@@ -83,12 +83,8 @@ def pixel_bounds(size: Size, into_source: Matrix, bounds: Bounds | None) -> Regi
     if into_source != IDENTITY:
         bounds = windows.bounds(windows.move((bounds[:2], bounds[2:]), inverse(into_source)))
     x0, y0, x1, y1 = bounds
-    left, top = (
-        math.floor(min(max(x0 + 1e-6, 0), width - 1)),
-        math.floor(min(max(y0 + 1e-6, 0), height - 1)),
-    )
-    right, bottom = (
-        math.ceil(max(min(x1 - 1e-6, width), left + 1)),
-        math.ceil(max(min(y1 - 1e-6, height), top + 1)),
-    )
+    left = min(math.floor(x0 + 1e-6), width - 1) if x0 > 0.0 else 0
+    top = min(math.floor(y0 + 1e-6), height - 1) if y0 > 0.0 else 0
+    right = max(math.ceil(x1 - 1e-6), left + 1) if x1 < width else width
+    bottom = max(math.ceil(y1 - 1e-6), top + 1) if y1 < height else height
     return left, top, right, bottom

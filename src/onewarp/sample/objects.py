@@ -20,6 +20,7 @@ BoxRule = Literal["fit", "enclose", "free"]
 RULES = {"fit": FIT, "enclose": ENCLOSE, "free": FREE}
 
 POINTS = ("keypoints", "densepose")
+NO_SYMMETRY = Symmetry()
 
 
 class Objects(NamedTuple):
@@ -31,19 +32,20 @@ class Objects(NamedTuple):
 
     columns: dict[str, np.ndarray]
     outlines: Outlines
-    symmetry: Symmetry = Symmetry()
+    symmetry: Symmetry = NO_SYMMETRY
 
     @staticmethod
     def of(
         columns: dict[str, np.ndarray],
         outlines: Outlines | None = None,
-        symmetry: Symmetry = Symmetry(),  # noqa: B008
+        symmetry: Symmetry = NO_SYMMETRY,
     ) -> "Objects":
         """From arrays that are already sound: contiguous, of the right types, with `boxes`."""
         count = len(columns["boxes"])
-        ones = np.ones(count, np.float32)
-        defaults = {"labels": np.zeros(count, np.int64), "crowd": np.zeros(count, bool)}
-        columns = {"weights": ones, "visible": ones, **defaults, **columns}
+        ones = np.empty(count, np.float32)
+        ones.fill(1)
+        labels, crowd = np.zeros(count, np.int64), np.zeros(count, bool)
+        columns = {"weights": ones, "visible": ones, "labels": labels, "crowd": crowd, **columns}
         if outlines is None:
             outlines = Outlines.empty(count)
         else:
@@ -53,16 +55,20 @@ class Objects(NamedTuple):
 
     @staticmethod
     def join(parts: Sequence["Objects"]) -> "Objects":
-        names = {name: part.columns[name] for part in parts for name in part.columns}
-        filled = [part for part in parts if len(part.boxes)] or parts[:1]
-        columns = {}
-        for name, example in names.items():
-            arrays = [part.columns.get(name) for part in filled]
-            columns[name] = _join_column(name, arrays, filled, example)
+        filled = [part for part in parts if len(part.columns["boxes"])] or parts[:1]
+        examples: dict[str, np.ndarray] = {}
+        for part in parts:
+            examples |= part.columns
+        tables, columns = [part.columns for part in filled], {}
+        for name, example in examples.items():
+            try:
+                columns[name] = np.concatenate([table[name] for table in tables])
+            except (KeyError, ValueError):
+                columns[name] = _join_unlike(name, filled, example)
         outlines = Outlines.join([part.outlines for part in filled])
-        symmetry = next((p.symmetry for p in parts if p.symmetry != Symmetry()), Symmetry())
+        symmetry = next((p.symmetry for p in parts if p.symmetry != NO_SYMMETRY), NO_SYMMETRY)
         joined = Objects(columns, outlines, symmetry)
-        if "rotated_boxes" in names and any("rotated_boxes" not in p.columns for p in filled):
+        if "rotated_boxes" in columns and any("rotated_boxes" not in p.columns for p in filled):
             return joined.with_rings()
         return joined
 
@@ -111,17 +117,17 @@ class Objects(NamedTuple):
     ) -> "Objects":
         if rule not in RULES:
             raise ValueError(f"the box rule is one of {tuple(RULES)}; got {rule!r}")
-        if not len(self.columns["boxes"]):
+        columns, outlines, symmetry = self
+        if not (count := len(columns["boxes"])):
             return self
-        columns, step = self.columns, np.array((*matrix, *old, *new), np.float64)
-        rows, boxes, visible, *rings = move_objects(
-            columns["boxes"], columns["visible"], *self.outlines, step, RULES[rule]
+        step = np.array(matrix + old + new, np.float64)
+        rows, boxes, visible, points, rings, owners = move_objects(
+            columns["boxes"], columns["visible"], *outlines, step, RULES[rule]
         )
-        if len(rows) < len(columns["boxes"]):
+        if len(rows) < count:
             columns = {name: column.take(rows, 0) for name, column in columns.items()}
-        moved = Objects(
-            {**columns, "boxes": boxes, "visible": visible}, Outlines(*rings), self.symmetry
-        )
+        changed = columns | {"boxes": boxes, "visible": visible}
+        moved = Objects(changed, Outlines(points, rings, owners), symmetry)
         if "keypoints" in columns or "densepose" in columns:
             for name in POINTS:
                 if name in columns:
@@ -165,12 +171,10 @@ class Objects(NamedTuple):
         return self.with_columns(rotated_boxes=turned)
 
 
-def _join_column(
-    name: str, arrays: list[np.ndarray | None], parts: Sequence[Objects], example: np.ndarray
-) -> np.ndarray:
+def _join_unlike(name: str, parts: Sequence[Objects], example: np.ndarray) -> np.ndarray:
     given = [
-        _absent(name, part, example) if a is None else a
-        for a, part in zip(arrays, parts, strict=True)
+        part.columns[name] if name in part.columns else _absent(name, part, example)
+        for part in parts
     ]
     if name == "densepose":
         slots = max(array.shape[1] for array in given)

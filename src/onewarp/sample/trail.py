@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..geometry.boxes import from_format
-from ..geometry.matrix import IDENTITY, Matrix, determinant, inverse, multiply, scaling, transform
+from ..geometry.matrix import Matrix, determinant, inverse, multiply, product, scaling, transform
 from ..geometry.moving import ENDLESS
 from ..geometry.raster import trace
 from ..geometry.size import Size
@@ -19,18 +19,20 @@ from .view import View
 
 class Trail(NamedTuple):
     size: Size  # of the source
-    matrix: Matrix = IDENTITY  # from the source, or from the last distortion, to the result
+    # From the source, or from the last distortion, to the result. Few are ever multiplied.
+    matrices: tuple[Matrix, ...] = ()
     before: "tuple[Trail, np.ndarray, Size] | None" = None  # up to a distortion; its grid and frame
 
     def then(self, matrix: Matrix) -> "Trail":
-        return Trail(
-            self.size,
-            matrix if self.matrix is IDENTITY else multiply(matrix, self.matrix),
-            self.before,
-        )
+        size, matrices, before = self
+        return Trail(size, (matrix, *matrices), before)
 
     def then_distort(self, grid: np.ndarray, size: Size) -> "Trail":
-        return Trail(size, IDENTITY, (self, grid, size))
+        return Trail(size, (), (self, grid, size))
+
+    @property
+    def matrix(self) -> Matrix:
+        return product(*self.matrices)
 
     @property
     def source_size(self) -> Size:

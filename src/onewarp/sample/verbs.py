@@ -91,7 +91,7 @@ class Verbs:
         """
         matrix, old = as_matrix(matrix), self.picture.size
         new = old if size is None else as_size(size)
-        if (matrix[6] or matrix[7] or matrix[8] != 1) and min(
+        if (matrix[6] or matrix[7] or matrix[8] != 1.0) and min(
             matrix[6] * x + matrix[7] * y + matrix[8] for x, y in frame(old)
         ) < 1e-6:
             raise ValueError("the perspective puts part of the picture beyond the horizon")
@@ -153,9 +153,8 @@ class Verbs:
     @replayed
     def cast(self, dtype: DTypeLike, peak: float | None) -> Self:
         """Change the image's type and its value of white (None if it has none), but no value."""
-        return self.changed(
-            picture=Picture(*self.picture[:3], np.dtype(dtype), peak, self.picture.opaque)
-        )
+        size, layers, channels, _, _, opaque = self.picture
+        return self.changed(picture=Picture(size, layers, channels, np.dtype(dtype), peak, opaque))
 
     @replayed
     def filter(
@@ -218,11 +217,12 @@ class Verbs:
         those, which `replay` can ask again about another frame."""
         count = len(self.objects.boxes)
         chosen = which(self) if callable(which) else which
-        rows = np.arange(count)[
-            chosen if isinstance(chosen, slice) or np.size(chosen) else slice(0)
-        ]
-        whole = getattr(chosen, "dtype", None) == np.bool_ and len(rows) == count
-        objects = self.objects if whole else self.objects.take(np.atleast_1d(rows))
+        if type(chosen) is np.ndarray and chosen.dtype == bool and chosen.shape == (count,):
+            (rows,) = chosen.nonzero()
+            objects = self.objects if len(rows) == count else self.objects.take(rows)
+        else:
+            chosen = chosen if isinstance(chosen, slice) or np.size(chosen) else slice(0)
+            objects = self.objects.take(np.atleast_1d(np.arange(count)[chosen]))
         return self.changed(
             objects=objects, history=self._noted("select", (which,), {}, callable(which))
         )
@@ -297,7 +297,7 @@ class Verbs:
         copy, state = object.__new__(type(self)), self.__dict__
         if not state.keys().isdisjoint(DRAWN):
             state = {name: value for name, value in state.items() if name not in DRAWN}
-        copy.__dict__.update(state, **fields)
+        object.__setattr__(copy, "__dict__", state | fields)
         return copy
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -62,7 +62,7 @@ def decode(source: Encoded, found: list[Finding]) -> Seen:
     except DataError as error:
         found.append(about_file("size", error, source.name, source.path))
     real = source._replace(size=header.upright_size, content=content)
-    words = Decoder().decode(Need(real, 1, (0, 0, 0, 0)), whole=True).words
+    words = Decoder().decode(Need(real, 1), whole=True).words
     digest = hashlib.sha256(np.ascontiguousarray(words).data)
     digest.update(str(words.shape).encode())
     return Seen(source.name, digest.digest()[:16])

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from ...geometry.matrix import Matrix, multiply, rotation, scaling, translation
+from ...geometry.matrix import Matrix, multiply, product, rotation, scaling, translation
 from ...geometry.size import Size
 from ...ops import Operator, Rng
 from ...ops.arguments import ABOVE_ZERO, Range, drawn, several
@@ -32,7 +32,7 @@ class Affine(Operator):
         x, y = map(rng.draw, self.translate)
         a, b = (-math.tan(math.radians(rng.draw(angle))) for angle in self.shear)
         shear = 1.0, a, 0.0, b, 1 + a * b, 0.0, 0.0, 0.0, 1.0
-        linear = multiply(scaling(k, k), rotation(-rng.draw(self.degrees)), shear)
+        linear = product(scaling(k, k), rotation(-rng.draw(self.degrees)), shear)
         centered = about_centers(linear, sample.size, sample.size)
         matrix = multiply(translation(x * width, y * height), centered)
         return _warped(sample, matrix, sample.size, self.resample, self.fill_value)
@@ -57,9 +57,7 @@ class Rotate(Operator):
         pivot = translation(x + (full_width - width) / 2, y + (full_height - height) / 2)
         fill = self.fill_value[::-1] if isinstance(self.fill_value, tuple) else self.fill_value
         size = half_up(full_height), half_up(full_width)
-        return _warped(
-            sample, multiply(pivot, turn, translation(-x, -y)), size, self.resample, fill
-        )
+        return _warped(sample, product(pivot, turn, translation(-x, -y)), size, self.resample, fill)
 
 
 def _warped(sample: Sample, matrix: Matrix, size: Size, resample: str, fill: Any) -> Sample:

@@ -26,7 +26,7 @@ def render(picture: Picture, layout: Layout = "HWC", decoder: Decoder | None = N
 
 def render_into(picture: Picture, out: np.ndarray, layout: Layout, decoder: Decoder) -> None:
     """Write the picture into the top left of a contiguous array, and zeros into the rest."""
-    planes = out if layout == "CHW" else np.moveaxis(out, -1, 0)
+    planes = out if layout == "CHW" or out.ndim != 3 else out.transpose(2, 0, 1)
     height, width = picture.size
     fits = out.ndim == 3 and planes.shape[1] >= height and planes.shape[2] >= width
     if not (fits and len(planes) == picture.channels and out.flags.carray):
@@ -49,14 +49,17 @@ class Drawing:
         self.done: dict[Any, Any] = {}
 
     def draw(self, picture: Picture, out: Target) -> None:
-        free = unclaimed(*picture.size)
-        for layer in reversed(picture.layers):
+        free, layers = unclaimed(*picture.size), picture.layers
+        for layer in reversed(layers[picture.opaque :]):
             runs, free = claim(free, np.array(layer.window, np.float64))
             if len(runs):
                 self._layer(picture, layer, runs, out)
             if not len(free):
                 return
-        draw_flat(np.zeros(picture.channels, np.float32), free, NO_COLORS, *out)
+        if layers and picture.opaque:  # all that is left is the bottom layer's
+            self._layer(picture, layers[0], free, out)
+        else:
+            draw_flat(np.zeros(picture.channels, np.float32), free, NO_COLORS, *out)
 
     def array(self, picture: Picture, layout: Layout = "HWC") -> np.ndarray:
         check_pixels(picture.size, "the output")
@@ -74,8 +77,8 @@ class Drawing:
             small = for_mean(picture)
             out = np.empty((picture.channels, *small.size), np.float32)
             self.draw(small, target(out, "CHW"))
-            sums = out.reshape(len(out), -1).sum(1).tolist()
-            self.done[id(picture)] = picture, [total / out[0].size for total in sums]
+            sums, (height, width) = np.add.reduce(out, (1, 2)).tolist(), small.size
+            self.done[id(picture)] = picture, [total / (height * width) for total in sums]
         return self.done[id(picture)][1]
 
     def _layer(self, picture: Picture, layer: Layer, runs: np.ndarray, out: Target) -> None:
@@ -100,9 +103,9 @@ class Drawing:
     def pixels(self, source: Encoded | Pixels | Filtered, layer: Layer) -> Stored:
         """At least as much of a source as the layer reads."""
         if isinstance(source, Encoded):
-            if source.key not in self.done:
-                self.done[source.key] = Stored(*self.decoder.load(self.needs[source.key]))
-            return self.done[source.key]
+            if (key := source.key) not in self.done:
+                self.done[key] = Stored(*self.decoder.load(self.needs[key]))
+            return self.done[key]
         if isinstance(source, Pixels):
             return _visible_part(source.array, layer)
         if source.function:
@@ -157,7 +160,7 @@ def _checked(result: Any, source: Filtered) -> np.ndarray:
 
 def _visible_part(array: np.ndarray, layer: Layer) -> Stored:
     """Convert no more of an array than the layer reads."""
-    part, matrix = Stored(array, IDENTITY).part(footprint(layer)[0])
+    part, matrix = Stored(array, IDENTITY).part(footprint(layer))
     if part.dtype == np.uint8 and part.shape[2] == 3:
         part = np.ascontiguousarray(part)
         part.flags.writeable = False

@@ -34,7 +34,7 @@ def resample(
 ) -> None:
     pixels, matrix = stored
     if swaps_axes(multiply(layer.matrix, matrix)):
-        pixels, matrix = stored.part(footprint(layer)[0])
+        pixels, matrix = stored.part(footprint(layer))
         pixels, matrix = np.ascontiguousarray(pixels.swapaxes(0, 1)), multiply(matrix, TRANSPOSE)
     shrink, sampling = choose(pixels.shape[:2], matrix, layer)
     if shrink:
@@ -55,5 +55,5 @@ def _sample(
         if pixels.shape[0] < 2 or pixels.shape[1] < LANES:
             pixels = np.pad(pixels, ((0, 1), (0, LANES)), "edge")
     pixels = pixels.view()
-    pixels.flags.writeable = False  # one type of argument, so one compilation
+    pixels.setflags(write=False)  # one type of argument, so one compilation
     sampler(pixels, np.array(back), np.array(region), kind, runs, program, *out)

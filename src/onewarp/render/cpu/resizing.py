@@ -7,7 +7,6 @@ source pixels that may be read. The source is at least LANES wide.
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy import uint64 as index
 
 from ...jit import fast_kernel, inner_kernel
 from ...simd import LANES, Cell, Lanes, Memory, steps, vector
@@ -33,9 +32,9 @@ def resize_words(
     x_start, y_start = back[0] * (left + 0.5) + back[2], back[4] * (top + 0.5) + back[5]
     columns, across = byte_taps(width + LANES, x_start, back[0], region[0], region[2], kind)
     rows, down = byte_taps(height, y_start, back[4], region[1], region[3], kind)
-    line, row = np.zeros(words.shape[1] + 5 * LANES, np.uint32), new_row(3, width)
+    lines, row = new_row(2, words.shape[1] + 4 * LANES).view(np.uint32), new_row(3, width)
     _resize(
-        words, left, back[0], columns, across, rows, down, in_16_bits(down), line, row,
+        words, left, back[0], columns, across, rows, down, in_16_bits(down), lines, row,
         runs, program, out, shape,
     )  # fmt: skip
 
@@ -43,35 +42,38 @@ def resize_words(
 @inner_kernel
 def _resize(
     words: np.ndarray, left: int, step: float, columns: np.ndarray, across: np.ndarray,
-    rows: np.ndarray, down: np.ndarray, shares: np.ndarray, line: np.ndarray, row: np.ndarray,
+    rows: np.ndarray, down: np.ndarray, shares: np.ndarray, lines: np.ndarray, row: np.ndarray,
     runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray,
 ) -> None:  # fmt: skip
     reach = abs(step) * (LANES - 1) + len(across) + 1.01  # the words that one vector draws on
-    copies = len(across) == 1 and abs(abs(step) - 1) < 1e-9
-    for r in range(index(len(runs))):
-        y, x, count = runs[r, 0] - runs[0, 0], runs[r, 1] - left, runs[r, 2] - runs[r, 1]
-        first, last = columns[x], columns[x + count - 1]
-        low, high = min(first, last), max(first, last) + len(across)
-        coming = rows[min(y + AHEAD, len(rows) - 1)]
-        if len(shares):
-            _down_in_16_bits(words, rows[y], coming, low, high, shares, y, line)
-        else:
-            _down(words, rows[y], coming, low, high, down, y, line)
-        if copies and last - first == count - 1:
-            _copy(line, first, count, row)
-        elif reach <= 2 * LANES:
-            _across_near(line, columns, across, x, count, row)
-        elif reach <= 4 * LANES:
-            _across_wide(line, columns, across, x, count, row)
-        else:
-            _across_far(line, columns, across, x, count, row)
-        color_row(row, count, program)
-        store_row(row, runs[r, 0], runs[r, 1], count, out, shape)
+    # A line is made one run early: reading words that are still being written stalls.
+    for r in range(-1, len(runs)):
+        if r + 1 < len(runs):
+            y, start, stop = runs[r + 1, 0] - runs[0, 0], runs[r + 1, 1], runs[r + 1, 2]
+            first, last, line = columns[start - left], columns[stop - left - 1], lines[r + 1 & 1]
+            low, high = min(first, last), max(first, last) + len(across)
+            coming = rows[min(y + AHEAD, len(rows) - 1)]
+            if len(shares):
+                _down_in_16_bits(words, rows[y], coming, low, high, shares, y, line)
+            else:
+                _down(words, rows[y], coming, low, high, down, y, line)
+        if r >= 0:
+            x, count, line = runs[r, 1] - left, runs[r, 2] - runs[r, 1], lines[r & 1]
+            if len(across) == 1 and step == 1 and columns[x + count - 1] - columns[x] == count - 1:
+                _copy(line, columns[x], count, row)
+            elif reach <= 2 * LANES:
+                _across_near(line, columns, across, x, count, row)
+            elif reach <= 4 * LANES:
+                _across_wide(line, columns, across, x, count, row)
+            else:
+                _across_far(line, columns, across, x, count, row)
+            color_row(row, count, program)
+            store_row(row, runs[r, 0], runs[r, 1], count, out, shape)
 
 
 def _stretches(words: Memory, low: Lanes, high: Lanes) -> Iterator[Lanes]:
     """Places that cover `low` to `high`, and read nothing past the end of the row."""
-    for at in steps(low, high, LANES):
+    for at in steps(low & -LANES, high, LANES):
         yield at.at_most(words.shape[1] - LANES)
 
 

@@ -1,5 +1,6 @@
 """Sharing a picture's pixels out among its layers, top first, so that each is written once."""
 
+import functools
 import math
 
 import numpy as np
@@ -9,8 +10,9 @@ from ...jit import kernel
 TIE = 1e-6  # an edge through a pixel's centre must fall the same way whatever the rounding
 
 
+@functools.lru_cache(8)
 def unclaimed(height: int, width: int) -> np.ndarray:
-    """Runs (y, first x, x past the end) that cover a whole picture."""
+    """Runs (y, first x, x past the end) that cover a whole picture. Nobody writes to them."""
     runs = np.zeros((height, 3), np.int64)
     runs[:, 0], runs[:, 2] = np.arange(height), width
     return runs
