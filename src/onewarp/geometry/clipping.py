@@ -1,43 +1,51 @@
 """Cutting one object's rings with a frame, so that a shape cut in two becomes two rings."""
 
 import numpy as np
+from numpy import uint64 as index
 
-from ..jit import helper_kernel
-from .outlines import extent
+from ..jit import inner_kernel
 
 SLACK = 1e-3  # pixels: rounding must not count as a cut
+NO_ROOM = -1
+
+Extent = tuple[float, float, float, float]
+# Spare points; three rows of places; and positions along an edge. Each is as long as the points.
+Work = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-@helper_kernel
+@inner_kernel
 def clip_rings(
-    points: np.ndarray, rings: np.ndarray, height: float, width: float
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Return the points and rings inside the frame, and whether anything was cut off."""
-    left, top, right, bottom = extent(points, np.int64(0), rings[-1])
+    points: np.ndarray, rings: np.ndarray, count: int, around: Extent,
+    height: float, width: float, work: Work,
+) -> int:  # fmt: skip
+    """Cut `count` rings, which have the extent `around`, in place. Return how many there are
+    then, or NO_ROOM if the arrays may be too short for them."""
+    left, top, right, bottom = around
     if max(max(-right, -bottom), max(left - width, top - height)) > 0:
-        return points[:0], rings[:1], True
-    cut = False
+        return 0
     for side, beyond in enumerate((-left, -top, right - width, bottom - height)):
         if beyond > SLACK:
+            if 2 * rings[count] >= min(len(points), len(rings)):
+                return NO_ROOM
             edge = 0.0 if side < 2 else width if side == 2 else height
-            points, rings = _clip_side(points, rings, side % 2, edge, 1.0 if side < 2 else -1.0)
-            cut = True
-    return points, rings, cut
+            count = _clip_side(points, rings, count, side % 2, edge, 1.0 - side // 2 * 2, work)
+    return count
 
 
-@helper_kernel
+@inner_kernel
 def _clip_side(
-    points: np.ndarray, rings: np.ndarray, axis: int, edge: float, sign: float
-) -> tuple[np.ndarray, np.ndarray]:
-    count = rings[-1]
+    points: np.ndarray, rings: np.ndarray, ring_count: int,
+    axis: int, edge: float, sign: float, work: Work,
+) -> int:  # fmt: skip
     # Nodes 0 to count are the points; the crossings of the edge come after them.
-    following = np.full(2 * count, -1, np.int64)
-    along = np.empty(2 * count, np.float64)
-    entries, exits = np.empty(count, np.int64), np.empty(count, np.int64)
+    old, places, along = work
+    count, following, entries, exits = rings[ring_count], places[0], places[1], places[2]
     nodes, entered, left = count, np.int64(0), np.int64(0)
-    for r in range(len(rings) - 1):
-        last = rings[r + 1] - 1
-        for p in range(rings[r], rings[r + 1]):
+    following[: 2 * count] = -1
+    for r in range(ring_count):
+        last = index(rings[r + 1] - 1)
+        for p in range(index(rings[r]), index(rings[r + 1])):
+            old[p, 0], old[p, 1] = points[p, 0], points[p, 1]
             before, depth = sign * (points[last, axis] - edge), sign * (points[p, axis] - edge)
             if before > SLACK and depth > SLACK:
                 following[last] = p
@@ -58,23 +66,22 @@ def _clip_side(
     for i in range(left):
         following[exits[i]] = entries[i]
 
-    new_points, new_rings = np.empty((nodes, 2), np.float32), np.zeros(count + 1, np.int64)
     written = closed = 0
     for node in range(count):
         while following[node] >= 0:
             if node < count:
-                new_points[written, 0], new_points[written, 1] = points[node, 0], points[node, 1]
+                points[written, 0], points[written, 1] = old[node, 0], old[node, 1]
             else:
-                new_points[written, axis], new_points[written, 1 - axis] = edge, along[node]
+                points[written, axis], points[written, 1 - axis] = edge, along[node]
             written += 1
             following[node], node = -1, following[node]
-        if written > new_rings[closed]:
+        if written > rings[closed]:
             closed += 1
-            new_rings[closed] = written
-    return new_points[:written], new_rings[: closed + 1]
+            rings[closed] = written
+    return closed
 
 
-@helper_kernel
+@inner_kernel
 def sort_by(items: np.ndarray, count: int, keys: np.ndarray) -> None:
     """Shell sort: there are usually two items, and NumPy's sort takes seconds to compile."""
     gap = count

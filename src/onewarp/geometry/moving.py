@@ -5,15 +5,13 @@ A `step` is an array of the matrix, then the old and the new frame's height and 
 
 import numpy as np
 
-from ..jit import helper_kernel, inner_kernel, kernel
-from .clipping import SLACK, clip_rings
+from ..jit import inline_kernel, inner_kernel, kernel
+from .clipping import NO_ROOM, SLACK, Extent, Work, clip_rings
 from .outlines import extent, signed_area
 from .raster import TIE
 
 FIT, ENCLOSE, FREE = range(3)
 ENDLESS = 2**30  # an old frame this large cuts nothing, not even at the left and top
-
-Extent = tuple[float, float, float, float]
 
 
 @inner_kernel
@@ -27,12 +25,13 @@ def _map(step: np.ndarray, x: float, y: float) -> tuple[float, float]:
 
 @inner_kernel
 def _map_rings(points: np.ndarray, rings: np.ndarray, step: np.ndarray, out: np.ndarray) -> None:
-    """Write the moved rings from the start of `out`. They stay clockwise in a mirror."""
+    """Rings stay clockwise in a mirror."""
     across = (step[0] - step[6] * step[2]) * (step[4] - step[7] * step[5])
     mirrored = across < (step[1] - step[7] * step[2]) * (step[3] - step[6] * step[5])
     for r in range(len(rings) - 1):
-        for p in range(rings[r], rings[r + 1]):
-            q = np.uint64((rings[r] + rings[r + 1] - 1 - p if mirrored else p) - rings[0])
+        start, stop = rings[r], rings[r + 1]
+        for p in range(start, stop):
+            q = np.uint64(start + stop - 1 - p if mirrored else p)
             x, y = np.float64(points[np.uint64(p), 0]), np.float64(points[np.uint64(p), 1])
             out[q, 0], out[q, 1] = _map(step, x, y)
 
@@ -66,28 +65,42 @@ def _area(points: np.ndarray, rings: np.ndarray) -> float:
     return abs(total)
 
 
-@helper_kernel
-def _with_room(buffer: np.ndarray, length: int) -> np.ndarray:
-    grown = np.empty((2 * length,) + buffer.shape[1:], buffer.dtype)  # noqa: RUF005
-    old, new = buffer.reshape(-1), grown.reshape(-1)
-    for i in range(len(old)):
-        new[i] = old[i]
-    return grown
+@inline_kernel
+def _copy(points: np.ndarray, count: int, out: np.ndarray) -> None:
+    for p in range(np.uint64(count)):
+        out[p, 0], out[p, 1] = points[p, 0], points[p, 1]
 
 
-@helper_kernel
-def _cut(
-    points: np.ndarray, rings: np.ndarray, step: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """One object's rings, cut by both frames and moved; and the share that the new one keeps."""
-    own, own_rings = points[rings[0] : rings[-1]], rings - rings[0]
-    if step[9] < ENDLESS:
-        own, own_rings, _ = clip_rings(own, own_rings, step[9], step[10])
-    moved = np.empty((len(own), 2), np.float32)
-    _map_rings(own, own_rings, step, moved)
-    inside, inside_rings, cut = clip_rings(moved, own_rings, step[11], step[12])
-    share = _area(inside, inside_rings) / max(_area(moved, own_rings), 1e-12) if cut else 1.0
-    return inside, inside_rings, share
+@inner_kernel
+def _move_outline(
+    points: np.ndarray, rings: np.ndarray, step: np.ndarray,
+    own: np.ndarray, own_rings: np.ndarray, work: Work,
+) -> tuple[int, float, Extent]:  # fmt: skip
+    """Write one object's rings, cut by both frames and moved, into `own`. Return their number
+    or NO_ROOM, the share of them that the new frame keeps, and their extent."""
+    count, length, zero, share = len(rings) - 1, rings[-1] - rings[0], np.int64(0), 1.0
+    around = extent(points, rings[0], rings[-1])
+    if length > len(own):
+        return NO_ROOM, share, around
+    for r in range(len(rings)):
+        own_rings[r] = rings[r] - rings[0]
+    source = points[rings[0] :]
+    if step[9] < ENDLESS and _leaves(around, step[9], step[10]):
+        _copy(source, length, own)
+        count = clip_rings(own, own_rings, count, around, step[9], step[10], work)
+        if count == NO_ROOM:
+            return count, share, around
+        source = work[0]
+        _copy(own, own_rings[count], source)
+    _map_rings(source, own_rings[: count + 1], step, own)
+    around = extent(own, zero, own_rings[count])
+    if _leaves(around, step[11], step[12]):
+        whole = max(_area(own, own_rings[: count + 1]), 1e-12)
+        count = clip_rings(own, own_rings, count, around, step[11], step[12], work)
+        if count != NO_ROOM:
+            share = _area(own, own_rings[: count + 1]) / whole
+            around = extent(own, zero, own_rings[count])
+    return count, share, around
 
 
 @kernel
@@ -96,55 +109,60 @@ def move_objects(
     points: np.ndarray, rings: np.ndarray, objects: np.ndarray, step: np.ndarray, rule: int,
 ) -> tuple[np.ndarray, ...]:  # fmt: skip
     """Return the rows that survive, and their boxes, visible shares, points, rings and objects."""
+    count, room, kept = len(boxes), 2 * len(points) + len(rings) + 8 * len(boxes) + 16, NO_ROOM
+    rows, new_objects = np.empty(count, np.int64), np.empty(count + 1, np.int64)
+    new_boxes, new_visible = np.empty((count, 4), np.float32), np.empty(count, np.float32)
+    while kept == NO_ROOM:  # a cut adds points, and on a jagged outline very many
+        new_points, new_rings = np.empty((room, 2), np.float32), np.empty(room, np.int64)
+        work = np.empty((room + 8, 2), np.float32), np.empty((5, room), np.int64), np.empty(room)
+        moved = rows, new_boxes, new_visible, new_points, new_rings, new_objects
+        kept, room = _move(boxes, visible, points, rings, objects, step, rule, moved, work), 2 * room
+    new_rings, new_objects = new_rings[: new_objects[kept] + 1].copy(), new_objects[: kept + 1]
+    new_points = new_points[: new_rings[-1]]
+    return rows[:kept], new_boxes[:kept], new_visible[:kept], new_points, new_rings, new_objects
+
+
+@inner_kernel
+def _move(
+    boxes: np.ndarray, visible: np.ndarray, points: np.ndarray, rings: np.ndarray,
+    objects: np.ndarray, step: np.ndarray, rule: int, moved: tuple[np.ndarray, ...], work: Work,
+) -> int:  # fmt: skip
+    """Fill `moved`, and return how many objects it has, or NO_ROOM."""
+    rows, new_boxes, new_visible, new_points, new_rings, new_objects = moved
     old_height, old_width, height, width = step[9], step[10], step[11], step[12]
     turned = min(abs(step[1]) + abs(step[3]), abs(step[0]) + abs(step[4])) > 1e-9
     turned |= step[6] != 0 or step[7] != 0
-    count, kept, zero = len(boxes), 0, np.int64(0)
-    rows, new_objects = np.empty(count, np.int64), np.zeros(count + 1, np.int64)
-    new_boxes, new_visible = np.empty((count, 4), np.float32), np.empty(count, np.float32)
-    new_points = np.empty((len(points) + 8 * count, 2), np.float32)
-    new_rings = np.zeros(len(rings) + count, np.int64)
-    corners, moved_corners = np.empty((4, 2), np.float32), np.empty((4, 2), np.float32)
-    corner_ring = np.arange(0, 8, 4)
-    for n in range(count):
+    corners, moved_corners, own_rings, ring = work[0][-8:], work[0][-4:], work[1][3], work[1][4, :2]
+    kept = ring[0] = new_rings[0] = new_objects[0] = zero = np.int64(0)
+    ring[1] = 4
+    for n in range(len(boxes)):
         x1, y1, x2, y2 = boxes[n]
         box: Extent = np.float64(x1), np.float64(y1), np.float64(x2), np.float64(y2)
         if rule == FIT and old_height < ENDLESS:
-            overhangs, box = (
-                _leaves(box, old_height, old_width),
-                _within(box, old_height, old_width),
-            )
+            overhangs = _leaves(box, old_height, old_width)
+            box = _within(box, old_height, old_width)
             if overhangs and min(box[2] - box[0], box[3] - box[1]) <= SLACK:
                 continue
         for i in range(4):
             corners[i, 0], corners[i, 1] = box[2 * (i == 1 or i == 2)], box[1 + i // 2 * 2]
-        _map_rings(corners, corner_ring, step, moved_corners)
+        _map_rings(corners, ring, step, moved_corners)
         box = extent(moved_corners, zero, zero + 4)
         cut, bare = _leaves(box, height, width), objects[n] == objects[n + 1]
         refit = rule == FIT and (turned or (cut and not bare))
 
-        # Most outlines are whole before and after, and go straight into the result.
-        own, own_rings = points, rings[objects[n] : objects[n + 1] + 1]
+        source, source_rings = points, rings[objects[n] : objects[n + 1] + 1]
         if bare and refit:
-            own, own_rings = corners, corner_ring
-        used, length, share = new_rings[new_objects[kept]], own_rings[-1] - own_rings[0], 1.0
-        if used + length > len(new_points):
-            new_points = _with_room(new_points, used + length)
-        _map_rings(own, own_rings, step, new_points[used:])
-        outline = extent(new_points, used, used + length)
-        if _leaves(outline, height, width) or _leaves(
-            extent(own, own_rings[0], own_rings[-1]), old_height, old_width
-        ):
-            own, own_rings, share = _cut(own, own_rings, step)
-            length, outline = len(own), extent(own, zero, len(own))
-            if used + length > len(new_points):
-                new_points = _with_room(new_points, used + length)
-            for p in range(length):
-                new_points[used + p, 0], new_points[used + p, 1] = own[p, 0], own[p, 1]
+            source, source_rings = corners, ring
+        first = new_objects[kept]
+        used = new_rings[first]
+        own = new_points[used:]
+        count, share, outline = _move_outline(source, source_rings, step, own, own_rings, work)
+        if count == NO_ROOM or first + count >= len(new_rings):
+            return NO_ROOM
 
         if rule != FIT:
-            _settle_ties(new_points[used : used + length])
-        if refit and (length == 0 or share < 1e-7):
+            _settle_ties(own[: own_rings[count]])
+        if refit and (own_rings[count] == 0 or share < 1e-7):
             continue
         whole, box = (box[2] - box[0]) * (box[3] - box[1]), outline if refit else box
         box = box if rule == FREE else _within(box, height, width)
@@ -156,15 +174,11 @@ def move_objects(
 
         rows[kept], new_visible[kept] = n, visible[n] * min(share, 1.0)
         new_boxes[kept, 0], new_boxes[kept, 1], new_boxes[kept, 2], new_boxes[kept, 3] = box
-        new_objects[kept + 1] = new_objects[kept] + len(own_rings) - 1
-        if new_objects[kept + 1] >= len(new_rings):
-            new_rings = _with_room(new_rings, new_objects[kept + 1] + 1)
-        for r in range(1, len(own_rings)):
-            new_rings[new_objects[kept] + r] = used + own_rings[r] - own_rings[0]
+        for r in range(1, count + 1):
+            new_rings[first + r] = used + own_rings[r]
         kept += 1
-    new_rings, new_objects = new_rings[: new_objects[kept] + 1], new_objects[: kept + 1]
-    new_points = new_points[: new_rings[-1]]
-    return rows[:kept], new_boxes[:kept], new_visible[:kept], new_points, new_rings, new_objects
+        new_objects[kept] = first + count
+    return kept
 
 
 @kernel

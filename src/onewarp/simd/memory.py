@@ -43,9 +43,10 @@ class Memory:
         return Lanes(self.builder, self.builder.load(pointer, align=1))
 
     def store(self, at: Any, lanes: Lanes, past_cache: bool = False) -> None:
-        """`past_cache` writes one whole cache line, without fetching it first."""
+        """`past_cache` does not fetch the line first. The place is a multiple of their size."""
         pointer = self._pointer(at, lanes.kind, lanes.count)
-        store = self.builder.store(lanes.value, pointer, align=64 if past_cache else 1)
+        size = max(lanes.count, 1) * int(lanes.kind[1:]) // 8
+        store = self.builder.store(lanes.value, pointer, align=size if past_cache else 1)
         if past_cache:
             one = llvm_type("i32")(1)
             store.set_metadata("nontemporal", self.builder.module.add_metadata([one]))

@@ -48,7 +48,7 @@ def store_row(
         for c in range(len(row)):
             at = start + c * plane_step
             if kind == STREAMED:
-                _stream(row[c], count, out, 4 * at, 4 * row_step)
+                _stream(row[c], count, out, 4 * at)
             elif kind == UINT8 and step == 1:
                 _store_bytes(row[c], count, out, at, row_step)
             else:
@@ -84,18 +84,15 @@ def _store_bytes(plane: Memory, count: Lanes, out: Memory, start: Lanes, stride:
 
 
 @vector
-def _stream(plane: Memory, count: Lanes, out: Memory, start: Lanes, stride: Lanes) -> None:
+def _stream(plane: Memory, count: Lanes, out: Memory, start: Lanes) -> None:
     """Write past the cache. A batch is larger than it and is next read by someone else, and an
-    ordinary store would first fetch each line that it is about to overwrite."""
+    ordinary store would first fetch its line. Even one at each end of a run stalls all the rest."""
     out = out.after(start)
     head = ((0 - out.address() & 63) >> 2).at_most(count)
     tail = count - (count - head & LANES - 1)
-    for at in steps(head, tail, LANES):
-        out.store(4 * at, plane.load(at), past_cache=True)
-    for first, stop in (count.like(0), head), (tail, count):
-        with when(first < stop):
-            out.store_first(4 * first, plane.load(first), stop - first)
-            out.prefetch(4 * first + 4 * stride)
+    for first, stop, lanes in (0, head, 0), (head, tail, LANES), (tail, count, 0):
+        for at in steps(first, stop, lanes or 1):
+            out.store(4 * at, plane.load(at, lanes, "i32"), past_cache=True)
 
 
 @inner_kernel
