@@ -1,7 +1,6 @@
 """Cutting one object's rings with a frame, so that a shape cut in two becomes two rings."""
 
 import numpy as np
-from numpy import uint64 as index
 
 from ..jit import inner_kernel
 
@@ -43,8 +42,8 @@ def _clip_side(
     nodes, entered, left = count, np.int64(0), np.int64(0)
     following[: 2 * count] = -1
     for r in range(ring_count):
-        last = index(rings[r + 1] - 1)
-        for p in range(index(rings[r]), index(rings[r + 1])):
+        last = rings[r + 1] - 1
+        for p in range(rings[r], rings[r + 1]):
             old[p, 0], old[p, 1] = points[p, 0], points[p, 1]
             before, depth = sign * (points[last, axis] - edge), sign * (points[p, axis] - edge)
             if before > SLACK and depth > SLACK:

@@ -116,7 +116,8 @@ def move_objects(
         new_points, new_rings = np.empty((room, 2), np.float32), np.empty(room, np.int64)
         work = np.empty((room + 8, 2), np.float32), np.empty((5, room), np.int64), np.empty(room)
         moved = rows, new_boxes, new_visible, new_points, new_rings, new_objects
-        kept, room = _move(boxes, visible, points, rings, objects, step, rule, moved, work), 2 * room
+        kept = _move(boxes, visible, points, rings, objects, step, rule, moved, work)
+        room *= 2
     new_rings, new_objects = new_rings[: new_objects[kept] + 1].copy(), new_objects[: kept + 1]
     new_points = new_points[: new_rings[-1]]
     return rows[:kept], new_boxes[:kept], new_visible[:kept], new_points, new_rings, new_objects
@@ -178,7 +179,7 @@ def _move(
             new_rings[first + r] = used + own_rings[r]
         kept += 1
         new_objects[kept] = first + count
-    return kept
+    return int(kept)
 
 
 @kernel

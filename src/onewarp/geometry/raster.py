@@ -111,22 +111,24 @@ def _fill(
 def trace_framed(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, np.ndarray]:
     """Walk each boundary with the mask on the right hand. `mask` has an empty rim, and bit 2
     of a pixel records that its top edge was walked."""
-    tops = 0
+    waiting = np.zeros(len(mask), np.int64)  # how many top edges of each row are not yet walked
     for y in range(1, mask.shape[0]):
-        above, row = mask[y - 1], mask[y]
-        for x in range(len(row)):
-            tops += row[x] > above[x]
+        count = 0
+        for x in range(np.uint64(mask.shape[1])):
+            count += mask[y, x] > mask[y - 1, x]
+        waiting[y] = count
+    tops = waiting.sum()
     points, lengths = np.empty((4 * tops, 2), np.float32), np.empty(tops, np.int64)
     written = closed = 0
     for start_y in range(1, mask.shape[0]):
-        above, row = mask[start_y - 1], mask[start_y]
-        for start_x in range(len(row)):
-            if row[start_x] != 1 or above[start_x]:
+        for start_x in range(mask.shape[1] if waiting[start_y] else 0):
+            if mask[start_y, start_x] != 1 or mask[start_y - 1, start_x]:
                 continue
             x, y, dx, dy, before = start_x, start_y, 1, 0, written
             while not (dx == 1 and mask[y, x] == 3):
                 if dx == 1:
                     mask[y, x] = 3
+                    waiting[y] -= 1
                 x, y = x + dx, y + dy
                 ahead_right = mask[y + (dy + dx - 1) // 2, x + (dx - dy - 1) // 2]
                 ahead_left = mask[y + (dy - dx - 1) // 2, x + (dx + dy - 1) // 2]

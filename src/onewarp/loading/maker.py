@@ -90,14 +90,8 @@ class Maker:
         pool = self.group if self.partners == "group" else self.data
         # Another attempt moves to a position that no epoch has, and keeps the batch's draws.
         position = job.position + place + (attempt << 40)
-        return self.pipe(
-            self.group.sample(index),
-            job.seed,
-            job.epoch,
-            pool,
-            position=position,
-            batch=job.position,
-        )
+        sample = self.group.sample(index)
+        return self.pipe(sample, job.seed, job.epoch, pool, position=position, batch=job.position)
 
     def assemble(self, samples: list[Any], job: Job) -> Any:
         """Draw planned samples, and make them a batch."""

@@ -1,7 +1,7 @@
 """Steps that change each pixel by itself. All but Normalize clip to the image's range."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -30,6 +30,14 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 IMAGENET_AXES = np.array(
     [[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]]
 ) * (0.2175, 0.0188, 0.0045)
+
+
+ADJUSTMENTS: dict[str, Callable[[float], color.Step]] = {
+    "brightness": color.Gain,
+    "contrast": color.contrast,
+    "saturation": color.saturation,
+    "hue": color.HSV,
+}
 
 
 def _only_ranges(low: float, high: float, example: str) -> Any:
@@ -64,13 +72,12 @@ def _white(picture: Picture) -> float:
     return picture.peak or 1.0
 
 
-def adjusted(sample: Sample, name: str, amount: float) -> Sample:
-    """One of the four classic adjustments."""
-    if name == "brightness":
-        return sample.recolor(color.Gain(amount))
-    if name == "contrast":
-        return sample.recolor(color.contrast(amount))
-    return rgb(sample).recolor(color.HSV(hue=amount) if name == "hue" else color.saturation(amount))
+def adjusted(sample: Sample, amounts: dict[str, float]) -> Sample:
+    """Some of the four classic adjustments, in the order given."""
+    if "saturation" in amounts or "hue" in amounts:
+        rgb(sample)
+    steps = [ADJUSTMENTS[name](amount) for name, amount in amounts.items()]
+    return sample.recolor(*steps) if steps else sample
 
 
 @dataclass(frozen=True)
@@ -85,11 +92,9 @@ class ColorJitter(Operator):
     shuffle: bool = False
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        names = "brightness", "contrast", "saturation", "hue"
-        for name in rng.permutation(names) if self.shuffle else names:
-            if span := getattr(self, name):
-                sample = adjusted(sample, name, rng.uniform(*span))
-        return sample
+        names = rng.permutation([*ADJUSTMENTS]) if self.shuffle else ADJUSTMENTS
+        amounts = {name: rng.uniform(*span) for name in names if (span := getattr(self, name))}
+        return adjusted(sample, amounts)
 
 
 @dataclass(frozen=True)
@@ -135,9 +140,12 @@ class PhotometricDistort(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         sample, names = rgb(sample), ["brightness", "saturation", "hue"]
         names.insert(1 if rng.chance(0.5) else 3, "contrast")
-        for name in names:
-            if (span := getattr(self, name)) and rng.chance(self.each):
-                sample = adjusted(sample, name, rng.uniform(*span))
+        amounts = {
+            name: rng.uniform(*span)
+            for name in names
+            if (span := getattr(self, name)) and rng.chance(self.each)
+        }
+        sample = adjusted(sample, amounts)
         if rng.chance(self.each):
             sample = sample.recolor(color.channel_order(rng.permutation(3)), clip=False)
         return sample

@@ -241,15 +241,11 @@ def _try_windows(
             int((full_height - height + 1) * draws[3]),
         )
         right, bottom = left + width, top + height
-        inside = _centered(boxes, left, top, right, bottom)
         for n in range(len(boxes)):
             x1, y1, x2, y2 = boxes[n]
             shared = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0)
             whole = (x2 - x1) * (y2 - y1) + (0 if by_coverage else width * height - shared)
-            if (
-                shared > 0
-                and shared >= threshold * whole * (1 - 1e-6)
-                and (by_coverage or inside[n])
-            ):
+            inside = left < (x1 + x2) / 2 < right and top < (y1 + y2) / 2 < bottom
+            if shared > 0 and shared >= threshold * whole * (1 - 1e-6) and (by_coverage or inside):
                 return left, top, right, bottom
     return 0, 0, 0, 0

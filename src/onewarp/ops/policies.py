@@ -77,7 +77,7 @@ class Action(Operator):
         if matrix := self.matrix(sample):
             return sample.warp(matrix, fill=self.fill)
         if name in FACTORS:
-            return adjusted(sample, FACTORS[name], factor)
+            return adjusted(sample, {FACTORS[name]: factor})
         if name == "Posterize":
             return with_levels(sample, levels & -(256 >> max(1, int(0.4 * self.magnitude))))
         if name == "Solarize":

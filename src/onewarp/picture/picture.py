@@ -116,12 +116,23 @@ class Picture(NamedTuple):
         opaque = opaque and windows.covers(old, matrix, size)
         return Picture(size, tuple(moved), channels, dtype, peak, opaque)
 
-    def recolor(self, step: Step, clip: bool = True) -> "Picture":
+    def recolor(self, *steps: Step, clip: bool = True) -> "Picture":
+        picture = self
+        added: list[Color] = []
+        for step in steps:
+            self.check_color(step, clip)
+            if measures := type(step) is FromMean:
+                picture, added = picture._with_colors(added), []
+            added.append(Color(step, self.peak, clip, picture if measures else None))
+        return picture._with_colors(added)
+
+    def _with_colors(self, added: list[Color]) -> "Picture":
+        if not added:
+            return self
         size, layers, channels, dtype, peak, opaque = self
-        self.check_color(step, clip)
-        added, colored = (Color(step, peak, clip, self if type(step) is FromMean else None),), []
+        colored = []
         for source, matrix, window, colors, kept, region, least in layers:
-            colored.append(Layer(source, matrix, window, colors + added, kept, region, least))
+            colored.append(Layer(source, matrix, window, (*colors, *added), kept, region, least))
         return Picture(size, tuple(colored), channels, dtype, peak, opaque)
 
     def check_color(self, step: Step, clip: bool) -> None:

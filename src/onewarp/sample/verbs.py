@@ -146,9 +146,10 @@ class Verbs:
         )
 
     @replayed
-    def recolor(self, step: Any, *, clip: bool = True) -> Self:
-        """Add a step from `onewarp.color`, a 3 x 3 or 3 x 4 matrix, or a table of 256 values."""
-        return self.changed(picture=self.picture.recolor(as_step(step), clip))
+    def recolor(self, step: Any, *more: Any, clip: bool = True) -> Self:
+        """Add steps: from `onewarp.color`, 3 x 3 or 3 x 4 matrices, or tables of 256 values."""
+        picture = self.picture.recolor(as_step(step), *map(as_step, more), clip=clip)
+        return self.changed(picture=picture)
 
     @replayed
     def cast(self, dtype: DTypeLike, peak: float | None) -> Self:

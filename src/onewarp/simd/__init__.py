@@ -6,8 +6,8 @@ them becomes instructions. So a Python `for` or `if` in it shapes the code, whil
 `when` are a loop and a branch in that code. LLVM fits the vectors to the machine.
 """
 
-from .control import Cell, steps, vector, when
+from .control import Cell, steps, unrolled, vector, when
 from .lanes import LANES, Lanes
-from .memory import Memory
+from .memory import Memory, can_pick
 
-__all__ = ["LANES", "Cell", "Lanes", "Memory", "steps", "vector", "when"]
+__all__ = ["LANES", "Cell", "Lanes", "Memory", "can_pick", "steps", "unrolled", "vector", "when"]

@@ -1,7 +1,8 @@
 """Functions, loops, branches and variables."""
 
+import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ..jit import Function, intrinsic
@@ -59,6 +60,16 @@ def steps(start: Lanes | int, stop: Lanes, step: int = 1) -> Iterator[Lanes]:
 def when(condition: Lanes) -> Any:
     """A branch: `with when(a < b): ...`."""
     return condition.builder.if_then(condition.value)
+
+
+def unrolled(count: Lanes, most: int) -> Iterator[Callable[[], Iterable[Lanes]]]:
+    """A branch for each count from 1 to `most`, and one for more. Each is given its own way to
+    loop so many times, which for the first ones is to write the body out."""
+    for known in range(1, most + 1):
+        with when(count.equals(known)):
+            yield functools.partial(map, count.like, range(known))
+    with when(count > most):
+        yield functools.partial(steps, 0, count)
 
 
 class Cell:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+from ..jit import intrinsic
 from .lanes import LANES, Lanes, call, llvm_type
 
 
@@ -19,11 +20,6 @@ class Memory:
             for axis in range(kind.ndim)
         ]
         self.start = self.shape[0].like(0)
-
-    @property
-    def can_pick(self) -> bool:
-        """Whether the processor can shuffle by places that are known only as it runs."""
-        return "+avx512f" in self.context.codegen().magic_tuple()[2].split(",")
 
     def __getitem__(self, row: Any) -> "Memory":
         """From a row of a two-dimensional array on."""
@@ -66,7 +62,9 @@ class Memory:
         call(self.builder, "llvm.prefetch.p0", None, pointer, read, keep, data)
 
     def window(self, start: Lanes, count: int) -> Callable[[Lanes], Lanes]:
-        """Load 32 or 64 words, and give a function that picks among them. It needs `can_pick`."""
+        """Load 32 or 64 words, and give a way to pick among them. Only where `can_pick()`."""
+        if not _has_avx512(self.context):
+            return lambda places: places
         loaded = [self.load(start + at).value for at in range(0, count, LANES)]
 
         def pick(places: Lanes) -> Lanes:
@@ -100,3 +98,15 @@ class Memory:
             place = self.start + at
             place = (place < 0).where(place.new(self.array.nitems), place)
             do_boundscheck(self.context, self.builder, place.value, self.array.nitems)
+
+
+@intrinsic
+def can_pick(typing: Any) -> Any:
+    """In a kernel: whether the processor can shuffle by places that are known only as it runs."""
+    from numba import types
+
+    return types.boolean(), lambda context, *_: llvm_type("i1")(_has_avx512(context))
+
+
+def _has_avx512(context: Any) -> bool:
+    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")

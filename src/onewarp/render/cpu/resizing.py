@@ -4,12 +4,12 @@
 source pixels that may be read. The source is at least LANES wide.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ...jit import fast_kernel, inner_kernel
-from ...simd import LANES, Cell, Lanes, Memory, steps, vector
+from ...simd import LANES, Cell, Lanes, Memory, can_pick, steps, unrolled, vector
 from .colors import color_row
 from .rows import new_row, pack, store_rgb, unpack
 from .runs import span
@@ -61,9 +61,9 @@ def _resize(
             x, count, line = runs[r, 1] - left, runs[r, 2] - runs[r, 1], lines[r & 1]
             if len(across) == 1 and step == 1 and columns[x + count - 1] - columns[x] == count - 1:
                 _copy(line, columns[x], count, row)
-            elif reach <= 2 * LANES:
+            elif can_pick() and reach <= 2 * LANES:
                 _across_near(line, columns, across, x, count, row)
-            elif reach <= 4 * LANES:
+            elif can_pick() and reach <= 4 * LANES:
                 _across_wide(line, columns, across, x, count, row)
             else:
                 _across_far(line, columns, across, x, count, row)
@@ -77,14 +77,16 @@ def _stretches(words: Memory, low: Lanes, high: Lanes) -> Iterator[Lanes]:
         yield at.at_most(words.shape[1] - LANES)
 
 
-def _column(words: Memory, first: Lanes, coming: Lanes, at: Lanes, weights: Memory) -> Taps:
-    for tap in steps(0, weights.shape[0]):
-        words[coming + tap].prefetch(at)
-        yield words[first + tap].load(at), weights[tap].load(0, 0)
+def _column(
+    words: Memory, first: Lanes, coming: Lanes, weights: Memory, taps: Iterable[Lanes]
+) -> Taps:
+    for tap in taps:
+        words[coming + tap].prefetch(0)
+        yield words[first + tap].load(0), weights[tap].load(0, 0)
 
 
 def _weighed(taps: Taps, like: Memory) -> list[Lanes]:
-    sums = [Cell(like.start.constant([0.0] * LANES, "f32")) for _ in range(3)]
+    sums = [Cell(like.start.constant([-0.0] * LANES, "f32")) for _ in range(3)]
     for words, weight in taps:
         for total, plane in zip(sums, unpack(words), strict=True):
             total.add(plane * weight)
@@ -97,7 +99,8 @@ def _down(
     weights: Memory, y: Lanes, line: Memory,
 ) -> None:  # fmt: skip
     for at in _stretches(words, low, high):
-        line.store(at, pack(_weighed(_column(words, first, coming, at, weights.after(y)), line)))
+        taps = _column(words.after(at), first, coming, weights.after(y), steps(0, weights.shape[0]))
+        line.store(at, pack(_weighed(taps, line)))
 
 
 @vector
@@ -107,13 +110,14 @@ def _down_in_16_bits(
 ) -> None:  # fmt: skip
     """The usual case: even bytes and odd ones, each in 256ths, with no conversions."""
     start = (weights.shape[0] + 127).to("i16").spread(2 * LANES)
-    for at in _stretches(words, low, high):
-        even, odd = Cell(start), Cell(start)
-        for both, weight in _column(words, first, coming, at, weights.after(y)):
-            share = weight.spread().view("i16").to("i32", signed=False)
-            for total, levels in (even, both.view("i16") << 8), (odd, both.view("i16") & -256):
-                total.add((levels.to("i32", signed=False) * share).unsigned_shift(16).to("i16"))
-        line.store(at, even.get().unsigned_shift(8) | odd.get() & -256)
+    for taps in unrolled(weights.shape[0], 4):
+        for at in _stretches(words, low, high):
+            even, odd = Cell(start), Cell(start)
+            for both, weight in _column(words.after(at), first, coming, weights.after(y), taps()):
+                share = weight.spread().view("i16").to("i32", signed=False)
+                for total, part in (even, both.view("i16") << 8), (odd, both.view("i16") & -256):
+                    total.add((part.to("i32", signed=False) * share).unsigned_shift(16).to("i16"))
+            line.store(at, even.get().unsigned_shift(8) | odd.get() & -256)
 
 
 @vector
@@ -122,31 +126,44 @@ def _copy(line: Memory, first: Lanes, count: Lanes, row: Memory) -> None:
         store_rgb(row, at, unpack(line.load(first + at)))
 
 
-def _across(reach: int | None) -> Callable[..., None]:
-    """Shuffling a window of so many words is several times as quick as loading each pixel."""
+@vector
+def _across_near(
+    line: Memory, columns: Memory, weights: Memory, x: Lanes, count: Lanes, row: Memory
+) -> None:
+    _shuffling(line, columns.after(x), weights.after(x), count, row, 2 * LANES, 4)
 
-    def picked(line: Memory, places: Memory, weights: Memory) -> Taps:
-        start = places.load(0, 0).at_most(places.load(LANES - 1, 0))
-        pick, firsts = line.window(start.to("i64"), reach or 0), places.load(0) - start
-        for tap in steps(0, weights.shape[0]):
-            yield pick(firsts + tap.to("i32")), weights[tap].load(0)
 
-    def loaded(line: Memory, places: Memory, weights: Memory) -> Taps:
-        last = weights.shape[0] - 1
-        for tap in steps(0, last + 1, 2):
-            left, right = line.after(tap).pairs(places)
-            yield left, weights[tap].load(0)
-            yield right, (tap < last).where(weights[(tap + 1).at_most(last)].load(0), 0.0)
+@vector
+def _across_wide(
+    line: Memory, columns: Memory, weights: Memory, x: Lanes, count: Lanes, row: Memory
+) -> None:
+    _shuffling(line, columns.after(x), weights.after(x), count, row, 4 * LANES, 0)
 
-    def across(
-        line: Memory, columns: Memory, weights: Memory, x: Lanes, count: Lanes, row: Memory
-    ) -> None:
-        taps = picked if reach and line.can_pick else loaded
+
+@vector
+def _across_far(
+    line: Memory, columns: Memory, weights: Memory, x: Lanes, count: Lanes, row: Memory
+) -> None:
+    for at in steps(0, count, LANES):
+        taps = _loaded(line, columns.after(x + at), weights.after(x + at))
+        store_rgb(row, at, _weighed(taps, line))
+
+
+def _shuffling(
+    line: Memory, columns: Memory, weights: Memory, count: Lanes, row: Memory, reach: int, most: int
+) -> None:
+    """Picking from a window of `reach` words is several times as quick as loading each pixel."""
+    for taps in unrolled(weights.shape[0], most):
         for at in steps(0, count, LANES):
-            own = taps(line, columns.after(x + at), weights.after(x + at))
-            store_rgb(row, at, _weighed(own, line))
+            start = columns.load(at, 0).at_most(columns.load(at + (LANES - 1), 0))
+            pick, firsts = line.window(start.to("i64"), reach), columns.load(at) - start
+            picked = ((pick(firsts + tap.to("i32")), weights[tap].load(at)) for tap in taps())
+            store_rgb(row, at, _weighed(picked, line))
 
-    return vector(across)
 
-
-_across_near, _across_wide, _across_far = map(_across, (2 * LANES, 4 * LANES, None))
+def _loaded(line: Memory, places: Memory, weights: Memory) -> Taps:
+    last = weights.shape[0] - 1
+    for tap in steps(0, last + 1, 2):
+        left, right = line.after(tap).pairs(places)
+        yield left, weights[tap].load(0)
+        yield right, (tap < last).where(weights[(tap + 1).at_most(last)].load(0), 0.0)

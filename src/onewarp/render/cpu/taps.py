@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy import uint64 as index
 
 from ...jit import helper_kernel, kernel
 
@@ -29,8 +30,9 @@ def taps(
     reach = 1 if kind == NEAREST else math.ceil(2 * radius - TIE)
     used = min(reach, high - low)
     firsts, weights = np.empty(count, np.int32), np.zeros((used, count), np.float32)
-    for i in range(count):
-        center = start + i * step
+    totals = np.empty(count)
+    for i in range(index(count)):
+        center = start + float(i) * step
         center = min(center, high + 0.5 * (not smooths) - TIE) if center > low else float(low)
         first = math.floor(center + TIE if kind == NEAREST else center - radius + 0.5)
         firsts[i] = min(max(first, low), high - used)
@@ -38,11 +40,18 @@ def taps(
         for pixel in range(first, first + reach):
             # Antialiasing leaves out what is past the edge; the others repeat the edge.
             if low <= pixel < high or not smooths:
-                weight = _weight(abs(pixel + 0.5 - center), width, abs(step), kind)
-                weights[min(max(pixel, low), high - 1) - firsts[i], i] += weight
+                distance = abs(pixel + 0.5 - center)
+                weight = (
+                    max(1 - distance / width, 0.0)
+                    if kind <= LINEAR
+                    else _weight(distance, width, abs(step), kind)
+                )
+                weights[index(min(max(pixel, low), high - 1) - firsts[i]), i] += weight
                 total += weight
-        for tap in range(used):
-            weights[tap, i] = weights[tap, i] / total if total > 0 else 1 / used
+        totals[i] = total
+    for tap in range(index(used)):
+        for i in range(index(count)):
+            weights[tap, i] = weights[tap, i] / totals[i] if totals[i] > 0 else 1 / used
     return firsts, weights
 
 
@@ -80,9 +89,8 @@ def in_16_bits(weights: np.ndarray) -> np.ndarray:
 
 @helper_kernel
 def _weight(distance: float, width: float, step: float, kind: int) -> float:
+    """For any filter but a triangle."""
     x = distance / width
-    if kind <= LINEAR:
-        return max(1 - x, 0.0)
     if kind == NEAREST:
         return 1.0
     if kind == AREA:

@@ -1,5 +1,6 @@
 """An output array as the kernels see it, whatever its type and layout."""
 
+import functools
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from .storing import FLOAT16, FLOAT32, STREAMED, UINT8, UINT16, WORDS
 
 Layout = Literal["HWC", "CHW"]
 
+BYTES = np.dtype(np.uint8)
 KINDS = {
     np.dtype(np.float32): FLOAT32,
     np.dtype(np.float16): FLOAT16,
@@ -23,13 +25,16 @@ class Target(NamedTuple):
 
 def target(out: np.ndarray, layout: Layout = "HWC", streamed: bool = False) -> Target:
     """`out` is contiguous: H x W words, or three axes of a type in `KINDS`."""
-    if out.ndim == 2:
-        shape = WORDS, 0, out.shape[1], 1, out.shape[1]
-    elif layout == "CHW":
-        _, height, width = out.shape
-        kind = STREAMED if streamed and out.dtype == np.float32 else KINDS[out.dtype]
-        shape = kind, height * width, width, 1, width
-    else:
-        _, width, channels = out.shape
-        shape = KINDS[out.dtype], 1, width * channels, channels, width
-    return Target(out.reshape(-1).view(np.uint8), np.array(shape))
+    return Target(out.ravel().view(BYTES), _shape(out.shape, out.dtype, layout, streamed))
+
+
+@functools.lru_cache(16)
+def _shape(shape: tuple[int, ...], dtype: np.dtype, layout: Layout, streamed: bool) -> np.ndarray:
+    if len(shape) == 2:
+        return np.array((WORDS, 0, shape[1], 1, shape[1]))
+    if layout == "CHW":
+        _, height, width = shape
+        kind = STREAMED if streamed and dtype == np.float32 else KINDS[dtype]
+        return np.array((kind, height * width, width, 1, width))
+    _, width, channels = shape
+    return np.array((KINDS[dtype], 1, width * channels, channels, width))

@@ -10,7 +10,7 @@ from numpy import float32 as f32
 from numpy import uint64 as index
 
 from ...jit import fast_kernel, inline_kernel, inner_kernel
-from ...simd import LANES, Cell, Lanes, Memory, steps, vector, when
+from ...simd import LANES, Cell, Lanes, Memory, can_pick, steps, vector, when
 from .colors import color_row
 from .rows import new_row, store_rgb, unpack
 from .storing import store_row
@@ -43,8 +43,8 @@ def _warp(
     for r in range(index(len(runs))):
         y, x, count = runs[r, 0], runs[r, 1], runs[r, 2] - runs[r, 1]
         locate(back, region, kind, y, x, count, points)
-        if near:
-            _bilinear_near(words, points, count, math.ceil(high) + 2, ahead, places, row)
+        if can_pick() and near:
+            _bilinear_near(words, points, count, math.ceil(high) + 2, ahead, row)
         else:
             _bilinear(words, points, count, ahead, places, row)
         color_row(row, count, program)
@@ -96,7 +96,8 @@ def _weigh(corners: list[Lanes], weights: list[Lanes]) -> list[Lanes]:
     ]
 
 
-def _load_each(
+@vector
+def _bilinear(
     words: Memory, points: Memory, count: Lanes, ahead: Lanes, places: Memory, row: Memory
 ) -> None:
     for at in steps(0, count, LANES):
@@ -110,17 +111,11 @@ def _load_each(
         store_rgb(row, at, _weigh(corners, _split(words, points, at)[2]))
 
 
-_bilinear = vector(_load_each)
-
-
 @vector
 def _bilinear_near(
-    words: Memory, points: Memory, count: Lanes, rows: Lanes, ahead: Lanes,
-    places: Memory, row: Memory,
-) -> None:  # fmt: skip
+    words: Memory, points: Memory, count: Lanes, rows: Lanes, ahead: Lanes, row: Memory
+) -> None:
     """For a slight turn: shuffle each of the few `rows` that a vector's pixels lie in."""
-    if not words.can_pick:
-        return _load_each(words, points, count, ahead, places, row)
     height, width = words.shape
     for at in steps(0, count, LANES):
         column, line, weights = _split(words, points, at)
@@ -136,4 +131,3 @@ def _bilinear_near(
                 corners[side].set(upper.where(picked, corners[side].get()))
                 corners[side + 2].set(lower.where(picked, corners[side + 2].get()))
         store_rgb(row, at, _weigh([corner.get() for corner in corners], weights))
-    return None
