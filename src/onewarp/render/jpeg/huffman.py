@@ -105,29 +105,32 @@ def decode_blocks(
     Return the next bit, or 0 if the data is bad or runs past `end`.
 
     Each look-up waits for the one before. So one gives two values where it can, and the next is
-    started before they are stored.
+    made from bits that were loaded a turn earlier: of 57, a long entry takes 27 and a quick one 20.
     """
     quick, byte, shift, last = index(64 - QUICK), index(255), index(63), index(LAST)
-    for n in range(len(blocks)):
-        values, dc, ac = out[blocks[n, 0] :], blocks[n, 2], blocks[n, 3]
-        bits, place, quickly = _bits(stream, at), index(0), tables[ac:]
-        entry = tables[dc + (bits >> quick)] or _long_code(tables, dc, bits)
+    bits = _bits(stream, at)
+    for n in range(index(len(blocks))):
+        values, dc, ac, place = blocks[n, 0], blocks[n, 2], blocks[n, 3], index(0)
+        entry, early = tables[dc + (bits >> quick)] or _long_code(tables, dc, bits), bits
         while entry:
             first = place + (entry >> index(8) & byte)
             place = first + (entry >> index(16) & byte)
             second = np.int16((bits >> (index(0) - entry & shift)) + (entry >> index(48)))
-            at += entry & byte
-            following, bits = quickly[bits << (entry & shift) >> quick], _bits(stream, at)
-            values[first * index(UNIT)] = np.int16(entry >> index(32))
-            values[place * index(UNIT)] = second
+            at += entry & shift
+            following = tables[ac + (early << (entry & shift) >> quick)]
+            early, bits = bits << (entry & shift), _bits(stream, at)
+            out[values + first * index(UNIT)] = np.int16(entry >> index(32))
+            out[values + place * index(UNIT)] = second
             if place >= last:
                 break
-            entry = following or _long_code(tables, ac, bits)
-        # A block that was full after the first of two values gives the second back.
-        full = (first >= last) & (place > first)
-        at -= entry - (entry >> index(24)) & byte if full else index(0)
-        overrun = first > last if full else (place > last) & (second != 0)
+            entry = following
+            if not entry:
+                entry, early = _long_code(tables, ac, bits), bits
+        overrun = (place > last) & (second != 0)
+        if (first >= last) & (place > first):  # it was full after the first of two values
+            at -= entry - (entry >> index(24)) & byte
+            bits, overrun = _bits(stream, at), first > last
         if (entry == 0) | overrun | (at > end):
             return index(0)
-        levels[blocks[n, 1]] = values[0] = levels[blocks[n, 1]] + values[0]
+        levels[blocks[n, 1]] = out[values] = levels[blocks[n, 1]] + out[values]
     return at
