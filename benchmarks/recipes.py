@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 import method
 import numpy as np
@@ -26,7 +27,7 @@ SPENT = Counter()
 
 
 def clocked(owner, name, stage):
-    """Add the time inside a method to a stage."""
+    """A patch that adds the time inside a method to a stage."""
     inner = getattr(owner, name)
 
     def outer(*arguments, **keywords):
@@ -35,7 +36,7 @@ def clocked(owner, name, stage):
         SPENT[stage] += time.process_time() - start
         return result
 
-    setattr(owner, name, outer)
+    return mock.patch.object(owner, name, outer)
 
 
 def ours(data, name, size, batch=BATCH, **options):
@@ -61,6 +62,8 @@ def compared(times):
     ]
 
 
+@clocked(ow.Operator, "__call__", "plan")
+@clocked(Decoder, "decode", "decode")
 def jpeg(data, options):
     rows, results = [], {}
     for name, size in options.recipes.items():
@@ -183,8 +186,6 @@ def main():
     parser.add_argument("--chart", type=Path)
     options = parser.parse_args()
     options.recipes = {name: RECIPES[name] for name in options.only}
-    clocked(ow.Operator, "__call__", "plan")
-    clocked(Decoder, "decode", "decode")
     print("Milliseconds of CPU time an image, on one core.\n")
     with tempfile.TemporaryDirectory() as folder:
         options.folder = Path(folder)

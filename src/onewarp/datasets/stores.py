@@ -8,8 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from ..errors import DataError
+from ..geometry.matrix import IDENTITY
 from ..geometry.size import Size
-from ..picture import Encoded, Picture
+from ..geometry.window import frame
+from ..picture import Encoded, Layer, Picture
 from ..render.headers import read_size
 from .columns import Texts
 
@@ -35,7 +37,7 @@ class EncodedStore:
         return self.encoded(row, (0, 0)).path
 
     def picture(self, row: int, size: Size) -> Picture:
-        return Picture(size, ()).showing(self.encoded(row, size))
+        return Picture(size, (Layer(self.encoded(row, size), IDENTITY, frame(size)),))
 
     def measure(self, row: int) -> Size:
         return read_size(self.encoded(row, (0, 0)))
