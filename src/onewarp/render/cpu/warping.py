@@ -122,7 +122,9 @@ def _bilinear_near(
         left = column[0].at_most(column[LANES - 1]).at_most(width.to("i32") - 2 * LANES)
         top = line[0].at_most(line[LANES - 1])
         source, column, line = words.after(left.to("i64")), column - left, line - top
-        source[top.to("i64")].prefetch(ahead)
+        coming = source[top.to("i64") + (ahead > 0).where(rows, 0)].after(ahead)
+        for place in 0, LANES, width, width + LANES:
+            coming.prefetch(place)
         corners = [Cell(column) for _ in range(4)]
         for k in steps(0, rows):
             pick = source[(top.to("i64") + k).at_most(height - 1)].window(k.like(0), 2 * LANES)
