@@ -140,6 +140,21 @@ def test_a_damaged_jpeg_gives_an_image_or_a_data_error(options, changes):
         assert "given as bytes" in str(error)
 
 
+@settings(max_examples=500)
+@given(jpeg_options, st.floats(0, 0.999), st.integers(0, 7))
+def test_a_flipped_bit_that_libjpeg_accepts_gives_its_pixels(options, place, bit):
+    file = bytearray(encoded(smooth(24, 40) // 2 + noise(24, 40) // 8 + 50, **options))
+    start = file.index(b"\xff\xda") + 14
+    file[start + int(place * (len(file) - 2 - start))] ^= 1 << bit
+    try:
+        expected = simplejpeg.decode_jpeg(file)
+    except ValueError:
+        return
+    # Where a sample overflows, the library's vector code and its plain code differ too.
+    if expected.min() > 0 and expected.max() < 255:
+        assert np.array_equal(ow.Sample(file).image, expected)
+
+
 def test_a_cut_off_jpeg_that_was_given_an_end_is_an_error():
     file = encoded(noise())
     with pytest.raises(ow.DataError, match="cut off"):

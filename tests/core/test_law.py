@@ -116,6 +116,14 @@ def test_a_curve_after_a_blend_sees_the_blend():
     assert np.unique(result.image).tolist() == [round(255 * (100 / 255) ** 2)]
 
 
+def test_several_color_steps_at_once_are_those_steps_in_turn():
+    steps = ow.color.Gain(1.4), ow.color.contrast(0.5), ow.color.HSV(0.1), ow.color.contrast(1.5)
+    sample = stepwise = ow.Pad(9, fill=30)(ow.Sample(noise()))
+    for step in steps:
+        stepwise = stepwise.recolor(step)
+    assert np.array_equal(sample.recolor(*steps).image, stepwise.image)
+
+
 def test_a_fill_takes_later_colors_and_not_earlier_ones():
     darken = ow.ColorJitter(brightness=(0.5, 0.5))
     image = ow.Pipeline([darken, ow.Pad(2, fill=100), darken])(ow.Sample(blank(value=160))).image

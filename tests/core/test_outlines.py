@@ -53,6 +53,17 @@ def test_cutting_any_polygon_commutes_with_drawing_it(rings, window):
     assert (cut != expected).sum() <= 2  # a centre that lies on an edge may fall either way
 
 
+def test_a_cut_may_leave_many_more_points_than_there_were():
+    angles = np.arange(2000) * 2 * np.pi / 2000
+    spikes = np.where(np.arange(2000) % 2, 45, 15)[:, None] * np.c_[np.cos(angles), np.sin(angles)]
+    star = ow.Sample(blank(100, 100), polygons=[[spikes + 50]] * 2)
+    cut = star.crop((30, 30, 70, 70))
+    assert len(cut.polygons[0][0]) >= 3000 and cut.boxes.tolist() == [[0, 0, 40, 40]] * 2
+    assert (cut.masks != star.masks[:, 30:70, 30:70]).mean() < 0.01
+    alone = ow.Sample(blank(100, 100), polygons=[[spikes + 50]]).crop((30, 30, 70, 70))
+    assert np.array_equal(alone.polygons[0][0], cut.polygons[1][0])
+
+
 @given(masks)
 def test_run_lengths_agree_with_pycocotools(mask):
     theirs = coco.encode(np.asfortranarray(mask, np.uint8))
