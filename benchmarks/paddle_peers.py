@@ -1,14 +1,11 @@
-"""One framework's own pipeline, run by `paddle.py` with that framework's Python.
-
-For each line it reads, it makes that many batches and prints their CPU seconds and their images.
-"""
+"""One framework's own pipeline, run by `paddle.py` with that framework's Python."""
 
 import itertools
 import os
 import sys
-import time
 
 import method
+from frameworks import serve
 
 method.prepare_process()
 sys.path.remove(os.path.dirname(os.path.abspath(__file__)))  # or `import paddle` finds ours
@@ -45,14 +42,4 @@ def mindspore(path, annotations):
 
 
 if __name__ == "__main__":
-    report, sys.stdout = os.fdopen(os.dup(1), "w"), sys.stderr
-    os.dup2(2, 1)
-    batches = {"paddle": paddle, "mindspore": mindspore}[sys.argv[1]](*sys.argv[2:])
-    images = start = 0
-    for line in sys.stdin:
-        images = sum(itertools.islice(batches, int(line)))
-        # From the last report on, since MindSpore's threads work ahead between turns.
-        now = time.process_time()
-        print(now - start, images, file=report, flush=True)
-        start = now
-    os._exit(0)
+    serve(paddle, mindspore)

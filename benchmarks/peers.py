@@ -11,30 +11,14 @@ from pathlib import Path
 import albumentations as A
 import cv2
 import numpy as np
-import simplejpeg
 import torch
+from floor import decode
 from method import BATCH
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 cv2.setNumThreads(1)
 torch.set_num_threads(1)
-
-
-def decode(path, space="RGB", **options):
-    with open(path, "rb", buffering=0) as file:
-        return simplejpeg.decode_jpeg(file.read(), space, **options)
-
-
-def floor(data, size, dtype, batch=BATCH):
-    """Read, decode, and write the output once."""
-    paths, out = itertools.cycle([s.path for s in data]), np.zeros((batch, 3, size, size), dtype)
-    words = np.zeros(4 * data.sizes.prod(1).max(), np.uint8)
-    while True:
-        for slot in out:
-            decode(next(paths), "RGBX", buffer=words)
-            slot.fill(1)
-        yield out
 
 
 def batches(data, transform, size, decoded=False, batch=BATCH):

@@ -18,6 +18,7 @@ method.prepare_process()
 
 import peers  # noqa: E402
 from chart import write_chart  # noqa: E402
+from floor import floor  # noqa: E402
 
 import onewarp as ow  # noqa: E402
 from onewarp.render import Decoder  # noqa: E402
@@ -73,12 +74,12 @@ def jpeg(data, options):
         SPENT.clear()
         contenders = {
             "onewarp": loader,
-            "floor": peers.floor(data, size, dtype),
+            "floor": floor(data, (3, size, size), dtype),
             **rivals(data, name, size),
         }
         times = results[f"{name}({size})"] = race(contenders, len(data))
         plan, decode = (SPENT[stage] * 1e3 / (len(data) + 128) for stage in ("plan", "decode"))
-        total, floor = times["onewarp"], times["floor"]
+        total, least = times["onewarp"], times["floor"]
         rows.append(
             [
                 name,
@@ -86,8 +87,8 @@ def jpeg(data, options):
                 decode,
                 total - plan - decode,
                 total,
-                floor,
-                total / floor,
+                least,
+                total / least,
                 *compared(times),
             ]
         )

@@ -13,13 +13,8 @@ tf-models-research-object-detection is a third party's copy of its source of Aug
 """
 
 import argparse
-import contextlib
-import itertools
 import json
-import os
 import re
-import signal
-import subprocess
 import tempfile
 import time
 import warnings
@@ -27,12 +22,12 @@ from collections import Counter
 from pathlib import Path
 
 import method
+from frameworks import compared, framework, use_one_core
 from method import BATCH, DATA, copies, endless, table
 
 method.prepare_process()
 
-import numpy as np  # noqa: E402
-import simplejpeg  # noqa: E402
+from floor import floor  # noqa: E402
 
 import onewarp as ow  # noqa: E402
 from onewarp.dialects.mxnet import ImageDetIter  # noqa: E402
@@ -56,39 +51,6 @@ ITERATORS = {
 TURN = 4  # batches
 
 
-def floor(files, shape):
-    """Read each file, decode it in full, and write one output image."""
-    words, outputs = np.zeros(4 * 640 * 640, np.uint8), np.zeros((BATCH, *shape), np.float32)
-    paths = itertools.cycle(files)
-    while True:
-        for out in outputs:
-            simplejpeg.decode_jpeg(next(paths).read_bytes(), "RGBX", buffer=words)
-            out.fill(1)
-        yield outputs
-
-
-@contextlib.contextmanager
-def peer(python, *arguments):
-    """A function that has the framework take a turn, and gives its CPU seconds."""
-    command = [python, Path(__file__).with_name("tensorflow_mxnet_peers.py"), *arguments]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stderr=log, **pipes) as run:
-
-        def turn():
-            run.send_signal(signal.SIGCONT)
-            print(TURN, file=run.stdin, flush=True)
-            if not (line := run.stdout.readline()):
-                log.seek(0)
-                raise SystemExit(f"{arguments[0]} failed:\n{log.read()[-2000:]}")
-            run.send_signal(signal.SIGSTOP)  # or its threads would share the core with our turn
-            return float(line)
-
-        try:
-            yield turn
-        finally:
-            run.kill()
-
-
 def timed(batches):
     start = time.process_time()
     for _ in range(TURN):
@@ -98,15 +60,15 @@ def timed(batches):
 
 def measure(ours, least, turns, python, *arguments):
     totals = Counter()
-    with peer(python, *arguments) if python else contextlib.nullcontext() as theirs:
+    with framework(python, "tensorflow_mxnet_peers.py", *arguments) as theirs:
         for number in range(-2, turns):  # two turns warm up, and fill TensorFlow's queues
             if number == 0:
                 totals.clear()
-            totals.update(ours=timed(ours), floor=timed(least), theirs=theirs() if theirs else 0)
-    ours, least, other = (
-        1e3 * totals[name] / (turns * TURN * BATCH) for name in ("ours", "floor", "theirs")
-    )
-    return [least, ours, ours / least, *([other, other / ours] if python else ["absent", ""])]
+            totals.update(ours=timed(ours), floor=timed(least))
+            if answer := theirs(TURN):
+                totals.update(theirs=answer[0], their_images=answer[1])
+    ours, least = (1e3 * totals[name] / (turns * TURN * BATCH) for name in ("ours", "floor"))
+    return [least, ours, ours / least, *compared(totals, ours, python)]
 
 
 def epochs(iterator):
@@ -121,14 +83,13 @@ def rows(folder, options):
     with warnings.catch_warnings(action="ignore"):  # RecordIO has no place for crowd flags
         for format in "tfrecord", "recordio":
             ow.write_dataset(data, folder / format, format)
-    files = [Path(data.path_of(row)) for row in range(len(data))]
     for name, file in CONFIGS.items():
         text = (DATA.parent / "configs/tensorflow" / file).read_text()
         for field, target in ("input_path", "data.record"), ("label_map_path", "label_map.pbtxt"):
             text = re.sub(f'{field}: ".*"', f'{field}: "{folder}/tfrecord/{target}"', text)
         (path := folder / file).write_text(text)
         batches = endless(ow.load_config(path).loader(native=True, workers=0, batch_size=BATCH))
-        least = floor(files, next(batches)[0]["image"].shape[1:])
+        least = floor(data, next(batches)[0]["image"].shape[1:])
         yield [
             name,
             *measure(batches, least, options.turns, options.tensorflow, "tensorflow", path),
@@ -136,7 +97,7 @@ def rows(folder, options):
     paths = {f"path_img{end}": f"{folder}/recordio/data.{end}" for end in ("rec", "idx")}
     for name, arguments in ITERATORS.items():
         batches = epochs(ImageDetIter(BATCH, **arguments, **paths, seed=0))
-        least, written = floor(files, arguments["data_shape"]), json.dumps(arguments | paths)
+        least, written = floor(data, arguments["data_shape"]), json.dumps(arguments | paths)
         yield [name, *measure(batches, least, options.turns, options.mxnet, "mxnet", written)]
 
 
@@ -146,8 +107,7 @@ def main():
     parser.add_argument("--mxnet", help="the Python of an environment with mxnet")
     parser.add_argument("--turns", type=int, default=12, help=f"of {TURN * BATCH} images each")
     options = parser.parse_args()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    use_one_core()
     with tempfile.TemporaryDirectory() as folder:
         results = list(rows(Path(folder), options))
     print("CPU milliseconds an image, on one core, from record files to native batches.\n")

@@ -1,14 +1,9 @@
-"""One framework's own input pipeline, run by `tensorflow_mxnet.py` with that framework's Python.
-
-For each line it reads, it makes that many batches and prints the CPU seconds that they took.
-"""
+"""One framework's own input pipeline, run by `tensorflow_mxnet.py` with that framework's Python."""
 
 import json
-import os
-import sys
-import time
 
 import method
+from frameworks import serve
 
 method.prepare_process()
 
@@ -24,7 +19,8 @@ def tensorflow(path):
     extractor = configs["model"].ssd.feature_extractor  # TensorFlow 2 has only the Keras twins
     extractor.type = extractor.type.removesuffix("_keras") + "_keras"
     parts = (configs[name] for name in ("train_config", "train_input_config", "model"))
-    yield from inputs.train_input(*parts)
+    for _ in inputs.train_input(*parts):
+        yield method.BATCH
 
 
 def mxnet(arguments):
@@ -33,20 +29,11 @@ def mxnet(arguments):
     arguments = json.loads(arguments)
     iterator = mx.image.ImageDetIter(method.BATCH, tuple(arguments.pop("data_shape")), **arguments)
     while True:
-        for batch in iterator:
+        for _ in iterator:
             mx.nd.waitall()
-            yield batch
+            yield method.BATCH
         iterator.reset()
 
 
 if __name__ == "__main__":
-    report = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    batches, start = {"tensorflow": tensorflow, "mxnet": mxnet}[sys.argv[1]](sys.argv[2]), 0
-    for line in sys.stdin:
-        for _ in range(int(line)):
-            next(batches)
-        # From the last report on, since TensorFlow's threads work ahead.
-        now = time.process_time()
-        print(now - start, file=report, flush=True)
-        start = now
+    serve(tensorflow, mxnet)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import TargetError
 from ..sample import Sample, Scene
-from ..sample.verbs import Step
+from ..sample.state import Step
 
 if TYPE_CHECKING:
     from .base import Operator

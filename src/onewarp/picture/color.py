@@ -55,7 +55,7 @@ class FromMean(NamedTuple):
     function: Callable[[Sequence[float]], "Step"]
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
 class AboutMean:
     """A function for `FromMean`: scale about the mean grey, or without `weights` about each
     channel's own mean. It is a plain value, so that a GPU can apply it where the mean lies."""

@@ -13,8 +13,9 @@ from .fields import COLUMNS, as_column, check_name, check_sides, make_objects, m
 from .images import MAPS, make_map, make_picture
 from .objects import Objects
 from .points import Pairs, Symmetry, as_pairs
+from .state import DRAWN, NO_HISTORY
 from .trail import Trail, predictions
-from .verbs import DRAWN, NO_HISTORY, Verbs
+from .verbs import Verbs
 from .view import View
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from .rig import Rig, checked_camera
 from .sample import Sample
 from .scans import PointFile, Sweep, make_scan
 from .scene_fields import OPTIONAL, make_columns, moved_columns
-from .verbs import Step
+from .state import Step
 
 
 class Scene(Rig):

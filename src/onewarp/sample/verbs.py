@@ -1,8 +1,8 @@
 """What an operator can do to a sample. Each verb returns a new one, with every label moved."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,67 +10,21 @@ from numpy.typing import DTypeLike
 from ..errors import TargetError
 from ..geometry.field import as_field
 from ..geometry.matrix import IDENTITY, as_matrix, scaling, translation
-from ..geometry.size import Size, as_size
+from ..geometry.size import as_size
 from ..geometry.window import frame
 from ..picture import Fill, Interpolation, Picture
-from ..picture.coding import Coding
 from ..picture.color import as_step
 from ..render.cpu.remap import remap
 from . import mixing
 from .fields import as_column, check_name, check_sides
-from .images import MAPS, Map
-from .objects import BoxRule, Objects
+from .images import Map
+from .objects import BoxRule
 from .occlusion import occlude
-from .trail import Trail
-from .view import View
-
-# The verbs that made a sample, last first: (earlier, verb, arguments, keywords).
-History = tuple[Any, str, tuple[Any, ...], dict[str, Any]] | None
-NO_HISTORY: History = (None, "_expect", (None,), {})
-DRAWN = ("image", "masks", *MAPS)
+from .state import DRAWN, State, replayed
 
 
-class Step(NamedTuple):
-    """One operator that ran, and what its generator gave it."""
-
-    name: str
-    draws: Sequence[Any]
-
-
-def replayed(verb: Callable[..., Any]) -> Any:
-    """Record a verb's arguments in the history of what it returns."""
-
-    @functools.wraps(verb)
-    def record(self: "Verbs", *arguments: Any, **keywords: Any) -> Any:
-        result = verb(self, *arguments, **keywords)
-        result.__dict__["history"] = self.history, verb.__name__, arguments, keywords
-        return result
-
-    return record
-
-
-class Verbs:
-    """The state of a `Sample`, and the ways to change it."""
-
-    picture: Picture
-    objects: Objects
-    maps: Mapping[str, Map] = {}
-    view: View = View()
-    image_labels: np.ndarray | None = None
-    image_scores: np.ndarray | None = None
-    projection: np.ndarray | None = None
-    meta: Mapping[str, Any] = {}
-    path: str | None = None
-    steps: tuple[Step, ...] = ()
-    origin: Picture | None = None  # the source image, for `to_source`
-    trail: Trail | None = None  # None after mixing
-    history: History = None
-    coding: Coding | None = None  # for a sample from a batch, whose colour steps are behind it
-
-    @property
-    def size(self) -> Size:
-        """(height, width)."""
-        return self.picture.size
+class Verbs(State):
+    """The ways to change a `Sample`."""
 
     @replayed
     def warp(
@@ -268,44 +222,6 @@ class Verbs:
         itself, so that `replay` takes those parts from the new frame."""
         return function(self).changed()
 
-    def replay(self, sample: Self) -> Self:
-        """Do to another frame, or to a paired image, exactly what was done to make this result."""
-        if self.trail is None:
-            raise ValueError("a sample that was mixed from several cannot be replayed on one")
-        verbs, history = [], self.history
-        while history:
-            history, *verb = history
-            verbs.append(verb)
-        for name, arguments, keywords in reversed(verbs):
-            sample = getattr(sample, name)(*arguments, **keywords)
-        return sample.changed(steps=self.steps)
-
-    def begun(self) -> Self:
-        """The same sample, as the point that `replay` starts from."""
-        return self.changed(history=(None, "_expect", (self.picture.size,), {}))
-
-    def _expect(self, size: Size | None) -> Self:
-        if size is None:
-            raise ValueError(
-                "a sample from a batch or a pickle cannot be replayed; call the pipeline"
-            )
-        if size != self.size:
-            raise ValueError(f"replay needs a sample of size {size}; got {self.size}")
-        return self.begun()
-
-    def changed(self, **fields: Any) -> Self:
-        """A copy with other state, unchecked, and without what was drawn."""
-        copy, state = object.__new__(type(self)), self.__dict__
-        if not state.keys().isdisjoint(DRAWN):
-            state = {name: value for name, value in state.items() if name not in DRAWN}
-        object.__setattr__(copy, "__dict__", state | fields)
-        return copy
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError(
-            f"a Sample cannot be changed; sample.replace({name}=...) makes a new one"
-        )
-
     @staticmethod
     def whole_image_fields(**fields: Any) -> dict[str, np.ndarray | None]:
         types = {"image_labels": np.int64, "image_scores": np.float32, "projection": np.float64}
@@ -320,20 +236,6 @@ class Verbs:
                 )
             arrays["projection"] = np.concatenate([projection, np.eye(4)[len(projection) :]])
         return arrays
-
-    def _noted(
-        self, verb: str, arguments: tuple[Any, ...], keywords: dict[str, Any], always: bool
-    ) -> History:
-        if always:
-            return self.history, verb, arguments, keywords
-        return self.history, "_if_same_objects", (self.objects.boxes, verb, *arguments), keywords
-
-    def _if_same_objects(
-        self, boxes: np.ndarray, verb: str, /, *arguments: Any, **keywords: Any
-    ) -> Self:
-        """Rows chosen or rewritten by place mean nothing for a frame with other objects."""
-        same = np.array_equal(boxes, self.objects.boxes)
-        return getattr(self, verb)(*arguments, **keywords) if same else self
 
     def _each_map(self, change: Callable[[Map], Picture]) -> dict[str, Map]:
         return {name: map._replace(picture=change(map)) for name, map in self.maps.items()}

@@ -46,7 +46,7 @@ class Tally:
 class Unpainted(Sample):
     """A sample that is never drawn. Colours move no label, and are a fifth of the planning."""
 
-    def recolor(self, step: Any, *, clip: bool = True) -> "Unpainted":
+    def recolor(self, step: Any, *more: Any, clip: bool = True) -> "Unpainted":
         return self
 
 
