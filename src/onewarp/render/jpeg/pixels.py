@@ -20,21 +20,14 @@ def to_words(
     left = min(left, right - LANES)
     left -= left % 2
     first, stop, last = left // 2, (right + 1) // 2, (width - 1) // 2
-    chroma, sums = lines, lines[3].view(np.uint16)[: stop - first + 2]
+    sums = lines[3].view(np.uint16)[: stop - first + 2]
     for y in range(top, bottom):
-        blue, red = chroma[0], chroma[1]
+        blue, red = lines[0], lines[1]
         if across == 2:
             far = min(max(y // 2 + y % 2 * 2 - 1, 0), (height - 1) // 2) if down == 2 else y
             for c in range(2):
-                _enlarge(
-                    planes[c + 1, y // down % RING],
-                    planes[c + 1, far % RING],
-                    first,
-                    last,
-                    down,
-                    sums,
-                    chroma[c],
-                )
+                near_row, far_row = planes[c + 1, y // down % RING], planes[c + 1, far % RING]
+                _enlarge(near_row, far_row, first, last, down, sums, lines[c])
         elif len(planes) == 3:
             blue, red = planes[1, y % RING, left:], planes[2, y % RING, left:]
         luma, line = planes[0, y % RING, left:], words[y, left:right]
