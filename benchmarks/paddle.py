@@ -23,7 +23,7 @@ from method import DATA, copies, endless, table
 method.prepare_process()
 
 import numpy as np  # noqa: E402
-from floor import least_work  # noqa: E402
+from floor import least_work, room_for  # noqa: E402
 
 import onewarp as ow  # noqa: E402
 
@@ -46,6 +46,7 @@ def measure(path, annotations, python, turns):
     loader, buffer = config.loader(data, native=True, workers=0), np.empty(2**24, np.float32)
     files = itertools.cycle([data.path_of(row) for row in range(len(data))])
     batches, count, totals = endless(loader), TURN // loader.batch_size, Counter()
+    words = room_for(data)
     arguments = "paddle_peers.py", config.system, path, annotations
     with framework(python, *arguments, cwd=annotations.parents[2]) as theirs:
         for number in range(turns + 1):
@@ -56,7 +57,7 @@ def measure(path, annotations, python, turns):
                 images = next(batches)["image"]
                 middle, sources = time.process_time(), loader.decoded - before
                 outputs = buffer[: images.size].reshape(-1, *images.shape[-3:])
-                least_work(files, itertools.islice(itertools.cycle(outputs), sources))
+                least_work(files, itertools.islice(itertools.cycle(outputs), sources), words)
                 totals.update(ours=middle - start, floor=time.process_time() - middle)
                 totals.update(sources=sources, images=loader.batch_size)
             # MindSpore can refuse a box that its own crop made; the turns before that still count.

@@ -40,4 +40,4 @@ def fitted(size: Size, frame: Size) -> Size:
 
 
 def scaled(size: Size, factor: float) -> Size:
-    return round(size[0] * factor) or 1, round(size[1] * factor) or 1
+    return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))

@@ -143,7 +143,7 @@ class Picture(NamedTuple):
             )
         if self.channels < 3 and isinstance(step, Linear | HSV):
             raise TargetError(f"it needs an RGB image, and this one has {self.channels} channel(s)")
-        if type(step) is Gain:
+        if isinstance(step, Gain):
             scale, shift = step
             if hasattr(scale, "__len__") and len(scale) != self.channels:
                 self.per_channel(scale, "scale")
