@@ -11,6 +11,7 @@ Function = Callable[..., Any]  # Numba mixes number types more freely than a typ
 # Not "nnan" or "ninf": kernels rely on comparisons to keep a NaN from becoming an index.
 FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+INNER = {"fastmath": FAST_MATH, "_nrt": False, "no_cpython_wrapper": True}
 COMPILED: set[str] = set()  # the modules whose kernels this process did not find on disk
 
 
@@ -76,15 +77,13 @@ def helper_kernel(function: Function) -> Function:
 
 def inner_kernel(function: Function) -> Function:
     """A fast helper kernel that cannot allocate, and so counts no references."""
-    options = {"_nrt": False, "no_cpython_wrapper": True}
-    return _Inner(function, fastmath=FAST_MATH, **options)
+    return _Inner(function, **INNER)
 
 
 def inline_kernel(function: Function) -> Function:
     """An inner kernel that is always written into its caller: passing an array costs a cycle for
     each of its seven or more fields."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
-    return _Inner(function, fastmath=FAST_MATH, **options)
+    return _Inner(function, forceinline=True, **INNER)
 
 
 @functools.cache

@@ -8,10 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from ..errors import DataError
-from ..geometry.matrix import IDENTITY
 from ..geometry.size import Size
-from ..geometry.window import frame
-from ..picture import Encoded, Layer, Picture
+from ..picture import Encoded, Picture
 from ..render.headers import read_size
 from .columns import Texts
 
@@ -37,7 +35,7 @@ class EncodedStore:
         return self.encoded(row, (0, 0)).path
 
     def picture(self, row: int, size: Size) -> Picture:
-        return Picture(size, (Layer(self.encoded(row, size), IDENTITY, frame(size)),))
+        return Picture(size, ()).showing(self.encoded(row, size))
 
     def measure(self, row: int) -> Size:
         return read_size(self.encoded(row, (0, 0)))

@@ -27,7 +27,8 @@ def clip_rings(
             if 2 * rings[count] >= min(len(points), len(rings)):
                 return NO_ROOM
             edge = 0.0 if side < 2 else width if side == 2 else height
-            count = _clip_side(points, rings, count, side % 2, edge, 1.0 - side // 2 * 2, work)
+            sign = 1.0 if side < 2 else -1.0
+            count = _clip_side(points, rings, count, side % 2, edge, sign, work)
     return count
 
 

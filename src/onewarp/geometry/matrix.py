@@ -20,13 +20,9 @@ def as_matrix(value: Any) -> Matrix:
         if array.shape not in ((2, 3), (3, 3), (9,)):
             raise ValueError(f"a warp takes a 2 x 3 or 3 x 3 matrix; got shape {array.shape}")
         value = (*array.ravel().tolist(), 0.0, 0.0, 1.0)[:9]
-    a, b, _, d, e, _, g, h, i = value
-    if i == 1.0 and g == 0.0 == h:
-        area = a * e - b * d
-    else:
-        value = tuple([entry / i for entry in value]) if abs(i) > TINY else value
-        area = determinant(value)
-    if not (math.hypot(*value) < HUGE and abs(area) > TINY * TINY):
+    if value[8] != 1.0 and abs(value[8]) > TINY:
+        value = tuple(entry / value[8] for entry in value)
+    if not (math.hypot(*value) < HUGE and abs(determinant(value)) > TINY * TINY):
         raise ValueError(f"a warp needs a finite, invertible matrix under {HUGE:g}; got {value}")
     return value
 

@@ -114,9 +114,10 @@ def move_objects(
     new_boxes, new_visible = np.empty((count, 4), np.float32), np.empty(count, np.float32)
     while kept == NO_ROOM:  # a cut adds points, and on a jagged outline very many
         new_points, new_rings = np.empty((room, 2), np.float32), np.empty(room, np.int64)
-        work = np.empty((room + 8, 2), np.float32), np.empty((5, room), np.int64), np.empty(room)
+        work = np.empty((room, 2), np.float32), np.empty((3, room), np.int64), np.empty(room)
+        spare = np.empty((2, 4, 2), np.float32), np.arange(0, 8, 4), np.empty(room, np.int64)
         moved = rows, new_boxes, new_visible, new_points, new_rings, new_objects
-        kept = _move(boxes, visible, points, rings, objects, step, rule, moved, work)
+        kept = _move(boxes, visible, points, rings, objects, step, rule, moved, spare, work)
         room *= 2
     new_rings, new_objects = new_rings[: new_objects[kept] + 1].copy(), new_objects[: kept + 1]
     new_points = new_points[: new_rings[-1]]
@@ -126,16 +127,18 @@ def move_objects(
 @inner_kernel
 def _move(
     boxes: np.ndarray, visible: np.ndarray, points: np.ndarray, rings: np.ndarray,
-    objects: np.ndarray, step: np.ndarray, rule: int, moved: tuple[np.ndarray, ...], work: Work,
+    objects: np.ndarray, step: np.ndarray, rule: int,
+    moved: tuple[np.ndarray, ...], spare: tuple[np.ndarray, ...], work: Work,
 ) -> int:  # fmt: skip
-    """Fill `moved`, and return how many objects it has, or NO_ROOM."""
+    """Fill `moved`, and return how many objects it has, or NO_ROOM. `spare` is room for a box's
+    corners before and after, their one ring, and room for an object's rings."""
     rows, new_boxes, new_visible, new_points, new_rings, new_objects = moved
     old_height, old_width, height, width = step[9], step[10], step[11], step[12]
     turned = min(abs(step[1]) + abs(step[3]), abs(step[0]) + abs(step[4])) > 1e-9
     turned |= step[6] != 0 or step[7] != 0
-    corners, moved_corners, own_rings, ring = work[0][-8:], work[0][-4:], work[1][3], work[1][4, :2]
-    kept = ring[0] = new_rings[0] = new_objects[0] = zero = np.int64(0)
-    ring[1] = 4
+    both_corners, ring, own_rings = spare
+    corners, moved_corners = both_corners[0], both_corners[1]
+    kept = new_rings[0] = new_objects[0] = zero = np.int64(0)
     for n in range(len(boxes)):
         x1, y1, x2, y2 = boxes[n]
         box: Extent = np.float64(x1), np.float64(y1), np.float64(x2), np.float64(y2)

@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 
 from ..geometry.size import as_size
-from ..jit import kernel
+from ..jit import inline_kernel, kernel
 from ..sample import Sample
 from .arguments import ABOVE_ZERO, Count, DrawnAmount, Fill, Fraction, Size, number, pair, several
 from .base import Operator
@@ -68,9 +68,7 @@ class RandomSizeCrop(Operator):
     sides: Annotated[tuple[int, int], pair(1, whole=True)]
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        low, high = self.sides
-        height, width = (rng.draw_whole((min(low, side), min(high, side))) for side in sample.size)
-        return sample.crop(anywhere(sample, height, width, rng))
+        return sample.crop(with_sides(sample, *self.sides, rng))
 
 
 @dataclass(frozen=True)
@@ -198,6 +196,12 @@ def anywhere(sample: Sample, height: int, width: int, rng: Rng) -> Window:
     return left, top, left + width, top + height
 
 
+def with_sides(sample: Sample, low: int, high: int, rng: Rng) -> Window:
+    """Anywhere, with each side drawn from `low` to `high` but no longer than the image's."""
+    height, width = (rng.draw_whole((min(low, side), min(high, side))) for side in sample.size)
+    return anywhere(sample, height, width, rng)
+
+
 def centered_in(window: Window, sample: Sample) -> np.ndarray:
     return _centered(sample.objects.boxes, *window)
 
@@ -212,12 +216,16 @@ def _search(
     return rng.note(window) if window[2] else None
 
 
+@inline_kernel
+def _is_centered(box: np.ndarray, left: int, top: int, right: int, bottom: int) -> bool:
+    return left < (box[0] + box[2]) / 2 < right and top < (box[1] + box[3]) / 2 < bottom
+
+
 @kernel
 def _centered(boxes: np.ndarray, left: int, top: int, right: int, bottom: int) -> np.ndarray:
     inside = np.empty(len(boxes), np.bool_)
     for n in range(len(boxes)):
-        x, y = (boxes[n, 0] + boxes[n, 2]) / 2, (boxes[n, 1] + boxes[n, 3]) / 2
-        inside[n] = left < x < right and top < y < bottom
+        inside[n] = _is_centered(boxes[n], left, top, right, bottom)
     return inside
 
 
@@ -245,7 +253,7 @@ def _try_windows(
             x1, y1, x2, y2 = boxes[n]
             shared = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0)
             whole = (x2 - x1) * (y2 - y1) + (0 if by_coverage else width * height - shared)
-            inside = left < (x1 + x2) / 2 < right and top < (y1 + y2) / 2 < bottom
+            inside = _is_centered(boxes[n], left, top, right, bottom)
             if shared > 0 and shared >= threshold * whole * (1 - 1e-6) and (by_coverage or inside):
                 return left, top, right, bottom
     return 0, 0, 0, 0

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from ..geometry.field import STEEPEST, steepness
-from ..geometry.matrix import IDENTITY, multiply, rotation, scaling, shearing
+from ..geometry.matrix import multiply, product, rotation, scaling, shearing, translation
 from ..geometry.size import as_size
 from ..geometry.window import frame
 from ..sample import Sample
@@ -86,8 +86,8 @@ class Affine(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         new = as_size(self.size or sample.size)
-        degrees, scale = rng.draw(self.rotate), rng.draw(self.scale)
-        matrix = multiply(rotation(degrees) if degrees else IDENTITY, scaling(scale, scale))
+        turn, scale = rotation(rng.draw(self.rotate)), rng.draw(self.scale)
+        matrix = multiply(turn, scaling(scale, scale))
         if self.shear:
             matrix = multiply(shearing(rng.draw(self.shear), rng.draw(self.shear)), matrix)
         shift = rng.draw(self.translate) * new[1], rng.draw(self.translate) * new[0]
@@ -151,11 +151,9 @@ def about_centers(
     new: tuple[int, int],
     shift: tuple[float, float] = (0, 0),
 ) -> tuple[float, ...]:
-    """An affine map about the origin, made to take the old frame's centre to the new one's."""
-    a, b, c, d, e, f, _, _, _ = matrix
-    x, y = -old[1] / 2, -old[0] / 2
-    c, f = c + (new[1] / 2 + shift[0]), f + (new[0] / 2 + shift[1])
-    return a, b, a * x + b * y + c, d, e, d * x + e * y + f, 0.0, 0.0, 1.0
+    """A map about the origin, made to take the old frame's centre to the new one's."""
+    arrive = translation(new[1] / 2 + shift[0], new[0] / 2 + shift[1])
+    return product(arrive, matrix, translation(-old[1] / 2, -old[0] / 2))
 
 
 def _eased(grid: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -107,8 +107,7 @@ class Rng:
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
         share = (self.bits() >> 10) * 2**-53 if size is None else self.numpy().random(size)
-        self.draws.append(value := low + (high - low) * share)
-        return value
+        return self.note(low + (high - low) * share)
 
     def integers(
         self, low: int, high: int | None = None, size: Any = None, endpoint: bool = False
@@ -180,9 +179,6 @@ class Rng:
                 "it mixes samples, so it needs others: pass pool=dataset, or use a Loader"
             )
         sample = run.pool[self.integers(len(run.pool))]
-        if ops is None and self._earlier is None:
-            self._state += GOLDEN  # as if its key were drawn
-            return sample
         own = Run(self.bits(), *run[1:5], [])
         return (
             _again(own, self._earlier, sample)

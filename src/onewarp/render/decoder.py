@@ -11,7 +11,7 @@ import simplejpeg
 from PIL import Image
 
 from ..errors import DataError
-from ..geometry.matrix import Matrix, multiply, scaling
+from ..geometry.matrix import IDENTITY, Matrix, multiply, scaling
 from ..picture import Encoded
 from . import jpeg
 from .buffers import Recycler
@@ -68,10 +68,9 @@ class Decoder:
         if header.jpeg:
             words = self._jpeg(data, header, need, whole)
             if words is not None:
-                if words.shape[1] == header.size[1]:
-                    return Decoded(words, header.to_upright)
                 reduce = _reduction(header.size, words.shape)
-                return Decoded(words, multiply(header.to_upright, scaling(reduce, reduce)))
+                enlarge = scaling(reduce, reduce) if reduce > 1 else IDENTITY
+                return Decoded(words, multiply(header.to_upright, enlarge))
         with opened(data, source.name) as image:
             return Decoded(_words(image), header.to_upright)
 
@@ -142,7 +141,7 @@ def check_size(header: Header, source: Encoded) -> None:
 
 
 def _reduction(size: tuple[int, int], shape: tuple[int, ...]) -> int:
-    return next(reduce for reduce in (2, 4, 8) if -(-size[1] // reduce) == shape[1])
+    return next(reduce for reduce in (1, 2, 4, 8) if -(-size[1] // reduce) == shape[1])
 
 
 def _words(image: Image.Image) -> np.ndarray:

@@ -42,8 +42,7 @@ class Objects(NamedTuple):
     ) -> "Objects":
         """From arrays that are already sound: contiguous, of the right types, with `boxes`."""
         count = len(columns["boxes"])
-        ones = np.empty(count, np.float32)
-        ones.fill(1)
+        ones = np.ones(count, np.float32)
         labels, crowd = np.zeros(count, np.int64), np.zeros(count, bool)
         columns = {"weights": ones, "visible": ones, "labels": labels, "crowd": crowd, **columns}
         if outlines is None:
@@ -59,12 +58,7 @@ class Objects(NamedTuple):
         examples: dict[str, np.ndarray] = {}
         for part in parts:
             examples |= part.columns
-        tables, columns = [part.columns for part in filled], {}
-        for name, example in examples.items():
-            try:
-                columns[name] = np.concatenate([table[name] for table in tables])
-            except (KeyError, ValueError):
-                columns[name] = _join_unlike(name, filled, example)
+        columns = {name: _join_column(name, filled, example) for name, example in examples.items()}
         outlines = Outlines.join([part.outlines for part in filled])
         symmetry = next((p.symmetry for p in parts if p.symmetry != NO_SYMMETRY), NO_SYMMETRY)
         joined = Objects(columns, outlines, symmetry)
@@ -171,7 +165,7 @@ class Objects(NamedTuple):
         return self.with_columns(rotated_boxes=turned)
 
 
-def _join_unlike(name: str, parts: Sequence[Objects], example: np.ndarray) -> np.ndarray:
+def _join_column(name: str, parts: Sequence[Objects], example: np.ndarray) -> np.ndarray:
     given = [
         part.columns[name] if name in part.columns else _absent(name, part, example)
         for part in parts

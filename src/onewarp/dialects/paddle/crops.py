@@ -12,7 +12,7 @@ from ...geometry.size import as_size, scaled
 from ...ops import Operator, Rng
 from ...ops.arguments import ABOVE_ZERO, Amount, Channels, Count, Fraction, Size, number, several
 from ...ops.arguments import size as _size
-from ...ops.crops import anywhere
+from ...ops.crops import with_sides
 from ...sample import Sample
 from ..common.geometry import stretched
 from . import searches
@@ -95,8 +95,7 @@ class RandomSizeCrop(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         low, high = self.min_size, max(self.min_size, self.max_size)
-        height, width = (rng.draw_whole((min(low, side), min(high, side))) for side in sample.size)
-        cropped = _cropped(sample, anywhere(sample, height, width, rng))
+        cropped = _cropped(sample, with_sides(sample, low, high, rng))
         emptied = len(sample.objects.boxes) and not len(cropped.objects.boxes)
         return sample if emptied and not self.keep_empty else cropped
 
