@@ -17,9 +17,9 @@ import numpy as np
 from PIL import Image
 
 import onewarp as ow
-from onewarp.cli import scenes
-from onewarp.drawing import contact_sheet, draw
-from onewarp.drawing.sheet import arrange
+from onewarp.demo import streets
+from onewarp.visualize import contact_sheet, draw
+from onewarp.visualize.sheet import arrange
 
 DOCS = Path(__file__).resolve().parent
 FRAME = 240, 320  # the most that a picture of the gallery takes
@@ -33,7 +33,7 @@ sample = pool[0]"""
 LIDAR_SETUP = """\
 from onewarp.cli import scenes3d
 
-drive = ow.read_dataset(scenes3d.generate("drive", count=2))
+drive = ow.read_dataset(drive.generate("drive", count=2))
 near = ow.Pipeline([ow.KeepSensors(["CAM_FRONT"]), ow.FilterRange((-24, -24, -5, 24, 24, 3))])
 ow.build_object_database([near(ow.Affine3D(rotate=90)(drive[1]))], "objects")
 scene = near(drive[0])"""
@@ -259,7 +259,7 @@ def stats_page() -> None:
 if __name__ == "__main__":
     (DOCS / "images" / "gallery").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        scenes.generate("demo", 16, seed=0)
+        streets.generate("demo", 16, seed=0)
         gallery()
         hero()
         steps()

@@ -14,7 +14,7 @@ from detector import Detector
 from scoring import average_precision
 
 import onewarp as ow
-from onewarp.cli.scenes import generate
+from onewarp.demo.streets import generate
 
 SIZE = 160
 PLAIN = ow.recipes.letterbox(SIZE)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from onewarp.cli.scenes import generate
+from onewarp.demo.streets import generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,12 +12,13 @@ from .datasets import (
 )
 from .dialects import load_config, register, translate
 from .errors import DataError, DataWarning, TargetError
-from .geometry import boxes3d
+from .lidar import boxes3d
+from .lidar.database import build_object_database
+from .lidar.scene import Scene
 from .loading import Batch, Loader, Mixture, WorkerError
 from .ops import *  # noqa: F403
 from .picture import color
-from .sample import Sample, Scene
-from .sample.database import build_object_database
+from .sample import Sample
 
 __all__ = [
     "Batch", "DataError", "DataWarning", "Dataset", "Loader", "Mixture", "Sample", "Scene",

@@ -4,13 +4,13 @@ import shutil
 import pytest
 from typer.testing import CliRunner
 
-from onewarp.cli import scenes
 from onewarp.cli.app import app
+from onewarp.demo import streets
 
 
 @pytest.fixture(scope="session")
 def scenes_folder(tmp_path_factory):
-    return scenes.generate(tmp_path_factory.mktemp("scenes"), 8, seed=0).parent
+    return streets.generate(tmp_path_factory.mktemp("scenes"), 8, seed=0).parent
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from PIL import Image
 
 import onewarp as ow
 from onewarp.cli.inputs import RECIPES
-from onewarp.drawing import contact_sheet
+from onewarp.visualize import contact_sheet
 
 CONFIG = """\
 onewarp: 1

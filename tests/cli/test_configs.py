@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import onewarp as ow
-from onewarp.drawing.pixels import viewable
+from onewarp.visualize.pixels import viewable
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -10,11 +10,12 @@ from PIL import Image, ImageOps
 from scenery import blank, noise, smooth
 
 import onewarp as ow
+from onewarp.codecs import jpeg
+from onewarp.codecs.headers import read_header
 from onewarp.geometry.matrix import product, rotation, scaling, translation
 from onewarp.picture import Encoded
 from onewarp.picture.picture import INTERPOLATIONS
-from onewarp.render import Decoder, jpeg, render
-from onewarp.render.headers import read_header
+from onewarp.render import Decoder, render
 
 
 def encoded(image, format="JPEG", orientation=1, **options):

@@ -9,9 +9,9 @@ from PIL import Image
 from scenery import blank, circle, smooth
 
 import onewarp as ow
-from onewarp.drawing import contact_sheet, draw
-from onewarp.drawing.labels import LEFT, RIGHT
-from onewarp.drawing.style import color_of
+from onewarp.visualize import contact_sheet, draw
+from onewarp.visualize.labels import LEFT, RIGHT
+from onewarp.visualize.style import color_of
 
 SIZE = 300, 400
 

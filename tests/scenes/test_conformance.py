@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import onewarp as ow
 from onewarp import boxes3d
-from onewarp.geometry.space import similarity
+from onewarp.lidar.space import similarity
 
 ORDER = [
     f"CAM_{side}"

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from streets import BOXES, cloud, edit_infos, write_infos
 
 import onewarp as ow
-from onewarp.picklefile import read_pickle
+from onewarp.lidar.datasets.picklefile import read_pickle
 
 CALIB = """P2: 200 0 160 4 0 200 90 0 0 0 1 0
 R0_rect: 1 0 0 0 1 0 0 0 1

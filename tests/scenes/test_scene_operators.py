@@ -11,7 +11,7 @@ from streets import BOXES, SIZE, cloud, street
 
 import onewarp as ow
 from onewarp import boxes3d
-from onewarp.geometry.space import pose, similarity
+from onewarp.lidar.space import pose, similarity
 
 RECIPES = ["bevfusion", "bevdet", "bevformer", "centerpoint"]
 WIDE = (-50, -50, -5, 50, 50, 3)

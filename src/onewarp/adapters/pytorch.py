@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..lidar.batch import assemble_scenes
+from ..lidar.scene import Scene
 from ..loading import Batch
 from ..loading.filling import Form, draw_images, draw_labels
 from ..loading.machine import find_ranks
-from ..loading.scenes import assemble_scenes
 from ..ops import Operator
 from ..render import Decoder
-from ..sample import Sample, Scene
+from ..sample import Sample
 from .targets import to_detr, to_torchvision, to_ultralytics
 
 __all__ = ["Transform", "Transformed", "collate", "to_detr", "to_torchvision", "to_ultralytics"]

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ..dialects import load_config
 from ..errors import DataError
-from ..ops.saving import to_yaml
+from ..pipeline.files import to_yaml
 from . import reports, terminal
 from .inputs import Overwrite, import_modules
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from . import reports, scenes, scenes3d, terminal
+from . import reports, terminal
 from .bench import images_per_second
 from .inputs import RECIPE_HELP, Inputs, Json, Seed, Workers, make_recipe
 from .preview import results, sheet

@@ -16,13 +16,13 @@ from ..datasets import Dataset
 from ..datasets.writers import WRITERS, write_dataset
 from ..datasets.writers.pictures import image_file
 from ..dialects.config import Views
-from ..drawing.pixels import viewable
 from ..errors import DataWarning
 from ..ops import Pipeline, Tiles
 from ..picture import Encoded, Picture, Pixels
 from ..picture.coding import coding_of
 from ..render import render
 from ..sample import Sample
+from ..visualize.pixels import viewable
 from . import terminal
 from .inputs import Epoch, Inputs, Json, Overwrite, Seed, Workers, name_of, shared_options
 from .parallel import mapped, ray_cluster

@@ -16,9 +16,9 @@ from typer import Argument, Option
 
 from .. import recipes
 from ..datasets import dataset_splits, read_dataset
-from ..datasets.driving import SceneDataset
 from ..dialects import Config, load_config
 from ..errors import nearest
+from ..lidar.datasets import SceneDataset
 from ..loading import Loader
 from ..ops import Operator, Pipeline
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from PIL import Image
 from typer import Option
 
-from ..drawing import contact_sheet
-from ..sample import Scene
+from ..lidar.scene import Scene
+from ..visualize import contact_sheet
 from . import reports, terminal
 from .inputs import Epoch, Inputs, Json, Overwrite, Seed, name_of, shared_options, step_name
 

@@ -12,7 +12,7 @@ from ..geometry import rotated
 from ..geometry.outlines import offsets
 from ..geometry.size import check_pixels
 from ..sample.fields import COLUMNS, FARTHEST
-from ..sample.points import Symmetry, as_pairs, pairs_from_names
+from ..sample.symmetry import Symmetry, as_pairs, pairs_from_names
 from .columns import Column, Ragged, Texts
 from .dataset import CategoryId, Dataset
 from .problems import Kind

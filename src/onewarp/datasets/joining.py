@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.outlines import Outlines
-from ..sample.points import Symmetry
+from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts
 from .shapes import Drawn, MapFiles
 from .table import Table

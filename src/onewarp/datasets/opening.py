@@ -30,9 +30,9 @@ FORMATS = {
     "tfrecord": ".formats.tfrecord",
     "recordio": ".formats.recordio",
     "densepose": ".formats.densepose",
-    "nuscenes": ".driving.tables",
-    "infos": ".driving.infos",
-    "kitti": ".driving.kitti",
+    "nuscenes": "..lidar.datasets.tables",
+    "infos": "..lidar.datasets.infos",
+    "kitti": "..lidar.datasets.kitti",
     "images": ".formats.images",  # last: it is tried only when no other fits
 }
 MAX_WRAPPERS = 4

@@ -13,7 +13,7 @@ from ..geometry.size import Size, as_size
 from ..picture import Encoded, Picture
 from ..sample.fields import FARTHEST, check_name, make_objects, make_outlines
 from ..sample.images import MAPS, Map, make_map, make_picture
-from ..sample.points import Symmetry
+from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts, identifiers
 from .dataset import Dataset
 from .draft import Draft

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..codecs.headers import read_size
 from ..geometry.matrix import scaling
 from ..geometry.outlines import Outlines, offsets, orient, without_lines
 from ..geometry.raster import trace
@@ -14,7 +15,6 @@ from ..geometry.rle import trace_runs
 from ..geometry.size import Size
 from ..picture import Encoded
 from ..render import render
-from ..render.headers import read_size
 from ..sample.images import MAPS, Map, make_map
 from .columns import Growing, Ragged, Texts
 

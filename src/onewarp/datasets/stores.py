@@ -7,10 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
+from ..codecs.headers import read_size
 from ..errors import DataError
 from ..geometry.size import Size
 from ..picture import Encoded, Picture
-from ..render.headers import read_size
 from .columns import Texts
 
 

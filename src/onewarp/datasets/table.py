@@ -10,7 +10,7 @@ from ..errors import DataError
 from ..geometry.outlines import offsets
 from ..sample import Sample
 from ..sample.objects import Objects
-from ..sample.points import Symmetry
+from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts
 from .shapes import Maps, Shapes
 from .stores import Store

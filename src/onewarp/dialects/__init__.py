@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import DataError, nearest
 from ..ops import Pipeline
-from ..ops.saving import DIALECTS
+from ..pipeline.files import DIALECTS
 from .config import Config
 from .steps import register
 
@@ -36,7 +36,7 @@ def load_config(
 
     `root` is the folder that the config's relative dataset paths start from.
     """
-    from .detection import system_of
+    from .sniffing import system_of
 
     package = importlib.import_module(f".{system_of(Path(path))}", __name__)
     try:

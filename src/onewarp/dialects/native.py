@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import nearest
+from ..io.yamlfile import read_yaml
 from ..ops import Pipeline
-from ..ops.saving import VERSION, from_data
-from ..yamlfile import read_yaml
+from ..pipeline.files import VERSION, from_data
 from .config import Config
 
 SECTIONS = {"pipeline": list, "dataset": dict, "loader": dict}

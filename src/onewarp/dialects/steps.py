@@ -8,7 +8,7 @@ from typing import Any
 
 from ..errors import nearest
 from ..ops import Operator
-from ..ops.saving import DIALECTS, split_step
+from ..pipeline.files import DIALECTS, split_step
 
 # Takes the framework's arguments as keywords. None is a step that has nothing to do here.
 Factory = Callable[..., Operator | None]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import inner_kernel
+from ..kernels.jit import inner_kernel
 
 SLACK = 1e-3  # pixels: rounding must not count as a cut
 NO_ROOM = -1

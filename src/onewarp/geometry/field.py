@@ -5,7 +5,7 @@ The output at a point shows the source at that point plus the grid's bilinear va
 
 import numpy as np
 
-from ..jit import helper_kernel, kernel
+from ..kernels.jit import helper_kernel, kernel
 from .outlines import Outlines, offsets
 from .size import Size
 

@@ -5,7 +5,7 @@ A `step` is an array of the matrix, then the old and the new frame's height and 
 
 import numpy as np
 
-from ..jit import inline_kernel, inner_kernel, kernel
+from ..kernels.jit import inline_kernel, inner_kernel, kernel
 from .clipping import NO_ROOM, SLACK, Extent, Work, clip_rings
 from .outlines import extent, signed_area
 from .raster import TIE

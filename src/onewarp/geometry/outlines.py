@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import helper_kernel, inner_kernel, kernel
+from ..kernels.jit import helper_kernel, inner_kernel, kernel
 
 
 class Outlines(NamedTuple):

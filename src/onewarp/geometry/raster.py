@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..jit import helper_kernel, kernel
+from ..kernels.jit import helper_kernel, kernel
 from .clipping import sort_by
 from .outlines import Outlines, extent, offsets
 from .size import Size, check_pixels

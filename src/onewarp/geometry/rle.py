@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import kernel
+from ..kernels.jit import kernel
 from .outlines import Outlines, offsets
 from .raster import trace_framed
 from .size import Size, as_size, check_pixels

@@ -123,12 +123,12 @@ class Batch:
 
     def draw(self, classes: Sequence[str] | None = None, **options: Any) -> "Image":
         """A contact sheet of the images with their labels. The options are `contact_sheet`'s."""
-        from ..drawing import contact_sheet
+        from ..visualize import contact_sheet
 
         return contact_sheet(list(self), classes or getattr(self.data, "classes", None), **options)
 
     def _repr_png_(self) -> bytes:
-        from ..drawing import png
+        from ..visualize import png
 
         return png(self.draw(cell=256))
 

@@ -23,10 +23,10 @@ import numpy as np
 import PIL
 import simplejpeg
 
+from ..codecs.headers import read_bytes
 from ..geometry.matrix import IDENTITY
 from ..render import Decoder
 from ..render.decoder import Decoded
-from ..render.headers import read_bytes
 from ..render.needs import Need
 
 INDEX, PIXELS = "onewarp-v1.index", "onewarp-v1.pixels"

@@ -9,11 +9,11 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from ..lidar.batch import SceneBatch
 from ..render.cuda import Packet, Refused
 from ..render.cuda.checking import sound_files
 from .maker import Made, Maker
 from .order import Job
-from .scenes import SceneBatch
 
 
 def find_device(device: Any) -> Any:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from ..errors import DataError
-from ..ops.rng import make_key
+from ..lidar.batch import assemble_scenes
+from ..lidar.scene import Scene
+from ..pipeline.rng import make_key
 from ..render import Decoder
-from ..sample import Scene
 from .batch import Batch
 from .filling import Buffers, Form, Take, draw_images, draw_labels
 from .order import Job
-from .scenes import assemble_scenes
 
 Partners = Literal["group", "dataset"]
 ATTEMPTS = 100  # to find a sound sample for one place, before the data as a whole is blamed

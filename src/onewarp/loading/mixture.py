@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..sample import Scene
+from ..lidar.scene import Scene
 from .sampling import fingerprint, labels_of, sizes_of
 
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 import simplejpeg
 
-from .. import jit
+from ..kernels import jit
 from ..ops import Affine, FilterBoxes, Resize
 from ..render import Decoder
 from ..render.needs import find_needs

@@ -1,7 +1,25 @@
 """The operators, one module a family. A new one is a class in its family and a name here."""
 
-from .base import Operator, Pipeline
-from .cameras import CameraCrop, CameraJitter, Rescale
+from ..lidar.ops.cameras import CameraCrop, CameraJitter, Rescale
+from ..lidar.ops.grids import DepthMaps, Voxelize
+from ..lidar.ops.pasting import PasteObjects
+from ..lidar.ops.scenes import (
+    Affine3D,
+    FillVelocities,
+    FilterClasses,
+    FilterRange,
+    FilterUnseen,
+    FilterView,
+    Flip3D,
+    KeepSensors,
+    MergeSweeps,
+    PointColumns,
+    SceneOperator,
+    ShufflePoints,
+)
+from ..pipeline.foreign import PixelTransform
+from ..pipeline.operator import Operator, Pipeline
+from ..pipeline.rng import Rng
 from .color import (
     ChannelOrder,
     ColorJitter,
@@ -29,7 +47,6 @@ from .crops import (
     SquareCrop,
 )
 from .filters import JPEG, Downscale, GaussianBlur, MedianBlur, MotionBlur, Noise, Sharpen
-from .foreign import PixelTransform
 from .geometry import (
     Affine,
     Elastic,
@@ -42,28 +59,11 @@ from .geometry import (
 )
 from .histograms import CLAHE, AutoContrast, Equalize
 from .labels import FilterBoxes, Format
-from .lidar import (
-    Affine3D,
-    FillVelocities,
-    FilterClasses,
-    FilterRange,
-    FilterUnseen,
-    FilterView,
-    Flip3D,
-    KeepSensors,
-    MergeSweeps,
-    PointColumns,
-    SceneOperator,
-    ShufflePoints,
-)
-from .lidar_grids import DepthMaps, Voxelize
-from .lidar_pasting import PasteObjects
 from .mixing import CopyPaste, CutMix, GridMosaic, MixUp, Mosaic
 from .occlusion import Cutout, GridMask
 from .padding import Pad, PadToAspect, PadToMultiple, PadToSize, ZoomOut
 from .policies import AutoAugment, RandAugment
 from .resizing import BatchResize, Letterbox, Resize, ResizeLongSide, ResizeShortSide, ScaleJitter
-from .rng import Rng
 from .views import Tiles, merge, views
 
 __all__ = [

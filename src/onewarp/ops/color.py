@@ -9,8 +9,7 @@ import numpy as np
 
 from ..errors import TargetError
 from ..picture import Picture, color
-from ..sample import Sample
-from .arguments import (
+from ..pipeline.arguments import (
     ABOVE_ZERO,
     Amount,
     Channels,
@@ -22,8 +21,9 @@ from .arguments import (
     one_or,
     pair,
 )
-from .base import Operator
-from .rng import Rng
+from ..pipeline.operator import Operator
+from ..pipeline.rng import Rng
+from ..sample import Sample
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 # The principal axes of ImageNet's colours (columns), times their eigenvalues, for values in 0..1.

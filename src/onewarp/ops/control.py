@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
+from ..pipeline.arguments import Fraction, drawn, number, several
+from ..pipeline.operator import Operator, Operators
+from ..pipeline.rng import Rng
 from ..sample import Sample
 from ..sample.patches import Window, cut_patch, put_back
-from .arguments import Fraction, drawn, number, several
-from .base import Operator, Operators
-from .rng import Rng
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,21 @@ from typing import Annotated
 import numpy as np
 
 from ..geometry.size import as_size
-from ..jit import inline_kernel, kernel
+from ..kernels.jit import inline_kernel, kernel
+from ..pipeline.arguments import (
+    ABOVE_ZERO,
+    Count,
+    DrawnAmount,
+    Fill,
+    Fraction,
+    Size,
+    number,
+    pair,
+    several,
+)
+from ..pipeline.operator import Operator
+from ..pipeline.rng import Rng
 from ..sample import Sample
-from .arguments import ABOVE_ZERO, Count, DrawnAmount, Fill, Fraction, Size, number, pair, several
-from .base import Operator
-from .rng import Rng
 
 Window = tuple[int, int, int, int]
 Shares = Annotated[tuple[float, float], pair(ABOVE_ZERO, 1)]

@@ -10,13 +10,13 @@ import simplejpeg
 
 from ..geometry.size import scaled
 from ..picture.color import Gain
-from ..render.cpu.filters import convolve, gaussian, median
+from ..pipeline.arguments import ABOVE_ZERO, Drawn, DrawnAmount, Range, drawn
+from ..pipeline.operator import Operator
+from ..pipeline.rng import Rng
+from ..render.filters.neighbors import convolve, gaussian, median
 from ..sample import Sample
-from .arguments import ABOVE_ZERO, Drawn, DrawnAmount, Range, drawn
-from .base import Operator
 from .color import white
 from .histograms import eight_bit, gray_or_rgb
-from .rng import Rng
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from ..geometry.field import STEEPEST, steepness
 from ..geometry.matrix import multiply, product, rotation, scaling, shearing, translation
 from ..geometry.size import as_size
 from ..geometry.window import frame
-from ..sample import Sample
-from .arguments import (
+from ..pipeline.arguments import (
     Channels,
     Drawn,
     DrawnAmount,
@@ -23,8 +22,9 @@ from .arguments import (
     number,
     size,
 )
-from .base import Operator
-from .rng import Rng
+from ..pipeline.operator import Operator
+from ..pipeline.rng import Rng
+from ..sample import Sample
 
 
 @dataclass(frozen=True)

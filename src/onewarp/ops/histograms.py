@@ -5,12 +5,12 @@ from functools import partial
 from typing import Annotated
 
 from ..errors import TargetError
-from ..render.cpu.histograms import by_histogram, clahe, equalized, stretched
+from ..pipeline.arguments import Range, drawn, number
+from ..pipeline.operator import Operator
+from ..pipeline.rng import Rng
+from ..render.filters.histograms import by_histogram, clahe, equalized, stretched
 from ..sample import Sample
-from .arguments import Range, drawn, number
-from .base import Operator
 from .color import rgb
-from .rng import Rng
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import Annotated
 import numpy as np
 
 from ..geometry.boxes import BoxFormat
-from ..jit import kernel
+from ..kernels.jit import kernel
+from ..pipeline.arguments import Amount, Count, Fraction, number
+from ..pipeline.operator import Operator
+from ..pipeline.rng import Rng
 from ..render import Layout
 from ..sample import Sample
-from .arguments import Amount, Count, Fraction, number
-from .base import Operator
-from .rng import Rng
 
 
 @dataclass(frozen=True)

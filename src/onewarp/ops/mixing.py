@@ -10,11 +10,11 @@ from ..errors import TargetError
 from ..geometry.matrix import IDENTITY
 from ..geometry.raster import rasterize
 from ..geometry.size import as_size, fitted, scaled
+from ..pipeline.arguments import Count, DrawnFraction, Fill, Fraction, Positive, Range, Size, drawn
+from ..pipeline.operator import Operator, OptionalOperators
+from ..pipeline.rng import Rng
 from ..sample import Sample
-from .arguments import Count, DrawnFraction, Fill, Fraction, Positive, Range, Size, drawn
-from .base import Operator, OptionalOperators
 from .resizing import letterboxed, placed
-from .rng import Rng
 
 
 @dataclass(frozen=True)

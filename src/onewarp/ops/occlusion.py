@@ -11,11 +11,20 @@ from typing import Annotated
 
 import numpy as np
 
+from ..pipeline.arguments import (
+    ABOVE_ZERO,
+    Channels,
+    Drawn,
+    DrawnFraction,
+    Fill,
+    Fraction,
+    Range,
+    drawn,
+)
+from ..pipeline.operator import Operator
+from ..pipeline.rng import Rng
 from ..sample import Sample
 from ..sample.verbs import erase
-from .arguments import ABOVE_ZERO, Channels, Drawn, DrawnFraction, Fill, Fraction, Range, drawn
-from .base import Operator
-from .rng import Rng
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from typing import Annotated, Literal
 import numpy as np
 
 from ..geometry.matrix import Matrix, rotation, translation
+from ..pipeline.arguments import Fill, Range, drawn, number
+from ..pipeline.operator import Operator
+from ..pipeline.rng import Rng
 from ..sample import Sample
-from .arguments import Fill, Range, drawn, number
-from .base import Operator
 from .color import adjusted, white, with_levels
 from .control import InsideBoxes
 from .filters import Sharpen
 from .geometry import HorizontalFlip, about_centers
 from .histograms import AutoContrast, Equalize
-from .rng import Rng
 
 # A line is a sub-policy of `action probability magnitude`; `in:` acts inside boxes.
 _V0 = """

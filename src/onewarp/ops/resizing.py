@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from ..geometry.size import as_size, fitted, scaled
+from ..pipeline.arguments import DrawnCount, DrawnPositive, Fill, Size, number, several, size
+from ..pipeline.operator import Operator
+from ..pipeline.rng import Rng
 from ..sample import Sample
-from .arguments import DrawnCount, DrawnPositive, Fill, Size, number, several, size
-from .base import Operator
-from .rng import Rng
 
 
 @dataclass(frozen=True)

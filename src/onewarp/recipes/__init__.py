@@ -1,5 +1,6 @@
 """Published recipes. Each returns a `Pipeline`; copy one to change it."""
 
+from ..lidar.recipes import bevdet, bevformer, bevfusion, centerpoint, pointpillars
 from .images import (
     affine,
     centernet,
@@ -18,7 +19,6 @@ from .images import (
     yolo_segment,
     yolox,
 )
-from .scenes import bevdet, bevformer, bevfusion, centerpoint, pointpillars
 
 __all__ = [
     "affine", "bevdet", "bevformer", "bevfusion", "centernet", "centerpoint", "copy_paste", "deim",

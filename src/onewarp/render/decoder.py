@@ -10,12 +10,12 @@ import numpy as np
 import simplejpeg
 from PIL import Image
 
+from ..codecs import jpeg
+from ..codecs.headers import Header, damaged, opened, read_bytes, read_header
 from ..errors import DataError
 from ..geometry.matrix import IDENTITY, Matrix, multiply, scaling
 from ..picture import Encoded
-from . import jpeg
 from .buffers import Recycler
-from .headers import Header, damaged, opened, read_bytes, read_header
 from .needs import Need
 from .sampling import pixel_bounds
 

@@ -2,7 +2,6 @@
 
 from .objects import Objects
 from .sample import Sample
-from .scene import Scene
 from .view import View
 
-__all__ = ["Objects", "Sample", "Scene", "View"]
+__all__ = ["Objects", "Sample", "View"]

@@ -13,7 +13,7 @@ from ..geometry.outlines import Outlines, without_lines
 from ..geometry.raster import trace
 from ..geometry.size import Size
 from .objects import Objects
-from .points import Symmetry
+from .symmetry import Symmetry
 
 # Each built-in column's type, and its shape after the first axis; None is any length.
 COLUMNS: dict[str, tuple[type, tuple[int | None, ...]]] = {

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageOps
 
+from ..codecs.headers import opened, read_bytes, read_size
 from ..errors import DataError
 from ..geometry.matrix import Matrix
 from ..geometry.size import Size, check_pixels
 from ..picture import Encoded, Filtered, Interpolation, Picture, Pixels
-from ..render.headers import opened, read_bytes, read_size
 
 EXACT = 2**24  # whole numbers up to here pass through float32 unchanged
 # Each map's type when it is read from a file, its fill and its interpolation. Depth is not

@@ -12,7 +12,7 @@ from ..geometry.matrix import IDENTITY, Matrix, determinant
 from ..geometry.moving import ENCLOSE, ENDLESS, FIT, FREE, move_objects, move_points
 from ..geometry.outlines import Outlines
 from ..geometry.size import Size
-from .points import Symmetry
+from .symmetry import Symmetry
 
 # "fit": a box that is turned or cut is fitted to what is left of its outline.
 # "enclose": it is the box around its moved corners, clipped. "free": the same, never clipped.

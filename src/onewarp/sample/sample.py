@@ -12,8 +12,8 @@ from ..render import render
 from .fields import COLUMNS, as_column, check_name, check_sides, make_objects, make_outlines
 from .images import MAPS, make_map, make_picture
 from .objects import Objects
-from .points import Pairs, Symmetry, as_pairs
 from .state import DRAWN, NO_HISTORY
+from .symmetry import Pairs, Symmetry, as_pairs
 from .trail import Trail, predictions
 from .verbs import Verbs
 from .view import View
@@ -179,12 +179,12 @@ class Sample(Verbs):
 
     def draw(self, classes: Sequence[str] | None = None, size: Any = None) -> "Image":
         """A Pillow image of the sample with its labels, fitted to `size`."""
-        from ..drawing import draw
+        from ..visualize import draw
 
         return draw(self, classes, size)
 
     def _repr_png_(self) -> bytes:
-        from ..drawing import png
+        from ..visualize import png
 
         return png(self.draw())
 

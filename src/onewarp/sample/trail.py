@@ -13,7 +13,7 @@ from ..geometry.size import Size
 from .fields import as_column, derived_boxes, make_objects, make_outlines
 from .images import Map, make_map
 from .objects import Objects
-from .points import Symmetry
+from .symmetry import Symmetry
 from .view import View
 
 

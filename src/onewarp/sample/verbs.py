@@ -14,7 +14,7 @@ from ..geometry.size import as_size
 from ..geometry.window import frame
 from ..picture import Fill, Interpolation, Picture
 from ..picture.color import as_step
-from ..render.cpu.remap import remap
+from ..render.filters.remap import remap
 from . import mixing
 from .fields import as_column, check_name, check_sides
 from .images import Map

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from ...datasets.driving import SceneDataset
 from ...errors import DataWarning
+from ...lidar.datasets import SceneDataset
 from .. import terminal
 from ..inputs import Json, Source, Workers, shared_options
 from ..parallel import mapped

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ...codecs.headers import read_bytes, read_header
 from ...errors import DataError
 from ...geometry.boxes import area
 from ...geometry.raster import rasterize
 from ...picture import Encoded
 from ...render import Decoder, render
 from ...render.decoder import check_size
-from ...render.headers import read_bytes, read_header
 from ...render.needs import Need
 from ...sample import Sample
 from .copies import Seen, encoded_of

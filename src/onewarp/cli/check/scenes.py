@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...errors import DataError
-from ...geometry import boxes3d
-from ...sample import Sample, Scene
-from ...sample.cloud import Cloud
+from ...lidar import boxes3d
+from ...lidar.cloud import Cloud
+from ...lidar.scene import Scene
+from ...sample import Sample
 from .copies import encoded_of
 from .findings import Finding
 from .samples import about_file, decode

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ...geometry.outlines import offsets
-from ...jit import kernel
+from ...kernels.jit import kernel
 from ...sample.fields import FARTHEST
 from ..problems import shown
 from .coco_schema import flat

@@ -7,9 +7,9 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from ...codecs.headers import read_size
 from ...errors import DataError
 from ...picture import Encoded
-from ...render.headers import read_size
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...codecs.headers import read_size
 from ...errors import DataError, DataWarning
 from ...picture import Encoded
-from ...render.headers import read_size
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft

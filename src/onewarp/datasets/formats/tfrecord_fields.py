@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ...codecs.headers import opened
 from ...errors import DataError
 from ...geometry.outlines import Outlines
 from ...geometry.raster import trace
 from ...geometry.size import Size, check_pixels
 from ...picture import Filtered, Picture
-from ...render.headers import opened
 from ...sample.images import MAPS, Map
 from ..stores import Records
 from .tfrecord_files import parse_example

@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from ...errors import DataError
-from ...jit import kernel
+from ...kernels.jit import kernel
 
 MAX_RECORD = 2**28
 HEAD, TAIL = 12, 4  # bytes before and after a payload

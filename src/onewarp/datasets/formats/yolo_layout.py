@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from ...errors import DataError
-from ...yamlfile import read_yaml
+from ...io.yamlfile import read_yaml
 from ..folders import IMAGE_SUFFIXES, Folder, parts_of
 from ..pairing import is_note
 from ..problems import shown

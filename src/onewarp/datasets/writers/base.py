@@ -11,7 +11,7 @@ import numpy as np
 
 from ...sample import Sample
 from ...sample.objects import Objects
-from ...sample.points import Pairs, pairs_from_names
+from ...sample.symmetry import Pairs, pairs_from_names
 from ..dataset import Dataset
 
 UNSAID = ("boxes", "labels", "visible")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ...codecs.headers import read_bytes, read_header
 from ...picture import Encoded, Picture
 from ...render import render
 from ...render.decoder import check_size
-from ...render.headers import read_bytes, read_header
 from ...sample import Sample
 from ..folders import parts_of, stem_of
 

@@ -11,7 +11,7 @@ from ...geometry import boxes as upright
 from ...geometry import rotated
 from ...sample import Sample
 from ...sample.objects import Objects
-from ...sample.points import Symmetry
+from ...sample.symmetry import Symmetry
 from ..dataset import Dataset
 from ..formats.yolo import Task
 from .base import Writer

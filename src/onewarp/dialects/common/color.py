@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...ops import ColorJitter, Operator, Rng
-from ...ops.arguments import Amount, number, several
 from ...ops.color import rgb
 from ...ops.filters import sharpening
 from ...picture.color import Gain, Linear, Step
-from ...render.cpu.filters import convolve
+from ...pipeline.arguments import Amount, number, several
+from ...render.filters.neighbors import convolve
 from ...sample import Sample
 from .geometry import as_float
 

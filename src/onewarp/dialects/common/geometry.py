@@ -13,9 +13,9 @@ import numpy as np
 
 from ...geometry.matrix import translation
 from ...ops import Operator, Rng
-from ...ops.arguments import Channels, Fraction, Size, number, several
 from ...picture import Fill, Interpolation
 from ...picture.color import Gain
+from ...pipeline.arguments import Channels, Fraction, Size, number, several
 from ...sample import Sample
 from ...sample.objects import BoxRule
 

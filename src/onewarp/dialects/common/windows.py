@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...jit import kernel
+from ...kernels.jit import kernel
 from ...ops import Rng
 from ...sample import Sample
 

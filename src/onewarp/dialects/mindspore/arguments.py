@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from ...errors import nearest
 from ...geometry.size import MAX_SIDE
-from ...ops.arguments import number, one_or, several, size
 from ...picture import Interpolation
+from ...pipeline.arguments import number, one_or, several, size
 
 Inter = Literal["NEAREST", "LINEAR", "CUBIC", "AREA", "PILCUBIC"]
 WarpInter = Literal["NEAREST", "LINEAR", "CUBIC", "AREA"]

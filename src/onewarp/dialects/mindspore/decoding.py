@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+from ...codecs.headers import Header, peek
 from ...geometry.matrix import inverse
 from ...ops import Operator, Rng
-from ...ops.arguments import number
 from ...picture import Encoded
-from ...render.headers import Header, peek
+from ...pipeline.arguments import number
 from ...sample import Sample
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from ...errors import TargetError
 from ...geometry.size import as_size
 from ...ops import Operator, Rng
-from ...ops.arguments import number, pair, several
 from ...ops.crops import Aspects, anywhere
+from ...pipeline.arguments import number, pair, several
 from ...sample import Sample
 from ..common.geometry import stretched
 from .arguments import FILTERS, Border, Fill, Inter, Padding, Size, one_size, sides

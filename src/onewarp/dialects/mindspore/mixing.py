@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from ...errors import TargetError
 from ...ops import Operator, Rng
-from ...ops.arguments import Fraction, Positive
-from ...ops.base import Operators
 from ...ops.control import inside
+from ...pipeline.arguments import Fraction, Positive
+from ...pipeline.operator import Operators
 from ...sample import Sample
 from ..common.geometry import on_canvas
 

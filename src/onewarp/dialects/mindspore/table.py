@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import ops as ours
 from ...ops import Operator, Pipeline
-from ...ops.arguments import ABOVE_ZERO, number, one_or
+from ...pipeline.arguments import ABOVE_ZERO, number, one_or
 from ..common.color import shuffled_jitter
 from ..common.geometry import CastImage, Standardize
 from ..common.reading import ReadAs

@@ -10,10 +10,10 @@ import numpy as np
 
 from ...errors import TargetError
 from ...ops import Operator, Rng
-from ...ops.arguments import Count, DrawnAmount, Fraction, number, one_or, pair
 from ...ops.color import with_levels
 from ...ops.histograms import eight_bit
-from ...render.cpu.histograms import LEVELS, by_histogram, stretched
+from ...pipeline.arguments import Count, DrawnAmount, Fraction, number, one_or, pair
+from ...render.filters.histograms import LEVELS, by_histogram, stretched
 from ...sample import Sample
 from ..common.color import sharpened_within
 

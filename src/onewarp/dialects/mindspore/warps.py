@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from ...geometry.matrix import Matrix, multiply, product, rotation, scaling, translation
 from ...geometry.size import Size
 from ...ops import Operator, Rng
-from ...ops.arguments import ABOVE_ZERO, Range, drawn, several
 from ...ops.geometry import about_centers
+from ...pipeline.arguments import ABOVE_ZERO, Range, drawn, several
 from ...sample import Sample
 from .arguments import FILTERS, Fill, Point, WarpInter
 from .frames import half_up

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...datasets.text import read_text
-from ...yamlfile import MAX_BYTES
+from ...io.yamlfile import MAX_BYTES
 from ..config import EVALUATION, Config
 from .dumps import for_evaluation, loads
 from .tables import collate

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ...jit import kernel
+from ...kernels.jit import kernel
 from ...ops import Operator, Rng
-from ...ops.arguments import Channels, Fraction, number, one_or
+from ...pipeline.arguments import Channels, Fraction, number, one_or
 from ...sample import Sample
 from ..common.geometry import on_canvas
 from ..common.windows import Window, candidate_windows, coverage

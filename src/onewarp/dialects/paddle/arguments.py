@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from ...ops.arguments import ABOVE_ZERO, number, several, size
+from ...pipeline.arguments import ABOVE_ZERO, number, several, size
 from ..common.geometry import opencv_filter
 
 

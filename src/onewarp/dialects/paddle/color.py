@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...ops import Operator, Rng
-from ...ops.arguments import Amount, Fraction, number, several
-from ...ops.base import Operators
 from ...ops.color import rgb
 from ...picture import color
-from ...render.cpu.filters import convolve, gaussian
+from ...pipeline.arguments import Amount, Fraction, number, several
+from ...pipeline.operator import Operators
+from ...render.filters.neighbors import convolve, gaussian
 from ...sample import Sample
 from ..common.autoaugment import Policy, PolicyAction, run_policy
 from ..common.color import as_levels, unclipped, yiq_turn

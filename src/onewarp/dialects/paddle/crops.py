@@ -10,9 +10,18 @@ import numpy as np
 from ...geometry import boxes as upright
 from ...geometry.size import as_size, scaled
 from ...ops import Operator, Rng
-from ...ops.arguments import ABOVE_ZERO, Amount, Channels, Count, Fraction, Size, number, several
-from ...ops.arguments import size as _size
 from ...ops.crops import with_sides
+from ...pipeline.arguments import (
+    ABOVE_ZERO,
+    Amount,
+    Channels,
+    Count,
+    Fraction,
+    Size,
+    number,
+    several,
+)
+from ...pipeline.arguments import size as _size
 from ...sample import Sample
 from ..common.geometry import stretched
 from . import searches

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from ...errors import DataError
-from ...yamlfile import read_yaml
+from ...io.yamlfile import read_yaml
 
 MAX_FILES = 64
 

@@ -14,7 +14,7 @@ from ...geometry import boxes as upright
 from ...geometry import rotated
 from ...geometry.outlines import Outlines
 from ...ops import Operator, Rng
-from ...ops.arguments import Count, number
+from ...pipeline.arguments import Count, number
 from ...sample import Sample
 from ..common.geometry import as_float, on_canvas
 from .arguments import Switch, Whole

@@ -9,9 +9,9 @@ from ...errors import TargetError
 from ...geometry.matrix import translation
 from ...geometry.size import as_size
 from ...ops import Operator, Rng
-from ...ops.arguments import Amount, Channels, Count, Fraction, Size, number, several, size
 from ...ops.color import rgb
 from ...picture.color import channel_order
+from ...pipeline.arguments import Amount, Channels, Count, Fraction, Size, number, several, size
 from ...sample import Sample
 from ..common.geometry import as_float, flipped, on_canvas, rescaled
 from .arguments import Switch, Whole

@@ -10,8 +10,8 @@ import numpy as np
 from ...geometry.matrix import Matrix, multiply, rotation
 from ...geometry.size import as_size
 from ...ops import Operator, Rng
-from ...ops.arguments import Fraction, Positive, Size
 from ...ops.mixing import on_one_canvas
+from ...pipeline.arguments import Fraction, Positive, Size
 from ...sample import Sample
 from ...sample.objects import BoxRule
 from ..common.geometry import as_float, flipped, on_canvas

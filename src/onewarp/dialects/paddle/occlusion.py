@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ...ops import Operator, Rng
-from ...ops.arguments import Amount, Fraction, Positive
+from ...pipeline.arguments import Amount, Fraction, Positive
 from ...sample import Sample
 from ..common.geometry import as_float
 from .arguments import Switch, Whole

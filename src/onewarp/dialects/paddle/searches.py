@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...jit import helper_kernel, kernel
+from ...kernels.jit import helper_kernel, kernel
 
 # How `search` draws a window's sides.
 BY_ASPECT, BY_SIDES, IN_PIXELS = range(3)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import DataError, nearest
+from ...io.yamlfile import read_yaml
 from ...ops import Operator, Pipeline
-from ...ops.arguments import number
-from ...yamlfile import read_yaml
+from ...pipeline.arguments import number
 from ..common.tables import typed
 from ..config import Config
 from .lidar import LoadAnnotations3D, LoadPointsFromMultiSweeps

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...geometry.size import Size
-from ...jit import kernel
-from ...render.cpu.points import nearest_depths
-from ...sample import Scene
-from ...sample.cloud import Cloud
+from ...kernels.jit import kernel
+from ...lidar.cloud import Cloud
+from ...lidar.kernels import nearest_depths
+from ...lidar.scene import Scene
 
 BLOCK = 8
 REACH = 6  # standard deviations, past which a bin's mass is under a billionth

@@ -10,10 +10,20 @@ import numpy as np
 
 from ...errors import TargetError
 from ...geometry.size import Size, as_size
+from ...lidar.scene import Scene
 from ...ops import Rng, SceneOperator
-from ...ops.arguments import ABOVE_ZERO, Channels, Positive, number, one_or, pair, several, size
 from ...picture import color
-from ...sample import Sample, Scene
+from ...pipeline.arguments import (
+    ABOVE_ZERO,
+    Channels,
+    Positive,
+    number,
+    one_or,
+    pair,
+    several,
+    size,
+)
+from ...sample import Sample
 from .depth import depth_targets
 from .lidar import Flag
 

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ...errors import TargetError
-from ...geometry import boxes3d
+from ...lidar import boxes3d
+from ...lidar.cloud import HEIGHT, LAG, Cloud
+from ...lidar.kernels import ANGLE
+from ...lidar.ops.scenes import Names, label_of
+from ...lidar.scans import PointFile, Scan, width_of
+from ...lidar.scene import Scene
 from ...ops import FilterRange, FilterUnseen, MergeSweeps, Rng, SceneOperator, ShufflePoints
-from ...ops.arguments import Count, number, one_or, several
-from ...ops.lidar import Names, label_of
-from ...render.cpu.points import ANGLE
-from ...sample import Scene
-from ...sample.cloud import HEIGHT, LAG, Cloud
-from ...sample.scans import PointFile, Scan, width_of
+from ...pipeline.arguments import Count, number, one_or, several
 
 Flag = Literal[True, False]
 Columns = Annotated[Any, one_or(None, number(0, 64, whole=True), "a list of columns")]

@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from ...errors import TargetError, nearest
+from ...lidar.ops.scenes import Names
+from ...lidar.scene import Scene
 from ...ops import Rng, SceneOperator
-from ...ops.lidar import Names
 from ...render import Decoder, render_into
 from ...render.buffers import Recycler
-from ...sample import Scene
 from .images import LOAD, ordered
 
 META_KEYS = (

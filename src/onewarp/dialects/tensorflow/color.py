@@ -9,9 +9,9 @@ import numpy as np
 
 from ...errors import TargetError
 from ...ops import Operator, Rng
-from ...ops.arguments import Amount, Count, Fraction, number, several
 from ...ops.filters import compressed
 from ...picture import color
+from ...pipeline.arguments import Amount, Count, Fraction, number, several
 from ...sample import Sample
 from ..common.geometry import as_float, rescaled
 from .draws import below, trunc

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ...jit import kernel
+from ...kernels.jit import kernel
 from ...ops import Operator, Rng
-from ...ops.arguments import Count, Fraction, Positive
 from ...ops.crops import Aspects, Shares
+from ...pipeline.arguments import Count, Fraction, Positive
 from ...sample import Sample
 from ..common.windows import Window, candidate_windows, coverage
 from .draws import below, trunc

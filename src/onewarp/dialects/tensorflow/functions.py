@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ...ops import OneOf, Operator, Pipeline
-from ...ops.saving import split_step
+from ...pipeline.files import split_step
 from ..common.geometry import CastImage, Standardize
 from ..common.tables import theirs
 from ..steps import Factory, build

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...errors import TargetError, nearest
 from ...ops import Operator, Rng
-from ...ops.arguments import Count, Fraction, Positive, Size
 from ...picture import Interpolation
+from ...pipeline.arguments import Count, Fraction, Positive, Size
 from ...sample import Sample
 from ..common.geometry import KeypointOrder, as_float, flipped, on_canvas, stretched
 from .draws import below, trunc

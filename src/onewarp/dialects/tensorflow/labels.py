@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import TargetError
 from ...ops import Operator, Rng
-from ...ops.arguments import Amount, Count, Fraction, Positive, number, several
+from ...pipeline.arguments import Amount, Count, Fraction, Positive, number, several
 from ...sample import Sample
 
 Label = Annotated[int, number(whole=True)]

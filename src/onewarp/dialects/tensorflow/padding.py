@@ -7,8 +7,8 @@ from typing import Annotated
 
 from ...errors import TargetError
 from ...ops import Operator, Rng
-from ...ops.arguments import Fraction, Positive, number, several
 from ...picture import Fill
+from ...pipeline.arguments import Fraction, Positive, number, several
 from ...sample import Sample
 from ..common.geometry import as_float, on_canvas
 from .draws import below

@@ -4,8 +4,8 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as index
 
-from ...jit import inline_kernel, inner_kernel
-from ...simd import LANES, Lanes, Memory, steps, vector
+from ...kernels.jit import inline_kernel, inner_kernel
+from ...kernels.simd import LANES, Lanes, Memory, steps, vector
 from ..program import GAIN, GAMMA, HUE, LINEAR, ROW
 from .rows import clamp, level, load_rgb, store_rgb
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...geometry.matrix import Matrix, is_separable, multiply, swaps_axes, translation
 from ...geometry.window import Bounds
+from ...kernels.simd import LANES
 from ...picture import Layer
-from ...simd import LANES
 from ..needs import footprint
 from ..program import NO_COLORS
 from ..sampling import TRANSPOSE, Sampling, choose, pixel_bounds

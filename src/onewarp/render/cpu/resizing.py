@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...jit import fast_kernel, inner_kernel
-from ...simd import LANES, Cell, Lanes, Memory, can_pick, steps, unrolled, vector
+from ...kernels.jit import fast_kernel, inner_kernel
+from ...kernels.simd import LANES, Cell, Lanes, Memory, can_pick, steps, unrolled, vector
 from .colors import color_row
 from .rows import new_row, pack, store_rgb, unpack
 from .runs import span

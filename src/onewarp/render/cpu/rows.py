@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import float32 as f32
 
-from ...jit import helper_kernel, inline_kernel
-from ...simd import LANES, Lanes, Memory
+from ...kernels.jit import helper_kernel, inline_kernel
+from ...kernels.simd import LANES, Lanes, Memory
 
 
 @helper_kernel

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from ...jit import kernel
+from ...kernels.jit import kernel
 
 TIE = 1e-6  # an edge through a pixel's centre must fall the same way whatever the rounding
 

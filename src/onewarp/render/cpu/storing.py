@@ -6,8 +6,8 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as index
 
-from ...jit import fast_kernel, inline_kernel, inner_kernel
-from ...simd import LANES, Lanes, Memory, steps, vector, when
+from ...kernels.jit import fast_kernel, inline_kernel, inner_kernel
+from ...kernels.simd import LANES, Lanes, Memory, steps, vector, when
 from .colors import color_row
 from .rows import level, levels, load_rgb, new_row, pack
 

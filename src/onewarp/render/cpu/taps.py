@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import uint64 as index
 
-from ...jit import helper_kernel, kernel
+from ...kernels.jit import helper_kernel, kernel
 
 # The order of `Interpolation`.
 ANTIALIAS, LINEAR, NEAREST, CUBIC, AREA, LANCZOS, ANTIALIAS_CUBIC = range(7)

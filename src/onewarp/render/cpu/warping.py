@@ -9,8 +9,8 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as index
 
-from ...jit import fast_kernel, inline_kernel, inner_kernel
-from ...simd import LANES, Cell, Lanes, Memory, can_pick, steps, vector, when
+from ...kernels.jit import fast_kernel, inline_kernel, inner_kernel
+from ...kernels.simd import LANES, Cell, Lanes, Memory, can_pick, steps, vector, when
 from .colors import color_row
 from .rows import new_row, store_rgb, unpack
 from .storing import store_row

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy import uint64 as index
 
-from ...jit import fast_kernel
+from ...kernels.jit import fast_kernel
 from .rows import level
 
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import simplejpeg
 
+from ...codecs.headers import Header, read_bytes, read_header
 from ...geometry.matrix import Matrix
 from ...geometry.size import Size
 from ...picture import Encoded
 from ..decoder import check_size
-from ..headers import Header, read_bytes, read_header
 from .checking import is_sound
 from .packet import Packer
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...geometry.matrix import is_separable, multiply, swaps_axes, translation
-from ...jit import kernel
+from ...kernels.jit import kernel
 from ...picture import Layer
 from ..cpu.runs import span, unclaimed
 from ..cpu.taps import NEAREST, byte_taps, in_16_bits, taps

@@ -1,0 +1,1 @@
+"""Generated datasets, for the demo, the docs and the tests."""

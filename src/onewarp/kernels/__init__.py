@@ -1,0 +1,1 @@
+"""How kernels are written: the decorators, and explicit vectors."""

@@ -1,0 +1,130 @@
+"""KITTI's folders: `calib`, `velodyne`, `image_2` and `label_2`."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...datasets.problems import shown
+from ...datasets.request import Request, split_folder
+from ...errors import DataError
+from .. import boxes3d
+from ..space import as_pose
+from .dataset import Collector, Record, SceneDataset, reading
+from .files import Files
+from .names import KITTI
+
+CAMERA, POINT_COLUMNS = "CAM2", 4
+MAX_BYTES = 2**24
+BOX = [10, 11, 12, 9, 7, 8, 13]  # where a label's numbers have x, y, z, l, h, w, rotation_y
+SPELLINGS = {name.lower(): name for name in (*KITTI, "DontCare")}
+# Easy, moderate and hard: the least height in pixels, the most occlusion and the most truncation.
+LEVELS = np.array([[40, 0, 0.15], [25, 1, 0.3], [25, 2, 0.5]])
+
+
+def splits(request: Request) -> dict[str, tuple[Path, Path | None]]:
+    """Each is a folder of frames, and the file that lists those of the split, if there is one."""
+    top = Path(request.path)
+    folders = [f for f in (top, top / "training", top / "testing") if (f / "calib").is_dir()]
+    found: dict[str, tuple[Path, Path | None]] = {}
+    if not request.named and any(top.glob("*_infos_*.pkl")):
+        return found
+    for folder in folders:
+        name = split_folder(folder.name)
+        lists = [folder.parent / "ImageSets" / f"{split}.txt" for split in ("train", "val")]
+        if name == "train" and all(file.is_file() for file in lists):
+            found |= {file.stem: (folder, file) for file in lists}
+        else:
+            found[name] = folder, None
+    return found
+
+
+def read(source: tuple[Path, Path | None], request: Request) -> SceneDataset:
+    (folder, listed), collector = source, Collector(request)
+    files = Files(request.images or str(folder))
+    images = {Path(name).stem: name for name in sorted(files.listing("image_2"))}
+    lidar, labeled = bool(files.listing("velodyne")), (folder / "label_2").is_dir()
+    if listed:
+        frames = [words[0] for _, words in _lines(listed)]
+    else:
+        frames = sorted(path.stem for path in (folder / "calib").glob("[!.]*.txt"))
+        for stray in sorted({p.stem for p in folder.glob("label_2/[!.]*.txt")} - set(frames)):
+            request.report("stray", str(folder / "label_2" / f"{stray}.txt"), None, "no calib file")
+    for frame in frames:
+        calib, labels = (folder / part / f"{frame}.txt" for part in ("calib", "label_2"))
+        if labeled and not labels.exists():
+            request.report("file", str(labels), None, "it does not exist, so its frame is left out")
+            continue
+        places, names, rows = _labels(labels, request) if labeled else ([], [], np.zeros((0, 14)))
+        with reading(str(calib), "its calibration"):
+            given = {words[0].lower(): words[1:] for _, words in _lines(calib)}
+            p2, r0, velo = (_matrix(given, name) for name in ("P2", "R0_rect", "Tr_velo_to_cam"))
+            image = files.image(images.get(frame, f"{frame}.png"), usual="image_2")
+            record = Record(
+                files.points(f"{frame}.bin", POINT_COLUMNS, "velodyne") if lidar else None,
+                (),
+                {CAMERA: (image, p2 @ r0 @ velo)} if images else {},
+                names,
+                objects(rows[:, BOX], rows[:, 3:7], rows[:, 0], rows[:, 1], r0 @ velo),
+                {"token": frame, "lidar2rect": r0 @ velo},
+            )
+            collector.add(record, str(labels), places)
+    return collector.dataset(classes_with(collector.names), str(folder))
+
+
+def classes_with(names: Collection[str]) -> Sequence[str]:
+    return [*KITTI, *sorted(set(names) - set(KITTI))]
+
+
+def objects(
+    boxes: np.ndarray, pixels: np.ndarray, truncated: Any, occluded: Any, lidar2rect: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The columns of a scene, from boxes in the camera's frame and their boxes in its image."""
+    heights = (pixels[:, 3] - pixels[:, 1])[:, None]
+    fits = (heights > LEVELS[:, 0]) & (occluded[:, None] <= LEVELS[:, 1])
+    fits &= truncated[:, None] <= LEVELS[:, 2]
+    return {
+        "boxes": boxes3d.from_kitti(boxes, lidar2rect),
+        "truncated": truncated.astype(np.float32),
+        "occluded": occluded.astype(np.int64),
+        "difficulty": np.where(fits.any(1), fits.argmax(1), -1),
+    }
+
+
+def _labels(path: Path, request: Request) -> tuple[list[str], list[str], np.ndarray]:
+    places, names, rows = [], [], []
+    for place, (name, *words) in _lines(path):
+        if (name := SPELLINGS.get(name.lower(), name)) == "DontCare":
+            continue
+        try:
+            if len(words) not in (14, 15):
+                raise ValueError(f"it has {len(words)} numbers after the class, not 14 or 15")
+            rows.append([float(word) for word in words[:14]])
+        except ValueError as error:
+            request.report("row", str(path), place, str(error)[:200])
+        else:
+            places.append(place)
+            names.append(name)
+    return places, names, np.reshape(rows, (-1, 14))
+
+
+def _matrix(given: dict[str, list[str]], name: str) -> np.ndarray:
+    words, count = given.get(name.lower()), 9 if name == "R0_rect" else 12
+    if words is None or len(words) != count:
+        raise ValueError(f"it needs a line `{name}:` with {count} numbers; got {shown(words)}")
+    return as_pose(np.array(words, np.float64).reshape(3, -1), name)
+
+
+def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes")
+        text = path.read_text("utf-8-sig")
+    except (OSError, ValueError) as error:
+        cause = os.strerror(error.errno or 0) if isinstance(error, OSError) else error
+        raise DataError(f"{path} cannot be read ({cause}); restore it, as UTF-8 text") from None
+    for number, line in enumerate(text.splitlines(), 1):
+        if words := line.replace(":", " ").split():
+            yield f"line {number}", words

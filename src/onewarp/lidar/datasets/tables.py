@@ -1,0 +1,238 @@
+"""The JSON tables of nuScenes and Lyft."""
+
+import codecs
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...datasets.problems import shown
+from ...datasets.request import Request
+from ...errors import DataError
+from .. import boxes3d
+from ..scans import Sweep
+from ..space import as_pose, pose
+from .dataset import Collector, Record, SceneDataset, reading
+from .files import Files
+from .names import CAMERAS, DETECTED, classes_for, split_of_scene
+
+MAX_BYTES = 2**33
+MAX_GAP = 1.5  # seconds between annotations, past which they give no velocity
+LIDAR, POINT_COLUMNS = "LIDAR_TOP", 5
+
+
+class Row(msgspec.Struct, gc=False):
+    token: str
+
+
+class Named(Row):
+    name: str
+
+
+class Keyframe(Row):
+    timestamp: float
+    scene_token: str
+
+
+class Sensor(Row):
+    channel: str
+    modality: str
+
+
+class Instance(Row):
+    category_token: str
+
+
+class Posed(Row):
+    translation: tuple[float, float, float]
+    rotation: tuple[float, float, float, float]
+
+
+class Mounting(Posed):
+    sensor_token: str
+    camera_intrinsic: list[list[float]] | None = None
+
+
+class Annotation(Posed):
+    sample_token: str
+    instance_token: str
+    size: tuple[float, float, float]
+    prev: str = ""
+    next: str = ""
+    num_lidar_pts: int = -1
+    num_radar_pts: int = 0
+
+
+class Capture(Row):
+    sample_token: str
+    ego_pose_token: str
+    calibrated_sensor_token: str
+    timestamp: float
+    filename: str
+    is_key_frame: bool
+    prev: str = ""
+    width: int = 0
+    height: int = 0
+
+
+def splits(request: Request) -> dict[str, tuple[str, str | None]]:
+    """A version folder; or the folder above, if it has one version and no info files."""
+    folder = request.path if request.is_folder else ""
+    if folder and not _has_tables(folder):
+        if not request.named and any(Path(folder).glob("*_infos_*.pkl")):
+            return {}
+        found = sorted(filter(_has_tables, map(str, Path(folder).glob("v1.*"))))
+        if len(found) > 1:
+            raise DataError(f"{folder} holds several versions; pass one of {', '.join(found)}")
+        folder = found[0] if found else ""
+    if not folder:
+        return {}
+    scenes = _table(folder, "scene", Named).values()
+    names = sorted({split_of_scene(folder, scene.name) for scene in scenes})
+    return {**{name: (folder, name) for name in names}, "all": (folder, None)}
+
+
+def read(source: tuple[str, str | None], request: Request, sweeps: int = 10) -> SceneDataset:
+    """`sweeps` is the most that each scene is given."""
+    (folder, split), collector = source, Collector(request)
+    tables = Tables(folder, Files(request.images or os.path.dirname(folder)))
+    for sample in sorted(tables.samples.values(), key=lambda sample: sample.timestamp):
+        with reading(folder, f"sample {shown(sample.token)}"):
+            if split in (None, split_of_scene(folder, tables.scenes[sample.scene_token].name)):
+                places = [f"annotation {shown(row.token)}" for row in tables.objects[sample.token]]
+                file = os.path.join(folder, "sample_annotation.json")
+                collector.add(tables.record(sample, sweeps), file, places)
+    return collector.dataset(classes_for(set(tables.names.values())), folder)
+
+
+class Tables:
+    def __init__(self, folder: str, files: Files) -> None:
+        self.files = files
+        self.scenes = _table(folder, "scene", Named)
+        self.samples = _table(folder, "sample", Keyframe)
+        self.sensors = _table(folder, "sensor", Sensor)
+        self.mountings = _table(folder, "calibrated_sensor", Mounting)
+        self.poses = _table(folder, "ego_pose", Posed)
+        self.captures = _table(folder, "sample_data", Capture)
+        self.instances = _table(folder, "instance", Instance)
+        self.annotations = _table(folder, "sample_annotation", Annotation)
+        categories = _table(folder, "category", Named).values()
+        self.names = {row.token: DETECTED.get(row.name, row.name) for row in categories}
+        self.keyframes: dict[str, list[Capture]] = defaultdict(list)
+        self.objects: dict[str, list[Annotation]] = defaultdict(list)
+        self._mounted: dict[str, np.ndarray] = {}
+        for capture in self.captures.values():
+            if capture.is_key_frame:
+                self.keyframes[capture.sample_token].append(capture)
+        for annotation in self.annotations.values():
+            self.objects[annotation.sample_token].append(annotation)
+
+    def record(self, sample: Keyframe, sweeps: int) -> Record:
+        """In the frame of the top lidar; with no lidar, in the vehicle's."""
+        seen: dict[str, dict[str, Capture]] = defaultdict(dict)
+        for capture in self.keyframes[sample.token]:
+            sensor = self.sensors[self.mountings[capture.calibrated_sensor_token].sensor_token]
+            seen[sensor.modality][sensor.channel] = capture
+        lidar = seen["lidar"].get(LIDAR) or next(iter(seen["lidar"].values()), None)
+        order = [*(name for name in CAMERAS if name in seen["camera"]), *sorted(seen["camera"])]
+        if not lidar and not order:
+            raise ValueError("sample_data.json has no keyframe of a lidar or a camera for it")
+        ego2global = _matrix(self.poses[(lidar or seen["camera"][order[0]]).ego_pose_token])
+        lidar2ego = self._to_ego(lidar) if lidar else np.eye(4)
+        global2lidar = np.linalg.inv(ego2global @ lidar2ego)
+        cameras = {}
+        for name in dict.fromkeys(order):
+            capture = seen["camera"][name]
+            given = self.mountings[capture.calibrated_sensor_token].camera_intrinsic
+            lidar2camera = np.linalg.inv(global2lidar @ self._to_global(capture))
+            size = (capture.height, capture.width) if capture.height > 0 < capture.width else (0, 0)
+            cameras[name] = (
+                self.files.image(capture.filename, size),
+                as_pose(given, f"the camera_intrinsic of {shown(name)}") @ lidar2camera,
+            )
+        earlier = tuple(
+            Sweep(
+                self.files.points(sweep.filename, POINT_COLUMNS),
+                global2lidar @ self._to_global(sweep),
+                (lidar.timestamp - sweep.timestamp) / 1e6,
+            )
+            for lidar in filter(None, [lidar])
+            for sweep in self._before(lidar, sweeps)
+        )
+        rows = self.objects[sample.token]
+        meta = {
+            "token": sample.token,
+            "timestamp": sample.timestamp / 1e6,
+            "sequence": self.scenes[sample.scene_token].name,
+            "lidar2ego": lidar2ego,
+            "ego2global": ego2global,
+        }
+        return Record(
+            self.files.points(lidar.filename, POINT_COLUMNS) if lidar else None,
+            earlier,
+            cameras,
+            [self.names[self.instances[row.instance_token].category_token] for row in rows],
+            self._columns(rows, global2lidar),
+            meta,
+        )
+
+    def _columns(self, rows: list[Annotation], global2lidar: np.ndarray) -> dict[str, np.ndarray]:
+        parts = ([getattr(row, n) for row in rows] for n in ("translation", "size", "rotation"))
+        velocities = np.reshape([self._velocity(row) for row in rows], (-1, 2))
+        return {
+            "boxes": boxes3d.from_nuscenes(*parts, global2lidar),  # type: ignore[call-arg]
+            "velocities": velocities @ global2lidar[:2, :2].T,
+            "num_lidar_pts": np.array([row.num_lidar_pts for row in rows], np.int64),
+            "num_radar_pts": np.array([row.num_radar_pts for row in rows], np.int64),
+        }
+
+    def _velocity(self, row: Annotation) -> tuple[float, float]:
+        first, last = (self.annotations.get(link, row) for link in (row.prev, row.next))
+        start, end = (self.samples[each.sample_token].timestamp for each in (first, last))
+        seconds, sides = (end - start) / 1e6, (first is not row) + (last is not row)
+        if not 0 < seconds <= MAX_GAP * sides:
+            return np.nan, np.nan
+        (x, y, _), (to_x, to_y, _) = first.translation, last.translation
+        return (to_x - x) / seconds, (to_y - y) / seconds
+
+    def _before(self, capture: Capture, most: int) -> Iterator[Capture]:
+        """A link to a record that is not there ends the chain, as in an excerpt."""
+        for _ in range(min(most, len(self.captures))):
+            if capture.prev not in self.captures:
+                return
+            yield (capture := self.captures[capture.prev])
+
+    def _to_ego(self, capture: Capture) -> np.ndarray:
+        if (token := capture.calibrated_sensor_token) not in self._mounted:
+            self._mounted[token] = _matrix(self.mountings[token])
+        return self._mounted[token]
+
+    def _to_global(self, capture: Capture) -> np.ndarray:
+        return _matrix(self.poses[capture.ego_pose_token]) @ self._to_ego(capture)
+
+
+def _matrix(row: Posed) -> np.ndarray:
+    return pose(boxes3d.rotations(row.rotation), row.translation)
+
+
+def _has_tables(folder: str) -> bool:
+    names = "sample_data.json", "calibrated_sensor.json", "sample_annotation.json"
+    return sum(os.path.isfile(os.path.join(folder, name)) for name in names) >= 2
+
+
+def _table(folder: str, name: str, kind: Any) -> dict[str, Any]:
+    path = Path(folder, f"{name}.json")
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes")
+        text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        rows = msgspec.json.decode(text, type=list[kind], strict=False)
+    except (OSError, ValueError, RecursionError) as error:
+        raise DataError(
+            f"{path} cannot be read as a nuScenes table ({error}); restore it"
+        ) from None
+    return {row.token: row for row in rows}

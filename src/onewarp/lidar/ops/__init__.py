@@ -1,0 +1,1 @@
+"""Operators for scenes and their cameras."""

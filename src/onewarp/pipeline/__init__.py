@@ -1,0 +1,1 @@
+"""What an operator is, how a pipeline of them runs, and pipeline files."""

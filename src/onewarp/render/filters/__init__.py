@@ -1,0 +1,1 @@
+"""Pixel filters: functions of an HWC array that need its real pixels."""
