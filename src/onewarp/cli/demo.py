@@ -25,7 +25,7 @@ def demo(
     json: Json = False,
 ) -> None:
     """Generate a small labeled dataset, run a recipe over it, and save a contact sheet."""
-    maker, noun = (scenes3d, "scene") if three_d else (scenes, "image")
+    maker, noun = (drive, "scene") if three_d else (streets, "image")
     recipe, count = recipe or ("bevfusion" if three_d else "yolo"), count or (3 if three_d else 64)
     make_recipe(recipe)  # a wrong name is refused before anything is written
     if folder.exists() and any(folder.iterdir()) and not maker.is_generated(folder):
