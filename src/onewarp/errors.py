@@ -26,3 +26,13 @@ def nearest(name: object, known: Iterable[str]) -> str:
     ):
         return f"did you mean {names[close[0]]!r}?"
     return f"the known ones are {', '.join(names.values()) or 'none'}"
+
+
+def needs_extra(what: str, library: str, extra: str) -> str:
+    """The message for a library that is not installed."""
+    return f'{what} takes {library}; in onewarp\'s clone, run pip install ".[{extra}]"'
+
+
+def printable(text: object) -> str:
+    """Text from a file or a path, with whatever a terminal would obey written out."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
