@@ -1,14 +1,14 @@
 """Text files as people save them, within a limit."""
 
-import json
-import os
 import re
 from collections.abc import Iterator
 
 from ..errors import DataError
+from ..io.text import decode_text, read_bytes, read_text
 from .folders import Folder
 from .problems import shown
 
+read_limited = read_bytes
 MAX_LABEL_BYTES = 2**24  # for one image's labels
 MAX_LIST_BYTES = 2**30  # for a file that covers a dataset
 MAX_LINE = 2**22
@@ -21,25 +21,6 @@ CLASS_LISTS = (
     "_darknet.labels",
     "class_names.txt",
 )
-
-
-def read_limited(path: str, limit: int) -> bytes:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size <= limit:
-                return file.read()
-    except OSError as error:
-        raise DataError(f"{path} cannot be read: {error.strerror}") from None
-    raise DataError(f"{path} is past the limit of {limit:,} bytes")
-
-
-def read_text(path: str, limit: int = MAX_LABEL_BYTES) -> str:
-    data = read_limited(path, limit)
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise DataError(f"{path} is not UTF-8 text at line {line}; save it as UTF-8") from None
 
 
 def read_lines(path: str, limit: int = MAX_LABEL_BYTES) -> Iterator[tuple[int, str]]:
@@ -58,7 +39,7 @@ def first_lines(path: str, count: int = 4) -> list[str]:
             data = file.read(4096)
     except OSError:
         return []
-    lines = data.decode(json.detect_encoding(data), "replace").splitlines()
+    lines = decode_text(data, path, "replace").splitlines()
     return [line.strip() for line in lines if line.strip()][:count]
 
 
