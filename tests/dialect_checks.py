@@ -61,7 +61,7 @@ def check_geometry(pipe, seeds=6):
     """A keypoint, a box and a mask stay on a disc, wherever all of it is still in the picture."""
     sample, whole = blob_sample(), 0
     for seed in range(seeds):
-        result = pipe(sample, seed).viewed(normalized=False, box_format="xyxy")
+        result = pipe(sample, seed).formatted(normalized=False, box_format="xyxy")
         if len(result.boxes) == 0 or result.visible[0] < 0.9999:
             continue
         green, whole = result.image[..., 1].astype(float), whole + 1

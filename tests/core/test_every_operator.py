@@ -142,7 +142,7 @@ def test_labels_lie_on_their_pixels(op, tables):
 @each(COLORING + SMOOTHING)
 def test_pixel_steps_change_pixels_and_no_label(op, tables):
     sample = labelled(tables)
-    sample = sample.changed(picture=ow.Sample(noise(*SIZE) // 2 + 20).picture)
+    sample = sample._with(picture=ow.Sample(noise(*SIZE) // 2 + 20).picture)
     result = op(sample, 1)
     assert not np.array_equal(result.image, sample.image)
     for name in PER_OBJECT + MAPS:
@@ -187,7 +187,7 @@ def test_replay_gives_the_same_result_or_refuses_a_mix(op, tables):
     sample = labelled(tables)
     for seed in range(3):
         result = op(sample, seed, pool=[sample])
-        if result.trail is None:
+        if result._trail is None:
             with pytest.raises(ValueError, match="mixed"):
                 result.replay(sample)
         else:

@@ -124,7 +124,7 @@ def test_defaults(name, given, defaults):
 def test_the_ratio_of_resized_crops_is_log_uniform():
     pipe = step("RandomResizedCrop", size=10, scale=[0.02, 0.02], ratio=[0.1, 10])
     sample = ow.Sample(blank(400, 400))
-    matrices = np.array([pipe(sample, seed).trail.matrix for seed in range(400)])
+    matrices = np.array([pipe(sample, seed)._trail.matrix for seed in range(400)])
     assert 0.42 < np.mean(matrices[:, 0] > matrices[:, 4]) < 0.58
 
 

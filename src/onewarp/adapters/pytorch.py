@@ -63,7 +63,7 @@ class Transformed(torch.utils.data.Dataset[Sample]):
 
     def __getitems__(self, indices: Sequence[int]) -> list[Sample]:
         samples = self.transform.together([self.data[index] for index in indices])
-        return [s.changed(_index=index) for s, index in zip(samples, indices, strict=True)]
+        return [s._with(_index=index) for s, index in zip(samples, indices, strict=True)]
 
 
 def collate(samples: Sequence[Any], masks: bool = False, pad_to_multiple: int = 1) -> Any:

@@ -51,7 +51,7 @@ def to_detr(batch: Batch, device: Any = "cpu") -> dict[str, Any]:
             "boxes": to_format(columns["boxes"][rows], "cxcywh", sample.size),
             "area": area(columns["boxes"][rows]),
             "size": np.array(sample.size),
-            "orig_size": np.array(sample.trail.source_size if sample.trail else sample.size),
+            "orig_size": np.array(sample.source_size),
         }
         if isinstance(number := sample.meta.get("image_id"), int):
             label["image_id"] = np.array([number])
@@ -83,7 +83,7 @@ def to_ultralytics(batch: Batch, device: Any = "cpu") -> dict[str, Any]:
         if "keypoints" in columns and len(rows):
             own["keypoints"] = columns["keypoints"][rows] / np.array([width, height, 1], np.float32)
         if batch.drawn.get("masks"):
-            stride = sample.view.mask_stride
+            stride = sample.output_format.mask_stride
             ids = _masks(batch, place, rows, stride, ids=True)
             own["masks"] = _padded(ids[None], (-(-height // stride), -(-width // stride)))
         for name, array in own.items():
@@ -106,7 +106,7 @@ def _masks(
 ) -> np.ndarray:
     """What the loader drew if that will do, and else drawn again."""
     sample, drawn = batch.samples[place], batch.drawn["masks"][place]
-    view, whole = sample.view, len(rows) == len(sample.objects.boxes)
+    view, whole = sample.output_format, len(rows) == len(sample.objects.boxes)
     alike = (view.mask_stride, view.mask_ids, view.rows) == (stride, ids, None)
     if alike and drawn is not None and (whole or not ids):
         return drawn if whole else drawn[rows]

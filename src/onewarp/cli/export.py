@@ -128,7 +128,7 @@ class Copier:
             key: map._replace(picture=map.picture.showing(Pixels(render(map.picture))))
             for key, map in result.maps.items()
         }
-        return Sample.of(
+        return Sample._of(
             Picture(result.size, ()).showing(Encoded(None, result.size, content)),
             result.objects,
             maps=maps,

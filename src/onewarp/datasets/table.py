@@ -62,7 +62,7 @@ class Table:
         if self.maps:
             fields["maps"] = {name: make(row, size) for name, make in self.maps.items()}
         objects = Objects.of(columns, outlines, self.symmetry)
-        return Sample.of(self.images.picture(row, size), objects, **fields)
+        return Sample._of(self.images.picture(row, size), objects, **fields)
 
     def where(self, row: int, place: int | None = None) -> tuple[str, str | None]:
         """The label file of an image, and what it calls the object at a place in this table."""

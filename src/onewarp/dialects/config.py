@@ -26,7 +26,7 @@ class Views(Sequence[Sample]):
     def __getitem__(self, index: Any) -> Any:
         place, view = divmod(range(len(self))[index], self.per_image)
         sample = self.data[place]
-        return sample.changed(meta={**sample.meta, "view": view})
+        return sample._with(meta={**sample.meta, "view": view})
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class SceneBatch:
         self._convert: Callable[[Any], Any] = _unchanged
         # The cameras are kept once, in their own batch, and no plan crosses between processes.
         self._scenes = [
-            scene.changed(
+            scene._with(
                 cameras={}, cloud=None, sweeps=(), outputs=dict.fromkeys(scene.outputs, _gone)
             )
             for scene in scenes
@@ -59,7 +59,7 @@ class SceneBatch:
         """Each scene's labels and matrices, without points or pixels; `batch[i]` has those too."""
         flat = iter(self.cameras.samples if self.cameras else ())
         return [
-            scene.changed(cameras={name: next(flat) for name in self.camera_names})
+            scene._with(cameras={name: next(flat) for name in self.camera_names})
             for scene in self._scenes
         ]
 
@@ -90,11 +90,11 @@ class SceneBatch:
         drawn = {name: _own(values, place) for name, values in self.drawn.items()}
         if cameras:
             own = enumerate(self.camera_names, place * count)
-            scene = scene.changed(cameras={name: cameras[at] for at, name in own})
+            scene = scene._with(cameras={name: cameras[at] for at, name in own})
         if (points := drawn.get("points")) is not None:
             back = IDENTITY if scene.matrix is IDENTITY else np.linalg.inv(scene.matrix)
-            scene = scene.changed(cloud=Cloud((Part(points, tuple(range(points.shape[1])), back),)))
-        scene = scene.changed()
+            scene = scene._with(cloud=Cloud((Part(points, tuple(range(points.shape[1])), back),)))
+        scene = scene._with()
         scene.__dict__.update({name: drawn[name] for name in scene.outputs})
         return scene
 
@@ -159,7 +159,7 @@ def assemble_scenes(
                 f"{scene!r} has the cameras {list(scene.cameras)}, and {scenes[0]!r} has {names}. "
                 "A batch needs the same in each; restore the camera, or choose with KeepSensors"
             )
-    scenes = [s.changed(cameras={name: s.cameras[name] for name in names}) for s in scenes]
+    scenes = [s._with(cameras={name: s.cameras[name] for name in names}) for s in scenes]
     cameras = None
     if flat := [camera for scene in scenes for camera in scene.cameras.values()]:
 

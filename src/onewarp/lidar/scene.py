@@ -105,11 +105,11 @@ class Scene(Rig):
                 "and shifts"
             )
         back = np.linalg.inv(matrix)
-        return self.changed(
+        return self._with(
             matrix=matrix @ self.matrix,
             columns=moved_columns(self.columns, matrix),
             cameras={
-                name: camera.changed(projection=camera.projection @ back)
+                name: camera._with(projection=camera.projection @ back)
                 for name, camera in self.cameras.items()
             },
         )
@@ -120,13 +120,13 @@ class Scene(Rig):
         rows = np.atleast_1d(
             rows[which if isinstance(which, slice) or np.size(which) else slice(0)]
         )
-        return self.changed(columns={name: c[rows] for name, c in self.columns.items()})
+        return self._with(columns={name: c[rows] for name, c in self.columns.items()})
 
     def replace(self, *, meta: Mapping[str, Any] | None = None, **columns: Any) -> Self:
         """New values for columns, or a new `meta`."""
         if taken := [name for name in columns if name in TAKEN or hasattr(Scene, name)]:
             raise ValueError(f"replace takes columns of the objects; `{taken[0]}` is not one")
-        return self.changed(
+        return self._with(
             columns=make_columns({**self.columns, **columns}, self.classes),
             meta=self.meta if meta is None else meta,
         )
@@ -134,7 +134,7 @@ class Scene(Rig):
     def with_output(self, name: str, function: Callable[["Scene"], Any]) -> Self:
         """Add a field, such as a model's target. `function` makes it from the scene as it is when
         the field is read, so later steps cannot leave it behind. Batches carry it."""
-        return self.changed(outputs={**self.outputs, name: function})
+        return self._with(outputs={**self.outputs, name: function})
 
     def lidar(self) -> Cloud:
         """The cloud, for a step that cannot do without one."""
@@ -151,16 +151,16 @@ class Scene(Rig):
         if columns.get("boxes") is not None:
             columns["boxes"] = boxes3d.convert(columns["boxes"], convention)
         cameras = {
-            name: camera.to_source().changed(projection=self.calibration[name])
+            name: camera.to_source()._with(projection=self.calibration[name])
             for name, camera in self.cameras.items()
         }
         columns = moved_columns(make_columns(columns, None), np.linalg.inv(self.matrix))
-        return self.changed(matrix=IDENTITY, columns=columns, cameras=cameras, outputs={}, steps=())
+        return self._with(matrix=IDENTITY, columns=columns, cameras=cameras, outputs={}, steps=())
 
-    def begun(self) -> Self:
+    def _begun(self) -> Self:
         return self
 
-    def changed(self, **fields: Any) -> Self:
+    def _with(self, **fields: Any) -> Self:
         """A copy with other state, unchecked, and without what was drawn."""
         return self.of(**{**self.__getstate__(), **fields})
 

@@ -102,7 +102,7 @@ class Batch:
         for name in self._columns or self._column_names():
             fields[name] = _stack(self._field(name), (rows,))
         if self.drawn.get("masks"):
-            view = self.samples[0].view
+            view = self.samples[0].output_format
             frame = tuple(-(-side // view.mask_stride) for side in self.size)
             fields["masks"] = _stack(
                 self.drawn["masks"], frame if view.mask_ids else (rows, *frame)
@@ -144,9 +144,9 @@ class Batch:
         image = self.drawn["images"][place]
         image = np.asarray(image if isinstance(image, np.ndarray) else image.cpu())
         image = np.moveaxis(image, 0, -1) if self.layout == "CHW" else image
-        origin = sample.origin
-        if origin is None and sample.trail and self.data is not None:
-            origin = getattr(self.data[self._indices[place]], "origin", None)
+        origin = sample._origin
+        if origin is None and sample._trail and self.data is not None:
+            origin = getattr(self.data[self._indices[place]], "_origin", None)
         maps = {
             name: map._replace(
                 picture=_showing(map.picture, self.drawn[name][place, :height, :width])
@@ -154,7 +154,7 @@ class Batch:
             for name, map in sample.maps.items()
         }
         picture = _showing(sample.picture, image[:height, :width])
-        return sample.changed(picture=picture, maps=maps, origin=origin, coding=self._coding)
+        return sample._with(picture=picture, maps=maps, _origin=origin, _coding=self._coding)
 
     def __getattr__(self, name: str) -> Any:
         if not name.startswith("_"):
@@ -186,7 +186,7 @@ class Batch:
         return {name: self.__dict__[name] for name in (*names, "_coding")}
 
     def _counts(self) -> list[int]:
-        return [len(s.objects.boxes[: s.view.rows]) for s in self.samples]
+        return [len(s.objects.boxes[: s.output_format.rows]) for s in self.samples]
 
     def _column_names(self) -> list[str]:
         names = dict.fromkeys(name for sample in self.samples for name in sample.objects.columns)
@@ -206,7 +206,9 @@ class Batch:
             values = [getattr(sample, name) for sample in self.samples]
         else:
             values = [
-                s.view.column(s.objects, name, s.size).copy() if name in s.objects.columns else None
+                s.output_format.column(s.objects, name, s.size).copy()
+                if name in s.objects.columns
+                else None
                 for s in self.samples
             ]
         return values if name in NEVER_NONE or any(v is not None for v in values) else None
@@ -241,11 +243,11 @@ def _showing(picture: Picture, pixels: np.ndarray) -> Picture:
 
 def _bare(sample: Sample) -> Sample:
     """Without what may be large or cannot be pickled: layers, and a source that is not a file."""
-    origin = sample.origin
+    origin = sample._origin
     sources = [layer.source for layer in origin.layers] if origin else []
     small = all(isinstance(source, Encoded) and source.content is None for source in sources)
-    return sample.changed(
+    return sample._with(
         picture=sample.picture._replace(layers=()),
         maps={n: m._replace(picture=m.picture._replace(layers=())) for n, m in sample.maps.items()},
-        origin=origin if small else None,
+        _origin=origin if small else None,
     )

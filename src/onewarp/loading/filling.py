@@ -102,7 +102,9 @@ def draw_labels(
                 out[:height, :width] = render(sample.maps[name].picture).reshape(
                     height, width, *tail
                 )
-    if form.masks or any(s.view.mask_ids or s.view.mask_stride > 1 for s in samples):
+    if form.masks or any(
+        s.output_format.mask_ids or s.output_format.mask_stride > 1 for s in samples
+    ):
         masks = [sample.masks for sample in samples]
         drawn["masks"] = masks if any(mask is not None for mask in masks) else None
     return drawn

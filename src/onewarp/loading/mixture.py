@@ -44,7 +44,7 @@ class Mixture(Sequence[Any]):
         sample, table = self.datasets[part][place], self._tables[part]
         if isinstance(sample, Scene) and self.classes:
             labels = sample.labels if table is None else np.append(table, -1)[sample.labels]
-            return sample.changed(classes=tuple(self.classes)).replace(labels=labels)
+            return sample._with(classes=tuple(self.classes)).replace(labels=labels)
         if table is None:
             return sample
         fields = {"labels": table[sample.labels]}

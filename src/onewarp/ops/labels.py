@@ -50,7 +50,7 @@ class Format(Operator):
     mask_ids: bool = False
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.viewed(
+        return sample.formatted(
             box_format=self.boxes,
             normalized=self.normalized,
             layout=self.layout,

@@ -77,4 +77,4 @@ def _covered(cover: np.ndarray, most: float, sample: Sample) -> Sample:
     hidden = sample.replace(least_visible=least).hide(cover)
     columns = dict(hidden.objects.columns)
     kept = columns["visible"] >= columns.pop("least_visible")
-    return hidden.changed(objects=hidden.objects._replace(columns=columns)).select(kept)
+    return hidden.with_parts(objects=hidden.objects._replace(columns=columns)).select(kept)

@@ -62,7 +62,7 @@ class Tiles(Sequence[Sample]):
             for layer in sample.picture.layers
         )
         if len(tops) * len(lefts) > 1:
-            sample = sample.changed(picture=sample.picture._replace(layers=layers))
+            sample = sample.with_parts(picture=sample.picture._replace(layers=layers))
         return sample.crop((lefts[column], tops[row], lefts[column] + width, tops[row] + height))
 
     def source_index(self, index: int) -> int:
@@ -127,4 +127,4 @@ def merge(
         ]
         merged = merged._replace(outlines=Outlines.from_rings(united, holes=None))
         merged = merged.refit_rotated(np.array([len(group) > 1 for group in groups], bool))
-    return predictions[0].changed(objects=merged, maps={})
+    return predictions[0].with_parts(objects=merged, maps={})

@@ -59,13 +59,13 @@ class Operator:
     ) -> Any:
         """Plan the result. `pool` is where mixing steps find partners. Samples with one `batch`
         number share the draws that are made once a batch."""
-        if not hasattr(sample, "begun"):
+        if not hasattr(sample, "_begun"):
             raise TypeError(
                 f"call it as pipe(Sample(image, boxes=...)); got {type(sample).__name__}"
             )
         rng = Rng.start(seed, epoch, position, batch, pool)
-        result = rng.run(self, sample.begun())
-        return result.changed(steps=rng.log) if hasattr(result, "begun") else result
+        result = rng.run(self, sample._begun())
+        return result._with(steps=rng.log) if hasattr(result, "_begun") else result
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -150,7 +150,7 @@ class Pipeline(Operator):
         rng = Rng.start(seed, epoch, position, batch, pool).child()
         samples: list[Any] = []
         if not rng.skips(self):
-            rng.chain(self.ops, sample.begun(), samples)
+            rng.chain(self.ops, sample._begun(), samples)
         return list(zip(self.ops, samples, strict=False))
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:

@@ -1,7 +1,7 @@
 """A picture with its labels, moved together."""
 
 from .objects import Objects
+from .output import OutputFormat
 from .sample import Sample
-from .view import View
 
-__all__ = ["Objects", "Sample", "View"]
+__all__ = ["Objects", "OutputFormat", "Sample"]

@@ -81,7 +81,7 @@ def _of_one_type(samples: Sequence["Sample"], name: str) -> Sequence["Sample"]:
     maps = [sample.maps[name] for sample in samples]
     dtype = np.result_type(*(map.picture.dtype for map in maps))
     wide = [map._replace(picture=map.picture._replace(dtype=dtype)) for map in maps]
-    return [s.changed(maps={**s.maps, name: map}) for s, map in zip(samples, wide, strict=True)]
+    return [s._with(maps={**s.maps, name: map}) for s, map in zip(samples, wide, strict=True)]
 
 
 def _comparable(samples: Sequence["Sample"]) -> Sequence["Sample"]:
@@ -115,7 +115,7 @@ def _distinct_segments(samples: Sequence["Sample"]) -> list["Sample"]:
                 objects = objects.with_columns(segment_ids=renumber(objects.columns["segment_ids"]))
         seen |= ids
         maps = {**sample.maps, "panoptic": map._replace(picture=picture)}
-        distinct.append(sample.changed(maps=maps, objects=objects))
+        distinct.append(sample._with(maps=maps, objects=objects))
     return distinct
 
 

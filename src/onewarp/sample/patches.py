@@ -16,8 +16,8 @@ Window = tuple[int, int, int, int]
 
 def cut_patch(sample: Sample, window: Window) -> Sample:
     numbered = sample.objects.with_columns(source_row=np.arange(len(sample.objects.boxes)))
-    patch = sample.changed(objects=numbered, projection=None).crop(window)
-    return Sample.of(patch.picture, patch.objects, maps=patch.maps).begun()
+    patch = sample._with(objects=numbered, projection=None).crop(window)
+    return Sample._of(patch.picture, patch.objects, maps=patch.maps)._begun()
 
 
 def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
@@ -26,9 +26,9 @@ def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
     if patch.size != (bottom - top, right - left):
         patch = patch.resize((bottom - top, right - left))
     still = (
-        patch.trail is not None
-        and patch.trail.before is None
-        and math.dist(patch.trail.matrix, IDENTITY) < 1e-5
+        patch._trail is not None
+        and patch._trail.before is None
+        and math.dist(patch._trail.matrix, IDENTITY) < 1e-5
     )
     if not still and sample.projection is not None:
         raise TargetError("no `projection` stays true when part of the image moves")
@@ -36,7 +36,7 @@ def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
     placed = patch.picture.filter(None).warp(translation(left, top), sample.size, None)
     picture = sample.picture.overlay([placed])
     if still:
-        return sample.changed(picture=picture)
+        return sample._with(picture=picture)
     patch = patch.warp(translation(left, top), sample.size, fill=None)
     maps = {
         name: map._replace(picture=map.picture.overlay([patch.maps[name].picture]))
@@ -44,7 +44,7 @@ def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
     }
     cover = np.zeros(sample.size, bool)
     cover[top:bottom, left:right] = True
-    return sample.changed(
+    return sample._with(
         picture=picture, maps=maps, objects=_rejoined(sample.objects, patch.objects, cover)
     )
 

@@ -12,11 +12,11 @@ from ..render import render
 from .fields import COLUMNS, as_column, check_name, check_sides, make_objects, make_outlines
 from .images import MAPS, make_map, make_picture
 from .objects import Objects
+from .output import OutputFormat
 from .state import DRAWN, NO_HISTORY
 from .symmetry import Pairs, Symmetry, as_pairs
 from .trail import Trail, predictions
 from .verbs import Verbs
-from .view import View
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -86,33 +86,40 @@ class Sample(Verbs):
             pairs = None if keypoint_pairs is None else as_pairs(keypoint_pairs, slots)
             tables = os.path.abspath(densepose_tables) if densepose_tables else None
             objects = objects._replace(symmetry=Symmetry(pairs, tables))
-        whole = self.whole_image_fields(
+        whole = self._whole_image_fields(
             image_labels=image_labels, image_scores=image_scores, projection=projection
         )
-        made = self.of(
-            picture, objects, maps=maps, view=View(flat=flat), meta=dict(meta or {}), **whole
+        made = self._of(
+            picture,
+            objects,
+            maps=maps,
+            output_format=OutputFormat(flat=flat),
+            meta=dict(meta or {}),
+            **whole,
         )
         self.__dict__.update(made.__dict__)
 
     @classmethod
-    def of(cls, picture: Picture, objects: Objects, **fields: Any) -> "Sample":
+    def _of(cls, picture: Picture, objects: Objects, **fields: Any) -> "Sample":
         """For readers: a source sample from parts that are known to be sound."""
         sample, source = object.__new__(cls), picture.layers[0].source if picture.layers else None
         path = source.path if isinstance(source, Encoded) else None
         sample.__dict__.update(
-            picture=picture, objects=objects, path=path, origin=picture, trail=Trail(picture.size)
+            picture=picture, objects=objects, path=path, _origin=picture, _trail=Trail(picture.size)
         )
         sample.__dict__.update(fields)
         return sample
 
     def _image(self) -> np.ndarray:
-        image = render(self.picture, self.view.layout)
-        flat = self.view.flat and self.picture.channels == 1
+        image = render(self.picture, self.output_format.layout)
+        flat = self.output_format.flat and self.picture.channels == 1
         return image.reshape(self.size) if flat else image
 
     def _masks(self) -> np.ndarray | None:
         return (
-            self.view.masks(self.objects, self.size) if "outlined" in self.objects.columns else None
+            self.output_format.masks(self.objects, self.size)
+            if "outlined" in self.objects.columns
+            else None
         )
 
     @property
@@ -130,7 +137,7 @@ class Sample(Verbs):
                 name, self._image() if name == "image" else self._masks()
             )
         if name != "objects" and name in self.objects.columns:
-            return self.view.column(self.objects, name, self.size).copy()
+            return self.output_format.column(self.objects, name, self.size).copy()
         if name in self.maps:
             values = render(self.maps[name].picture)
             return self.__dict__.setdefault(
@@ -148,33 +155,33 @@ class Sample(Verbs):
         It takes the fields of `Sample`. Boxes are in the format that `.boxes` has here, unless
         told otherwise; masks and maps may be at a stride, and soft masks are cut at 0.5.
         """
-        if self.trail is None:
+        if self._trail is None:
             raise ValueError(
                 "to_source has no one image to go back to: this sample was mixed from several"
             )
         for name in given.keys() - {"masks", "polygons", *MAPS}:
             check_name(name)
-        view = View(
-            box_format=box_format or self.view.box_format,
-            normalized=self.view.normalized if normalized is None else normalized,
+        view = OutputFormat(
+            box_format=box_format or self.output_format.box_format,
+            normalized=self.output_format.normalized if normalized is None else normalized,
         )
         maps = {
-            name: self.trail.map_back(name, values, self.size, self.maps.get(name))
+            name: self._trail.map_back(name, values, self.size, self.maps.get(name))
             for name in MAPS
             if (values := given.pop(name, None)) is not None
         }
-        objects = self.trail.objects_back(
+        objects = self._trail.objects_back(
             predictions(given, self.size, view, self.objects.symmetry),
             given.get("boxes") is not None,
         )
-        origin = self.origin or Picture(self.trail.source_size, (), opaque=False)
-        return Sample.of(
+        origin = self._origin or Picture(self._trail.source_size, (), opaque=False)
+        return Sample._of(
             origin,
             objects,
             maps=maps,
             path=self.path,
             meta=self.meta,
-            view=View(flat=self.view.flat),
+            output_format=OutputFormat(flat=self.output_format.flat),
         )
 
     def draw(self, classes: Sequence[str] | None = None, size: Any = None) -> "Image":
@@ -190,7 +197,7 @@ class Sample(Verbs):
 
     def __getstate__(self) -> dict[str, Any]:
         """What was drawn can be drawn again, and a history may hold a user's closures."""
-        return self.changed(history=self.history and NO_HISTORY).__dict__
+        return self._with(_history=self._history and NO_HISTORY).__dict__
 
     def __repr__(self) -> str:
         height, width = self.size

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from ..picture import Picture
 from ..picture.coding import Coding
 from .images import MAPS, Map
 from .objects import Objects
+from .output import OutputFormat
 from .trail import Trail
-from .view import View
 
 # The verbs that made a sample, last first: (earlier, verb, arguments, keywords).
 History = tuple[Any, str, tuple[Any, ...], dict[str, Any]] | None
 NO_HISTORY: History = (None, "_expect", (None,), {})
+T = TypeVar("T")
 DRAWN = ("image", "masks", *MAPS)
 
 
@@ -33,7 +34,7 @@ def replayed(verb: Callable[..., Any]) -> Any:
     @functools.wraps(verb)
     def record(self: "State", *arguments: Any, **keywords: Any) -> Any:
         result = verb(self, *arguments, **keywords)
-        result.__dict__["history"] = self.history, verb.__name__, arguments, keywords
+        result.__dict__["_history"] = self._history, verb.__name__, arguments, keywords
         return result
 
     return record
@@ -45,38 +46,67 @@ class State:
     picture: Picture
     objects: Objects
     maps: Mapping[str, Map] = {}
-    view: View = View()
+    output_format: OutputFormat = OutputFormat()
     image_labels: np.ndarray | None = None
     image_scores: np.ndarray | None = None
     projection: np.ndarray | None = None
     meta: Mapping[str, Any] = {}
     path: str | None = None
     steps: tuple[Step, ...] = ()
-    origin: Picture | None = None  # the source image, for `to_source`
-    trail: Trail | None = None  # None after mixing
-    history: History = None
-    coding: Coding | None = None  # for a sample from a batch, whose colour steps are behind it
+    _origin: Picture | None = None  # the source image, for `to_source`
+    _trail: Trail | None = None  # None after mixing
+    _history: History = None
+    _dialect_states: Mapping[type, object] = {}
+    _coding: Coding | None = None  # for a sample from a batch, whose colour steps are behind it
 
     @property
     def size(self) -> Size:
         """(height, width)."""
         return self.picture.size
 
+    @property
+    def source_size(self) -> Size:
+        """The size of the image that `to_source` goes back to; after mixing, this one's."""
+        return self._trail.source_size if self._trail else self.size
+
+    def with_parts(
+        self,
+        *,
+        picture: Picture | None = None,
+        objects: Objects | None = None,
+        maps: Mapping[str, Map] | None = None,
+    ) -> Self:
+        """For what no other verb does: other parts, of the same size, taken as they are. Call
+        it inside `through`, since `replay` cannot know how the parts were made."""
+        return self._with(
+            picture=picture or self.picture,
+            objects=objects or self.objects,
+            maps=self.maps if maps is None else maps,
+        )
+
+    def dialect_state(self, kind: type[T]) -> T | None:
+        """What a framework's steps keep with the sample, found by its class."""
+        return cast("T | None", self._dialect_states.get(kind))
+
+    def with_dialect_state(self, state: object) -> Self:
+        """Keep a plain value, such as a named tuple, in place of the last one of its class."""
+        return self._with(_dialect_states={**self._dialect_states, type(state): state})
+
     def replay(self, sample: Self) -> Self:
         """Do to another frame, or to a paired image, exactly what was done to make this result."""
-        if self.trail is None:
+        if self._trail is None:
             raise ValueError("a sample that was mixed from several cannot be replayed on one")
-        verbs, history = [], self.history
+        verbs, history = [], self._history
         while history:
             history, *verb = history
             verbs.append(verb)
         for name, arguments, keywords in reversed(verbs):
             sample = getattr(sample, name)(*arguments, **keywords)
-        return sample.changed(steps=self.steps)
+        return sample._with(steps=self.steps)
 
-    def begun(self) -> Self:
+    def _begun(self) -> Self:
         """The same sample, as the point that `replay` starts from."""
-        return self.changed(history=(None, "_expect", (self.picture.size,), {}))
+        return self._with(_history=(None, "_expect", (self.picture.size,), {}))
 
     def _expect(self, size: Size | None) -> Self:
         if size is None:
@@ -85,9 +115,9 @@ class State:
             )
         if size != self.size:
             raise ValueError(f"replay needs a sample of size {size}; got {self.size}")
-        return self.begun()
+        return self._begun()
 
-    def changed(self, **fields: Any) -> Self:
+    def _with(self, **fields: Any) -> Self:
         """A copy with other state, unchecked, and without what was drawn."""
         copy, state = object.__new__(type(self)), self.__dict__
         if not state.keys().isdisjoint(DRAWN):
@@ -104,8 +134,8 @@ class State:
         self, verb: str, arguments: tuple[Any, ...], keywords: dict[str, Any], always: bool
     ) -> History:
         if always:
-            return self.history, verb, arguments, keywords
-        return self.history, "_if_same_objects", (self.objects.boxes, verb, *arguments), keywords
+            return self._history, verb, arguments, keywords
+        return self._history, "_if_same_objects", (self.objects.boxes, verb, *arguments), keywords
 
     def _if_same_objects(
         self, boxes: np.ndarray, verb: str, /, *arguments: Any, **keywords: Any

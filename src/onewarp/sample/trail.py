@@ -13,8 +13,8 @@ from ..geometry.size import Size
 from .fields import as_column, derived_boxes, make_objects, make_outlines
 from .images import Map, make_map
 from .objects import Objects
+from .output import OutputFormat
 from .symmetry import Symmetry
-from .view import View
 
 
 class Trail(NamedTuple):
@@ -71,7 +71,9 @@ class Trail(NamedTuple):
         return map.warp(back, self.size, map.fill)
 
 
-def predictions(given: Mapping[str, Any], size: Size, view: View, symmetry: Symmetry) -> Objects:
+def predictions(
+    given: Mapping[str, Any], size: Size, view: OutputFormat, symmetry: Symmetry
+) -> Objects:
     """Objects from a model's output: masks may be soft or at a stride, and boxes inside out."""
     columns = {name: value for name, value in given.items() if value is not None}
     masks, polygons = columns.pop("masks", None), columns.pop("polygons", None)

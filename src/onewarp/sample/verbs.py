@@ -49,10 +49,10 @@ class Verbs(State):
             matrix[6] * x + matrix[7] * y + matrix[8] for x, y in frame(old)
         ) < 1e-6:
             raise ValueError("the perspective puts part of the picture beyond the horizon")
-        moved = self.changed(
+        moved = self._with(
             picture=self.picture.warp(matrix, new, fill, interpolation),
             objects=self.objects.warp(matrix, old, new, boxes, keypoint_order),
-            trail=self.trail and self.trail.then(matrix),
+            _trail=self._trail and self._trail.then(matrix),
         )
         if self.maps:
             fills = {} if semantic_fill is None else {"semantic": semantic_fill}
@@ -90,26 +90,26 @@ class Verbs(State):
                 functools.partial(remap, grid, picture.per_channel(fill, "fill"), nearest)
             )
 
-        return self.changed(
+        return self._with(
             picture=bent(self.picture, fill, False),
             objects=inside.distort(grid, self.size).cut(self.size),
             maps=self._each_map(
                 lambda map: bent(map.picture, map.fill, map.interpolation == "nearest")
             ),
-            trail=self.trail and self.trail.then_distort(grid, self.size),
+            _trail=self._trail and self._trail.then_distort(grid, self.size),
         )
 
     @replayed
     def recolor(self, step: Any, *more: Any, clip: bool = True) -> Self:
         """Add steps: from `onewarp.color`, 3 x 3 or 3 x 4 matrices, or tables of 256 values."""
         picture = self.picture.recolor(as_step(step), *map(as_step, more), clip=clip)
-        return self.changed(picture=picture)
+        return self._with(picture=picture)
 
     @replayed
     def cast(self, dtype: DTypeLike, peak: float | None) -> Self:
         """Change the image's type and its value of white (None if it has none), but no value."""
         size, layers, channels, _, _, opaque = self.picture
-        return self.changed(picture=Picture(size, layers, channels, np.dtype(dtype), peak, opaque))
+        return self._with(picture=Picture(size, layers, channels, np.dtype(dtype), peak, opaque))
 
     @replayed
     def filter(
@@ -117,7 +117,7 @@ class Verbs(State):
     ) -> Self:
         """Pass the pixels through a function when they are drawn. It gets an HWC array of its own
         and returns one of the same size; it must not move things, nor draw random numbers."""
-        return self.changed(picture=self.picture.filter(function, channels=channels))
+        return self._with(picture=self.picture.filter(function, channels=channels))
 
     @replayed
     def overlay(
@@ -147,13 +147,13 @@ class Verbs(State):
             fields = mixing.blended(self, others[0], weight)  # type: ignore[arg-type]
         else:
             fields = mixing.pasted(self, others[0], mask > 0)  # type: ignore[arg-type]
-        return self.changed(trail=None if mixed else self.trail, **fields)
+        return self._with(_trail=None if mixed else self._trail, **fields)
 
     @replayed
     def paint(self, window: Sequence[float], fill: Fill = 0) -> Self:
         """Fill x1, y1, x2, y2 of the image. No label changes; `hide` does that."""
         left, top, right, bottom = window
-        return self.changed(picture=self.picture.paint((left, top, right, bottom), fill))
+        return self._with(picture=self.picture.paint((left, top, right, bottom), fill))
 
     @replayed
     def hide(self, cover: np.ndarray) -> Self:
@@ -165,7 +165,7 @@ class Verbs(State):
         maps = self._each_map(
             lambda map: map.picture.filter(functools.partial(erase, cover, map.fill))
         )
-        return self.changed(objects=occlude(self.objects, cover, refit=False), maps=maps)
+        return self._with(objects=occlude(self.objects, cover, refit=False), maps=maps)
 
     def select(self, which: Any) -> Self:
         """Keep some objects: booleans, places or a slice; or a function of the sample that gives
@@ -178,8 +178,8 @@ class Verbs(State):
         else:
             chosen = chosen if isinstance(chosen, slice) or np.size(chosen) else slice(0)
             objects = self.objects.take(np.atleast_1d(np.arange(count)[chosen]))
-        return self.changed(
-            objects=objects, history=self._noted("select", (which,), {}, callable(which))
+        return self._with(
+            objects=objects, _history=self._noted("select", (which,), {}, callable(which))
         )
 
     def replace(self, **fields: Any) -> Self:
@@ -204,26 +204,26 @@ class Verbs(State):
             objects = objects._replace(outlines=objects.shapes())
             objects = objects.with_rings() if "rotated_boxes" in objects.columns else objects
         history = self._noted("replace", (), fields, False)
-        return self.changed(
+        return self._with(
             objects=objects,
             meta=fields.get("meta", self.meta),
-            history=history,
-            **self.whole_image_fields(**whole),
+            _history=history,
+            **self._whole_image_fields(**whole),
         )
 
     @replayed
-    def viewed(self, **settings: Any) -> Self:
-        """Change how fields are read: any of the settings of `View`."""
-        return self.changed(view=self.view._replace(**settings))
+    def formatted(self, **settings: Any) -> Self:
+        """Change how fields are read: any of the settings of `OutputFormat`."""
+        return self._with(output_format=self.output_format._replace(**settings))
 
     @replayed
     def through(self, function: Callable[[Any], Any]) -> Self:
         """Apply a function of the sample as one verb. Use it to overlay a sample with parts of
         itself, so that `replay` takes those parts from the new frame."""
-        return function(self).changed()
+        return function(self)._with()
 
     @staticmethod
-    def whole_image_fields(**fields: Any) -> dict[str, np.ndarray | None]:
+    def _whole_image_fields(**fields: Any) -> dict[str, np.ndarray | None]:
         types = {"image_labels": np.int64, "image_scores": np.float32, "projection": np.float64}
         arrays = {
             name: None if v is None else np.array(v, types[name], ndmin=1)

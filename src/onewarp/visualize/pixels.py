@@ -18,7 +18,7 @@ def resized(picture: Picture, size: Size, nearest: bool = False) -> np.ndarray:
 
 
 def viewable(sample: Sample, size: Size) -> np.ndarray:
-    peak, steps, bgr = sample.coding or coding_of(sample.picture)
+    peak, steps, bgr = sample._coding or coding_of(sample.picture)
     values = resized(sample.picture, size).astype(np.float32)
     for step in reversed(steps):
         values = _undone(values, step)

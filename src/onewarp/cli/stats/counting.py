@@ -68,7 +68,7 @@ class Numbered(Sequence[Sample]):
         self.firsts.append(first + len(sample.objects.boxes))
         self.indices.append(index)
         objects = sample.objects.with_columns(**{SERIAL: np.arange(first, self.firsts[-1])})
-        return Unpainted.of(**{**vars(sample), "objects": objects})
+        return Unpainted._of(**{**vars(sample), "objects": objects})
 
     def owners(self, serials: np.ndarray) -> list[int]:
         return [self.indices[n - 1] for n in np.searchsorted(self.firsts, serials, "right")]
@@ -92,7 +92,7 @@ class Census(NamedTuple):
 
 def counted(sample: Sample) -> Sequence[np.ndarray]:
     """Only arrays are kept: keeping the samples would keep the garbage collector busy."""
-    columns, rows = sample.objects.columns, sample.view.rows
+    columns, rows = sample.objects.columns, sample.output_format.rows
     arrays = columns[SERIAL], columns["labels"], columns["boxes"]
     # A view with a fixed number of rows hides the rest from the model.
     return arrays if rows is None else [array[:rows] for array in arrays]

@@ -86,7 +86,7 @@ def coco_results(predictions: Sample | Iterable[Sample], data: Dataset) -> list[
         objects, columns = sample.objects, sample.objects.columns
         if (
             sample.steps
-            or sample.history
+            or sample._history
             or "image_id" not in sample.meta
             or ("scores" not in columns and len(objects.boxes))
         ):

@@ -20,11 +20,11 @@ class ReadAs(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         names = "layout", "box_format", "normalized"
-        return sample.viewed(**{n: v for n in names if (v := getattr(self, n)) is not None})
+        return sample.formatted(**{n: v for n in names if (v := getattr(self, n)) is not None})
 
 
 def images_as_viewed(batch: Batch) -> np.ndarray:
     """A batch's images in the layout that its pipeline left them in, whatever the loader's."""
-    if batch.samples[0].view.layout == batch.layout:
+    if batch.samples[0].output_format.layout == batch.layout:
         return batch.images
     return np.moveaxis(batch.images, *((1, -1) if batch.layout == "CHW" else (-1, 1)))

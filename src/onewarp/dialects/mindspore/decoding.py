@@ -17,14 +17,14 @@ class Decode(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         picture = sample.picture
-        source = picture.layers[0].source if picture.layers and picture is sample.origin else None
+        source = picture.layers[0].source if picture.layers and picture is sample._origin else None
         if not isinstance(source, Encoded) or not source.exif:
             return sample
         header = peek(source)
         if header.orientation == 1 or header.upright_size != sample.size:
             return sample  # the renderer reports a wrong size
         stored = sample.warp(inverse(header.to_upright), header.size, boxes="enclose")
-        return stored.changed(meta={**sample.meta, "orientation": header.orientation})
+        return stored._with(meta={**sample.meta, "orientation": header.orientation})
 
 
 @dataclass(frozen=True)
@@ -36,4 +36,4 @@ class Upright(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         header = Header(sample.size, self.orientation or sample.meta.get("orientation", 1))
         upright = sample.warp(header.to_upright, header.upright_size, boxes="enclose")
-        return upright.changed(meta={**sample.meta, "orientation": 1})
+        return upright._with(meta={**sample.meta, "orientation": 1})

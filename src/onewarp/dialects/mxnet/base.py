@@ -70,7 +70,7 @@ class _OnArrays(Operator):
                 f"`{min(lost).replace('outlined', 'masks')}` behind; write it as an Operator"
             )
         made = from_table(*self.augmenter(sample.image.copy(), to_table(sample)))
-        return made.changed(path=sample.path, meta=sample.meta, trail=None)
+        return made._with(path=sample.path, meta=sample.meta, _trail=None)
 
     def dumps(self) -> Any:
         return self.augmenter.dumps()

@@ -80,7 +80,7 @@ class Collate:
         labels: dict[str, Any] = {
             name: values for name in sorted(self.names) if (values := self.read(name, batch))
         }
-        rows = batch.samples[0].view.rows
+        rows = batch.samples[0].output_format.rows
         if self.pad_gt and labels:
             counts = [len(sample.objects.boxes[:rows]) for sample in batch.samples]
             rows = max(rows or max(counts), self.pad_gt.minimum_gtnum)
@@ -98,7 +98,7 @@ class Collate:
         samples = batch.samples
         if name in COLUMNS:
             own, dtype = COLUMNS[name]
-            shape = (-1,) if samples[0].view.rows else (-1, 1)
+            shape = (-1,) if samples[0].output_format.rows else (-1, 1)
             return [_column(sample, own).astype(dtype).reshape(shape) for sample in samples]
         if name == "gt_bbox":
             return batch.field("boxes")
@@ -126,7 +126,7 @@ def _column(sample: Sample, name: str) -> np.ndarray:
     """Flags that the data lacks are 0."""
     if name in sample.objects.columns:
         return getattr(sample, name)
-    return sample.view.padded(np.zeros(len(sample.objects.boxes)))
+    return sample.output_format.padded(np.zeros(len(sample.objects.boxes)))
 
 
 def _masks(masks: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:

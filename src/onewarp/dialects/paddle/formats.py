@@ -31,7 +31,7 @@ class Decode(Operator):
         if self.rtn_im_file:
             sample = noted(sample, im_file=sample.path)
         if sample.meta.get("keep_ori_im"):
-            sample = noted(sample, ori_image=sample.viewed(layout="HWC").image[..., ::-1].copy())
+            sample = noted(sample, ori_image=sample.formatted(layout="HWC").image[..., ::-1].copy())
         state = {"im_shape": sample.size, "scale_factor": (1.0, 1.0)}
         return noted(zero_filled(sample), curr_iter=curr_iter(sample, rng), **state)
 
@@ -57,7 +57,7 @@ class PadBox(Operator):
     num_max_boxes: Count = 50
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.select(self.first).viewed(rows=self.num_max_boxes)
+        return sample.select(self.first).formatted(rows=self.num_max_boxes)
 
     def first(self, sample: Sample) -> np.ndarray:
         return np.arange(len(sample.objects.boxes)) < self.num_max_boxes
@@ -117,7 +117,7 @@ class DebugVisibleImage(Operator):
     output_dir: str = "output/debug"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        plain = sample.viewed(layout="HWC", box_format="xyxy", normalized=False, rows=None)
+        plain = sample.formatted(layout="HWC", box_format="xyxy", normalized=False, rows=None)
         image = Image.fromarray(plain.image.clip(0, 255).astype(np.uint8)).convert("RGB")
         pen = ImageDraw.Draw(image)
         for box, label in zip(plain.boxes.tolist(), plain.labels.tolist(), strict=True):
@@ -149,8 +149,8 @@ def _with_corners(sample: Sample) -> Sample:
     if "outlined" not in objects.columns:
         objects = objects.with_columns(outlined=np.ones(len(corners), bool))
         objects = objects._replace(outlines=Outlines.from_rings([[ring] for ring in corners]))
-    return sample.changed(objects=objects)
+    return sample.with_parts(objects=objects)
 
 
 def _chip(window: list[int], sample: Sample) -> Sample:
-    return sample.crop(window).changed(objects=sample.objects)
+    return sample.crop(window).with_parts(objects=sample.objects)

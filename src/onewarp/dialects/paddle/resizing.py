@@ -152,7 +152,7 @@ class LetterBoxResize(Operator):
         sample = stretch(zero_filled(sample), scaled(sample.size, ratio), 3)
         left, top = (width - sample.size[1]) // 2, (height - sample.size[0]) // 2
         boxed = on_canvas(sample, (height, width), left, top, 127.5)
-        return boxed.viewed(box_format="xyxy", normalized=False)
+        return boxed.formatted(box_format="xyxy", normalized=False)
 
 
 @dataclass(frozen=True)
@@ -206,4 +206,4 @@ def _exactly(factor: float, interp: int, sample: Sample) -> Sample:
         return moved
     # Where the size was rounded up, a copy stretched to the edge shows in place of the fill.
     under = sample.picture.warp(scaling(size[1] / width, size[0] / height), size, None, kind)
-    return moved.changed(picture=under.overlay([sample.picture.warp(matrix, size, None, kind)]))
+    return moved.with_parts(picture=under.overlay([sample.picture.warp(matrix, size, None, kind)]))

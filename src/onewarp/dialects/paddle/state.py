@@ -44,10 +44,10 @@ def zero_filled(sample: Sample) -> Sample:
 
 
 def _with_zero_fill(sample: Sample) -> Sample:
-    return sample.changed(
+    return sample.with_parts(
         maps={**sample.maps, "semantic": sample.maps["semantic"]._replace(fill=0)}
     )
 
 
 def _with_meta(values: dict[str, Any], sample: Sample) -> Sample:
-    return sample.changed(meta={**sample.meta, **values})
+    return sample._with(meta={**sample.meta, **values})

@@ -81,7 +81,7 @@ class LoadMultiViewImageFromFiles(SceneOperator):
             camera = camera.recolor(REVERSED, clip=False)
         elif camera.picture.channels == 3:
             gray = camera.recolor(color.saturation(0), clip=False)
-            camera = gray.filter(_first_channel, channels=1).viewed(flat=True)
+            camera = gray.filter(_first_channel, channels=1).formatted(flat=True)
         return camera.cast(np.float32, camera.picture.peak) if self.to_float32 else camera
 
 
@@ -171,7 +171,7 @@ class ResizeImage(SceneOperator):
         old, camera = camera.size, camera.resize(new, interpolation=kind, boxes="free")
         if kind == "linear" and camera.picture.dtype == np.uint8:
             shifted = camera.picture.recolor(color.Gain(1.0, _opencv_bias(old, new)))
-            camera = camera.changed(picture=shifted.filter(None))  # upstream goes on from levels
+            camera = camera.with_parts(picture=shifted.filter(None))  # upstream goes on from levels
         if self.bbox_clip_border and len(boxes := camera.objects.boxes):
             camera = camera.replace(boxes=boxes.clip(0, new[::-1] * 2))
         return camera
@@ -230,15 +230,15 @@ LOAD = LoadMultiViewImageFromFiles()
 
 def ordered(scene: Scene) -> Scene:
     names = [*(name for name in CAMERAS if name in scene.cameras), *scene.cameras]
-    return scene.changed(cameras={name: scene.cameras[name] for name in names})
+    return scene._with(cameras={name: scene.cameras[name] for name in names})
 
 
 def _each(scene: Scene, change: Callable[[Sample], Sample]) -> Scene:
-    return scene.changed(cameras={name: change(camera) for name, camera in scene.cameras.items()})
+    return scene._with(cameras={name: change(camera) for name, camera in scene.cameras.items()})
 
 
 def _noted(scene: Scene, **entries: Any) -> Scene:
-    return scene.changed(meta={**scene.meta, **entries})
+    return scene._with(meta={**scene.meta, **entries})
 
 
 def _shape(scene: Scene) -> tuple[int, int, int]:

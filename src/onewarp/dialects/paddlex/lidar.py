@@ -42,7 +42,7 @@ class LoadPointsFromFile(SceneOperator):
         if self.shift_height:
             columns.insert(3, HEIGHT)
         meta = {**sample.meta, "pts_filename": sample.path}
-        return sample.changed(cloud=cloud.with_columns(columns), meta=meta)
+        return sample._with(cloud=cloud.with_columns(columns), meta=meta)
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,11 @@ class LoadPointsFromMultiSweeps(SceneOperator):
             pad=self.pad_empty_sweeps,
             random=not self.test_mode,
         )
-        scene = merge.merged(sample.changed(cloud=cloud, sweeps=sweeps), theirs, rng)
+        scene = merge.merged(sample._with(cloud=cloud, sweeps=sweeps), theirs, rng)
         cloud = scene.lidar()
         if self.point_cloud_angle_range:
             cloud = cloud.cut(ANGLE, scene.matrix, self.point_cloud_angle_range)
-        return scene.changed(cloud=cloud.with_columns(_listed(self.use_dim, 65)))
+        return scene._with(cloud=cloud.with_columns(_listed(self.use_dim, 65)))
 
 
 @dataclass(frozen=True)

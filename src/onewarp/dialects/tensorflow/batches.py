@@ -78,7 +78,7 @@ class Collate:
         samples = batch.samples
         images = batch.images if batch.layout == "HWC" else np.moveaxis(batch.images, 1, -1)
         shapes = [(*s.meta.get("true_image_shape", s.size)[:2], images.shape[3]) for s in samples]
-        sources = [s.trail.source_size if s.trail else s.size for s in samples]
+        sources = [s.source_size for s in samples]
         features = {
             "image": images,
             "hash": batch.indices.astype(np.int32),

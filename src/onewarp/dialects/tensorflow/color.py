@@ -191,7 +191,7 @@ class RandomBlackPatches(Operator):
 def _on_levels(change: Callable[[Sample], Sample], sample: Sample) -> Sample:
     before = as_float(sample).picture
     after = change(sample.cast(np.float32, 255.0)).picture._replace(peak=before.peak)
-    return sample.changed(
+    return sample.with_parts(
         picture=after.filter(_with_extras, before) if before.channels > 3 else after
     )
 

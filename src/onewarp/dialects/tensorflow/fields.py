@@ -64,7 +64,7 @@ def from_fields(fields: Mapping[str, Any], densepose_tables: Any = None) -> Samp
         return sample
     # Upstream allows a weight of NaN, which `Sample` would refuse.
     objects = sample.replace(weights=np.nan_to_num(weights)).objects
-    return sample.changed(objects=objects.with_columns(weights=weights.astype(np.float32)))
+    return sample.with_parts(objects=objects.with_columns(weights=weights.astype(np.float32)))
 
 
 def to_fields(sample: Sample, frame: Size | None) -> dict[str, np.ndarray]:

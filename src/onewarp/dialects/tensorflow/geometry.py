@@ -203,4 +203,4 @@ def shape_noted(sample: Sample) -> Sample:
 
 
 def _with_shape(shape: tuple[int, ...], sample: Sample) -> Sample:
-    return sample.changed(meta={**sample.meta, "true_image_shape": shape})
+    return sample._with(meta={**sample.meta, "true_image_shape": shape})

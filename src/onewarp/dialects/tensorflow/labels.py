@@ -100,7 +100,7 @@ class ScaleBoxesToPixelCoordinates(Operator):
     """Have boxes and keypoints read as pixels, also under TensorFlow's field names."""
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.viewed(normalized=False)
+        return sample.formatted(normalized=False)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ class LeaveOutKeypoints(Operator):
         ):
             return sample
         kept = {name: column for name, column in columns.items() if not name.startswith("keypoint")}
-        return sample.changed(objects=sample.objects._replace(columns=kept))
+        return sample.with_parts(objects=sample.objects._replace(columns=kept))
 
 
 def normalization(architecture: str, extractor: Message, rgb: bool) -> list[Operator]:
@@ -72,7 +72,7 @@ def _appended(sample: Sample) -> Sample:
         raise TargetError("the config has num_additional_channels, and the sample has none")
     picture = as_float(sample).picture
     channels = picture.channels + extra.picture.channels
-    return sample.changed(
+    return sample.with_parts(
         picture=picture.filter(_stacked, extra.picture, channels=channels), maps=maps
     )
 

@@ -122,7 +122,7 @@ class Cameras(Mapping[str, Sample]):
                 source = source._replace(size=UNREAD_SIZE)
                 with contextlib.suppress(DataError):
                     source = source._replace(size=read_size(source))
-            self._made[name] = Sample(source).changed(projection=projection)
+            self._made[name] = Sample(source)._with(projection=projection)
         return self._made[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -103,4 +103,4 @@ def _pasted(scene: Scene, found: Database, rows: np.ndarray, labels: np.ndarray)
         for row, bottom in zip(rows, boxes3d.convert(boxes, "standard", "bottom"), strict=True)
     ]
     cloud = scene.lidar().emptied(back @ boxes3d.frames(boxes))
-    return scene.changed(columns=columns, cloud=cloud._replace(parts=(*parts, *cloud.parts)))
+    return scene._with(columns=columns, cloud=cloud._replace(parts=(*parts, *cloud.parts)))

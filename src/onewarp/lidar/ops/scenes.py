@@ -86,7 +86,7 @@ class MergeSweeps(SceneOperator):
     def skip(self, sample: Any) -> Any:
         """The columns do not depend on chance."""
         kept = *(self.columns or range(min(sample.lidar().width, 4))), LAG
-        return sample.changed(cloud=sample.lidar().with_columns(kept))
+        return sample._with(cloud=sample.lidar().with_columns(kept))
 
     def merged(self, scene: Scene, columns: Sequence[int], rng: Rng) -> Scene:
         """With these columns of each sweep's file."""
@@ -97,7 +97,7 @@ class MergeSweeps(SceneOperator):
             sweeps = rng.permutation(sweeps)
         cloud = cloud.with_sweeps(sweeps[: self.count], columns, self.close)
         cloud = cloud.thinned(self.close) if self.thin_keyframe else cloud
-        return scene.changed(cloud=cloud, sweeps=())
+        return scene._with(cloud=cloud, sweeps=())
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ class PointColumns(SceneOperator):
     columns: Annotated[Sequence[int], _columns]
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
-        return sample.changed(cloud=sample.lidar().with_columns(self.columns))
+        return sample._with(cloud=sample.lidar().with_columns(self.columns))
 
 
 @dataclass(frozen=True)
@@ -151,13 +151,13 @@ class FilterRange(SceneOperator):
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         if self.points and sample.cloud:
-            sample = sample.changed(cloud=sample.cloud.cut(RANGE, sample.matrix, self.bounds))
+            sample = sample._with(cloud=sample.cloud.cut(RANGE, sample.matrix, self.bounds))
         if not self.objects:
             return sample
         boxes = sample.boxes
         boxes[:, 6] = wrapped(boxes[:, 6])
         inside = (boxes[:, :2] > self.bounds[:2]) & (boxes[:, :2] < self.bounds[3:5])
-        return sample.changed(columns={**sample.columns, "boxes": boxes}).select(inside.all(1))
+        return sample._with(columns={**sample.columns, "boxes": boxes}).select(inside.all(1))
 
 
 @dataclass(frozen=True)
@@ -168,7 +168,7 @@ class FilterView(SceneOperator):
         if (camera := next(iter(sample.cameras.values()), None)) is None:
             return sample
         view = sample.projections[0] @ sample.matrix
-        return sample.changed(cloud=sample.lidar().cut(VIEW, view, camera.size[::-1]))
+        return sample._with(cloud=sample.lidar().cut(VIEW, view, camera.size[::-1]))
 
 
 @dataclass(frozen=True)
@@ -183,7 +183,7 @@ class FilterClasses(SceneOperator):
             places = np.full(len(sample.classes or ()) + 1, -1)  # the last is for -1
             places[[label_of(name, sample) for name in self.classes]] = range(len(self.classes))
             columns = {**sample.columns, "labels": places[sample.columns["labels"].clip(-1)]}
-            sample = sample.changed(columns=columns, classes=tuple(self.classes))
+            sample = sample._with(columns=columns, classes=tuple(self.classes))
         return sample.select(sample.columns["labels"] >= 0)
 
 
@@ -209,7 +209,7 @@ class FillVelocities(SceneOperator):
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         if (velocities := sample.velocities) is None:
             return sample
-        return sample.changed(columns={**sample.columns, "velocities": np.nan_to_num(velocities)})
+        return sample._with(columns={**sample.columns, "velocities": np.nan_to_num(velocities)})
 
 
 @dataclass(frozen=True)
@@ -217,7 +217,7 @@ class ShufflePoints(SceneOperator):
     """Put the points in a random order, those that later steps add included."""
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
-        return sample.changed(cloud=sample.cloud and sample.cloud._replace(seed=rng.bits()))
+        return sample._with(cloud=sample.cloud and sample.cloud._replace(seed=rng.bits()))
 
 
 @dataclass(frozen=True)
@@ -234,8 +234,8 @@ class KeepSensors(SceneOperator):
                 raise TargetError(
                     f"the scene has no camera {name!r}; {nearest(name, sample.cameras)}"
                 )
-            sample = sample.changed(cameras={name: sample.cameras[name] for name in self.cameras})
-        return sample if self.lidar else sample.changed(cloud=None, sweeps=())
+            sample = sample._with(cameras={name: sample.cameras[name] for name in self.cameras})
+        return sample if self.lidar else sample._with(cloud=None, sweeps=())
 
 
 def label_of(name: str, scene: Scene) -> int:

@@ -11,7 +11,7 @@ from ..render import Layout
 from .objects import Objects
 
 
-class View(NamedTuple):
+class OutputFormat(NamedTuple):
     layout: Layout = "HWC"
     flat: bool = False  # a one-channel image is read as H x W
     box_format: BoxFormat = "xyxy"
