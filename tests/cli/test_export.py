@@ -1,5 +1,9 @@
 import importlib.util
 import json
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -133,3 +137,26 @@ def test_ray_writes_the_same_bytes(run, tmp_path):
     assert "Wrote 16 images" in run_with_ray(tmp_path, script, *arguments)
     run(f"{COPIES} -o here --workers 0")
     assert files("here") == files("there")
+
+
+def test_an_export_onto_its_source_loses_no_split(run):
+    data = ow.read_dataset("demo")
+    ow.write_dataset({"train": data[:2], "val": data[2:3]}, "both", "coco")
+    before = files("both")
+    said = run("export both --split train --recipe affine -o both --overwrite", code=2).stderr
+    assert "holds the data that is being written" in said and files("both") == before
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="sends signals")
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGKILL"])
+def test_an_ended_export_leaves_no_worker(demo, ending):
+    line = "export demo -o out --recipe affine --size 32 --copies 100000 --workers 1"
+    command = [sys.executable, "-m", "onewarp", *line.split()]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        while len(list(Path("out").rglob("*.jpg"))) < 10:
+            assert process.poll() is None
+            time.sleep(0.1)
+        process.send_signal(getattr(signal, ending))
+        process.communicate(timeout=120)  # the workers share the pipe, so it waits for them too
+    assert Path("out").exists() == (ending == "SIGKILL")

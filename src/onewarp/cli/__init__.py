@@ -2,6 +2,6 @@
 
 
 def main() -> None:
-    from .app import app  # Typer is slow to import
+    from .app import run  # Typer is slow to import
 
-    app(prog_name="onewarp")
+    run()

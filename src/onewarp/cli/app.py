@@ -2,6 +2,8 @@
 
 import functools
 import os
+import signal
+import sys
 import warnings
 from collections.abc import Callable
 from importlib import metadata
@@ -46,7 +48,7 @@ def onewarp(
 
 def _reported(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
-    def run(**arguments: Any) -> None:
+    def reported(**arguments: Any) -> None:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: terminal.warn(str(message))
             try:
@@ -59,7 +61,15 @@ def _reported(command: Callable[..., None]) -> Callable[..., None]:
                 terminal.fail(error)
                 raise typer.Exit(FAILED) from None
 
-    return run
+    return reported
+
+
+def run() -> None:
+    """A termination unwinds as Ctrl-C does, which ends the workers and clears partial files."""
+    for name in "SIGTERM", "SIGHUP":
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
+    app(prog_name="onewarp")
 
 
 for command in demo, preview, check, stats, bench, export, convert:

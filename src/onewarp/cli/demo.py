@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..demo import drive, streets
 from . import reports, terminal
 from .bench import images_per_second
 from .inputs import RECIPE_HELP, Inputs, Json, Seed, Workers, make_recipe

@@ -3,12 +3,15 @@
 import collections
 import contextlib
 import multiprocessing
+import os
 import signal
+import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from typing import Any
 
+from ..errors import needs_extra
 from ..loading.machine import usable_cores
 
 WORTH_WORKERS = 4.0  # seconds of work; starting them takes one or two
@@ -54,7 +57,7 @@ def ray_cluster(address: str) -> Iterator[None]:
     try:
         import ray
     except ImportError:
-        raise ImportError("--ray needs Ray: pip install 'onewarp[ray]'") from None
+        raise ImportError(needs_extra("--ray", "Ray", "ray")) from None
     with contextlib.ExitStack() as stack:
         if not ray.is_initialized():
             dashboard = False if address == "local" else None
@@ -93,6 +96,14 @@ def _begin(function: Function) -> None:
     global _function
     _function = function
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the pool
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """One that is killed outright cannot end the pool."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _run(function: Function, part: Sequence[Any]) -> list[Any]:

@@ -11,7 +11,7 @@ from ...errors import DataWarning, nearest
 from ...sample import Sample
 from ..dataset import Dataset
 from .pictures import Namer, image_file
-from .staging import staged
+from .staging import Destination
 
 # Imported when needed; each is a `base.Writer`.
 WRITERS = {
@@ -62,13 +62,16 @@ def write_dataset(
         raise ValueError("the splits have different classes; give them the same with .remap([...])")
     kind = pkgutil.resolve_name(f"{__name__}.{WRITERS[format.lower()]}")
     path, namer, images = os.path.abspath(os.path.expanduser(path)), Namer(), 0
-    with (
-        staged(path, overwrite) as folder,
-        kind(folder, known, **options) as writer,
-    ):
+    destination = Destination(path, overwrite)
+    if isinstance(known, Dataset) and destination.replaced:
+        for index in range(len(known)):
+            destination.spare(known.path_of(index))
+            destination.spare(known.where(index)[0])
+    with destination.staged() as folder, kind(folder, known, **options) as writer:
         for split, samples in splits.items():
             writer.begin(split)
             for index, sample in enumerate(samples):
+                destination.spare(sample.path)
                 name = samples.name_of(index) if isinstance(samples, Dataset) else _name(sample)
                 content, suffix = image_file(sample, quality)
                 writer.add(sample, namer(name), suffix, content)
