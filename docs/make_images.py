@@ -217,7 +217,7 @@ def gallery() -> None:
         parts.append(f"## {family}\n")
         if family == "Lidar scenes":
             exec(LIDAR_SETUP, space)
-            save(draw(space["scene"], size=112), "gallery/scene")
+            save(space["scene"].draw(size=112), "gallery/scene")
             parts += ["![A scene from above, and its camera](images/gallery/scene.jpg)\n"]
             parts += [f"```python\n{LIDAR_SETUP}\n```\n"]
         for name, text in examples.items():

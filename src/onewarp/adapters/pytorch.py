@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..lidar.batch import assemble_scenes
 from ..lidar.scene import Scene
-from ..loading import Batch
+from ..loading import Batch, collating
 from ..loading.filling import Form, draw_images, draw_labels
 from ..loading.machine import find_ranks
 from ..ops import Operator
@@ -71,7 +70,8 @@ def collate(samples: Sequence[Any], masks: bool = False, pad_to_multiple: int = 
     form = Form(multiple=pad_to_multiple, masks=masks)
     indices = [vars(sample).get("_index", -1) for sample in samples]
     if isinstance(samples[0], Scene):
-        return assemble_scenes([*samples], indices, 0, form, _fresh, Decoder(), _ignore).to("cpu")
+        how = collating.Collation(indices, 0, form, _fresh, Decoder(), _ignore)
+        return collating.collate(samples[0], samples, how).to("cpu")
     # As a tensor, the images leave a DataLoader's worker through shared memory.
     images = torch.from_numpy(draw_images(samples, form, _fresh, Decoder(), _ignore))
     drawn = {"images": images, **draw_labels(samples, form, _fresh, _ignore)}

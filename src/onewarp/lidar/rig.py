@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..errors import TargetError
+from ..sample.group import Group
 from ..sample.sample import Sample
 from .space import IDENTITY, split_projections
 
@@ -13,10 +14,13 @@ MATRICES = (
 )  # fmt: skip
 
 
-class Rig:
-    cameras: Mapping[str, Sample]
+class Rig(Group):
     calibration: Mapping[str, np.ndarray]  # each camera's projection as it was read
     matrix: np.ndarray = IDENTITY  # from the frame that the scene was read in
+
+    @property
+    def cameras(self) -> Mapping[str, Sample]:
+        return self.members
 
     @property
     def projections(self) -> np.ndarray:

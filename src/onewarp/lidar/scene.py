@@ -2,19 +2,22 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..errors import TargetError
+from ..geometry.size import as_size
 from ..sample.sample import Sample
-from ..sample.state import Step
 from . import boxes3d
 from .cloud import Cloud
 from .rig import Rig, checked_camera
 from .scans import PointFile, Sweep, make_scan
 from .scene_fields import OPTIONAL, make_columns, moved_columns
 from .space import IDENTITY, as_pose, keeps_boxes
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class Scene(Rig):
@@ -34,9 +37,6 @@ class Scene(Rig):
     sweeps: tuple[Sweep, ...] = ()  # those not merged yet
     columns: Mapping[str, np.ndarray]
     classes: tuple[str, ...] | None = None
-    meta: Mapping[str, Any] = {}
-    path: str | None = None
-    steps: tuple[Step, ...] = ()
     outputs: Mapping[str, Callable[["Scene"], Any]] = {}  # fields worked out when they are read
 
     def __init__(
@@ -65,20 +65,13 @@ class Scene(Rig):
                 )
                 for n, (earlier, pose, lag) in enumerate(sweeps)
             ),
-            cameras=dict(cameras or {}),
+            members=dict(cameras or {}),
             calibration={name: checked_camera(name, c) for name, c in (cameras or {}).items()},
             columns=make_columns(columns, classes),
             classes=None if classes is None else tuple(classes),
             meta=dict(meta or {}),
             path=scan.name if isinstance(scan, PointFile) else None,
         )
-
-    @classmethod
-    def of(cls, **fields: Any) -> Self:
-        """For readers: a scene from parts that are known to be sound."""
-        scene = object.__new__(cls)
-        scene.__dict__.update(fields)
-        return scene
 
     @functools.cached_property
     def points(self) -> np.ndarray | None:
@@ -108,7 +101,7 @@ class Scene(Rig):
         return self._with(
             matrix=matrix @ self.matrix,
             columns=moved_columns(self.columns, matrix),
-            cameras={
+            members={
                 name: camera._with(projection=camera.projection @ back)
                 for name, camera in self.cameras.items()
             },
@@ -155,14 +148,19 @@ class Scene(Rig):
             for name, camera in self.cameras.items()
         }
         columns = moved_columns(make_columns(columns, None), np.linalg.inv(self.matrix))
-        return self._with(matrix=IDENTITY, columns=columns, cameras=cameras, outputs={}, steps=())
+        return self._with(matrix=IDENTITY, columns=columns, members=cameras, outputs={}, steps=())
 
-    def _begun(self) -> Self:
-        return self
+    def relabeled(
+        self, table: np.ndarray | None, classes: Sequence[str], one: Callable[[Sample], Sample]
+    ) -> Self:
+        labels = self.labels if table is None else np.append(table, -1)[self.labels]
+        return self._with(classes=tuple(classes)).replace(labels=labels)
 
-    def _with(self, **fields: Any) -> Self:
-        """A copy with other state, unchecked, and without what was drawn."""
-        return self.of(**{**self.__getstate__(), **fields})
+    def draw(self, classes: Sequence[str] | None = None, size: Any = None) -> "Image":
+        """A Pillow image: the view from above, and each camera, `size` pixels wide."""
+        from .views import draw_scene
+
+        return draw_scene(self, classes, max(as_size(size or 448)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in self.__dict__.items() if k != "points" and k not in self.outputs}
@@ -180,4 +178,4 @@ class Scene(Rig):
         return f"<Scene{origin}, {counts}: {fields}>"
 
 
-TAKEN = ("columns", "calibration", "cameras", "depth", "voxels")
+TAKEN = ("columns", "calibration", "members", "depth", "voxels")

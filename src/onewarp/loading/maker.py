@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from ..errors import DataError
-from ..lidar.batch import assemble_scenes
 from ..lidar.scene import Scene
 from ..pipeline.rng import make_key
 from ..render import Decoder
-from .batch import Batch
-from .filling import Buffers, Form, Take, draw_images, draw_labels
+from .collating import Collation, collate
+from .filling import Buffers, Form, Take
 from .order import Job
 
 Partners = Literal["group", "dataset"]
@@ -99,16 +98,9 @@ class Maker:
         def at(place: int) -> None:
             self.current[0] = job.indices[place]
 
-        if isinstance(samples[0], Scene):
-            return assemble_scenes(
-                samples, job.indices, job.pad, self.form, self.take, self.decoder, at
-            )
         self.decoder.keep = self.group.used
-        drawn = {
-            "images": draw_images(samples, self.form, self.take, self.decoder, at),
-            **draw_labels(samples, self.form, self.take, at),
-        }
-        return Batch(samples, drawn, job.indices, self.form.layout, job.pad)
+        how = Collation(job.indices, job.pad, self.form, self.take, self.decoder, at)
+        return collate(samples[0], samples, how)
 
     def describe(self, index: int) -> str:
         try:

@@ -240,7 +240,7 @@ class Rng:
         for place, (name, camera) in enumerate(scene.cameras.items()):
             run = self._run._replace(key=make_key(self._run.key, place), pool=_NoPartners())
             cameras[name] = Rng(run, self._step)._apply(op, camera)
-        return scene._with(cameras=cameras)
+        return scene._with(members=cameras)
 
 
 class _NoPartners(list[Any]):

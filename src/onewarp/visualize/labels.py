@@ -9,7 +9,6 @@ from PIL import Image, ImageDraw
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.size import as_size, fitted, scaled
-from ..lidar.scene import Scene
 from ..sample import Sample
 from .pixels import viewable
 from .regions import region_layer, with_insets
@@ -30,7 +29,7 @@ PERSON_BONES = [
 
 
 def draw(
-    sample: Sample | Scene,
+    sample: Sample,
     classes: Sequence[str] | None = None,
     size: int | tuple[int, int] | None = None,
     *,
@@ -40,10 +39,6 @@ def draw(
 
     By default the size is the sample's own, kept between 320 and 1280 pixels.
     """
-    if isinstance(sample, Scene):
-        from ..lidar.views import draw_scene
-
-        return draw_scene(sample, classes, max(as_size(size or 448)))
     frame = as_size(size or min(max(*sample.size, 320), 1280))
     shown = fitted(sample.size, frame)
     fine, scale = scaled(shown, FINE), np.divide(shown[::-1], sample.size[::-1])

@@ -3,11 +3,11 @@
 import io
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from PIL import Image, ImageDraw
 
-from ..lidar.scene import Scene
-from ..sample import Sample
+from ..sample.group import Group, Item, samples_of
 from .labels import draw
 from .style import PAPER, color_of, font, name_of, printable, tag, tag_size
 
@@ -16,7 +16,7 @@ GRAY = (206, 210, 220)
 
 
 def contact_sheet(
-    samples: Iterable[Sample | Scene],
+    samples: Iterable[Item],
     classes: Sequence[str] | None = None,
     *,
     captions: Sequence[str] | None = None,
@@ -25,13 +25,19 @@ def contact_sheet(
 ) -> Image.Image:
     """A grid of samples, each fitted to `cell` pixels, over a key to their classes' colours."""
     tiles, labels = [], set()
-    for sample in samples:
-        tiles.append(draw(sample, classes, cell))
-        if isinstance(sample, Scene):  # which is wide, and has its own key
-            columns = columns or (1 if sample.cameras else None)
-        else:
+    for item in samples:
+        tiles.append(item.draw(classes, cell))
+        for sample in samples_of(item):
             labels.update(sample.objects.columns["labels"].tolist())
+        if isinstance(item, Group) and item.members:  # a row of its own
+            columns = columns or 1
     return arrange(tiles, captions, columns, {label: name_of(label, classes) for label in labels})
+
+
+def draw_group(group: Group, classes: Sequence[str] | None, size: Any) -> Image.Image:
+    """Its samples side by side, each over its name."""
+    tiles = [draw(sample, classes, size or 384) for sample in group.members.values()]
+    return arrange(tiles, list(group.members), min(len(tiles), 8))
 
 
 def arrange(

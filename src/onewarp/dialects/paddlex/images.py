@@ -230,11 +230,11 @@ LOAD = LoadMultiViewImageFromFiles()
 
 def ordered(scene: Scene) -> Scene:
     names = [*(name for name in CAMERAS if name in scene.cameras), *scene.cameras]
-    return scene._with(cameras={name: scene.cameras[name] for name in names})
+    return scene._with(members={name: scene.cameras[name] for name in names})
 
 
 def _each(scene: Scene, change: Callable[[Sample], Sample]) -> Scene:
-    return scene._with(cameras={name: change(camera) for name, camera in scene.cameras.items()})
+    return scene._with(members={name: change(camera) for name, camera in scene.cameras.items()})
 
 
 def _noted(scene: Scene, **entries: Any) -> Scene:

@@ -33,7 +33,7 @@ class ReadNuscenesData(SceneOperator):
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         many = self.modality in ("multimodal", "multiview")
-        return ordered(sample) if many else sample._with(cameras={})
+        return ordered(sample) if many else sample._with(members={})
 
 
 def read_nuscenes_data(
@@ -69,7 +69,7 @@ class SampleFilterByKey(SceneOperator):
         known = [*sensors, *sample.outputs, *sample.columns, *entries]
         for key in sorted(set(keys) - set(known)):
             raise TargetError(f"the sample has no `{key}`; {nearest(key, known)}")
-        scene = LOAD.loaded(sample) if "img" in keys else sample._with(cameras={})
+        scene = LOAD.loaded(sample) if "img" in keys else sample._with(members={})
         metas = {key: entries[key] for key in self.meta_keys or () if key in entries}
         meta = {**scene.meta, "img_metas": metas}
         if "points" in keys:
@@ -88,7 +88,7 @@ class LoadedSensors(SceneOperator):
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         points, images = "pts_filename" in sample.meta, "img_fields" in sample.meta
         if points != images:
-            return sample._with(cameras={}) if points else sample._with(cloud=None)
+            return sample._with(members={}) if points else sample._with(cloud=None)
         return LOAD.loaded(sample)
 
 

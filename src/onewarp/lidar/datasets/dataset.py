@@ -60,10 +60,10 @@ class SceneDataset(Sequence[Scene]):
             return SceneDataset([self._packed(row) for row in rows], self.classes, self.problems)
         lidar, sweeps, cameras, names, columns, meta = self._record(index)
         paths = [lidar.name] if lidar else [source.path for source, _ in cameras.values()]
-        return Scene.of(
+        return Scene._of(
             cloud=lidar and Cloud.of(lidar),
             sweeps=sweeps,
-            cameras=Cameras(cameras),
+            members=Cameras(cameras),
             calibration={name: projection for name, (_, projection) in cameras.items()},
             columns={**columns, "labels": self._labels(names)},
             classes=tuple(self.classes),

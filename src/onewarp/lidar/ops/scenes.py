@@ -234,7 +234,7 @@ class KeepSensors(SceneOperator):
                 raise TargetError(
                     f"the scene has no camera {name!r}; {nearest(name, sample.cameras)}"
                 )
-            sample = sample._with(cameras={name: sample.cameras[name] for name in self.cameras})
+            sample = sample._with(members={name: sample.cameras[name] for name in self.cameras})
         return sample if self.lidar else sample._with(cloud=None, sweeps=())
 
 

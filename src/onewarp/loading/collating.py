@@ -1,0 +1,155 @@
+"""How planned items become a batch. Each kind of group registers its own way."""
+
+import copy
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from ..errors import DataError
+from ..render import Decoder
+from ..sample import Sample
+from ..sample.group import Group
+from .batch import NEVER_NONE, Batch
+from .filling import Form, Take, draw_images, draw_labels
+from .tensors import tensor_maker
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+G = TypeVar("G", bound=Group)
+
+
+class Collation(NamedTuple):
+    """All that making one batch needs besides its items."""
+
+    indices: Sequence[int]
+    pad: int
+    form: Form
+    take: Take
+    decoder: Decoder
+    at: Callable[[int], None]  # hears which item is in hand, so that a failure can name it
+
+
+@functools.singledispatch
+def collate(first: Any, items: Sequence[Any], how: Collation) -> Any:
+    """Render `items` as a batch, in the way registered for the `first` of them."""
+    raise TypeError(f"a batch is made of samples, or of groups of them; got {first!r:.80}")
+
+
+@collate.register
+def _samples(first: Sample, items: Sequence[Sample], how: Collation) -> Batch:
+    images = draw_images(items, how.form, how.take, how.decoder, how.at)
+    fields = {"images": images, **draw_labels(items, how.form, how.take, how.at)}
+    return Batch(items, fields, how.indices, how.form.layout, how.pad)
+
+
+class GroupBatch(Generic[G]):
+    """B groups of N samples each. `images` is B x N x C x H x W, and `batch[i]` a group.
+
+    Any other field of `Sample` is a list of B lists of N, or None if no sample has it.
+    """
+
+    def __init__(self, groups: Sequence[G], how: Collation) -> None:
+        self.names, self.pad = list(groups[0].members), how.pad
+        self.data: Sequence[G] | None = None
+        for place, group in enumerate(groups):
+            how.at(place)
+            self._check(group, groups[0])
+        self.parts = self._render(groups, how)  # plain batches, which hold all the pixels
+        self._groups = [self._bare(group) for group in groups]
+        self._indices = list(how.indices)
+        self._convert: Callable[[Any], Any] = _unchanged
+        self._read: dict[str, Any] = {}
+
+    @property
+    def samples(self) -> list[G]:
+        """Each group's labels, for code that needs no pixels; `batch[i]` has those too."""
+        parts = [part.samples for part in self.parts]
+        return [self._group(place, parts) for place in range(len(self))]
+
+    def to(self, device: Any) -> Self:
+        """The same batch with PyTorch tensors for arrays. On the CPU they share its memory."""
+        moved = copy.copy(self)
+        moved.data, moved._convert = self.data, tensor_maker(device)
+        moved.parts = [part.to(device) for part in self.parts]
+        moved._read = {name: moved._converted(name, v) for name, v in self._read.items()}
+        return moved
+
+    def draw(self, classes: Sequence[str] | None = None, **options: Any) -> "Image":
+        """A contact sheet of the groups. The options are `contact_sheet`'s."""
+        from ..visualize import contact_sheet
+
+        return contact_sheet(list(self), classes or getattr(self.data, "classes", None), **options)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __iter__(self) -> Iterator[G]:
+        return (self[place] for place in range(len(self)))
+
+    def __getitem__(self, place: int) -> G:
+        """One group, with its images and its way back to the source."""
+        return self._group(range(len(self))[place], self.parts)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._read:
+            self._read[name] = self._converted(name, self._field(name))
+        return self._read[name]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "data": None, "_read": {}}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self)} x {len(self.names)} samples>"
+
+    def _check(self, group: G, first: G) -> None:
+        if type(group) is not type(first):
+            raise TypeError(f"a batch cannot mix {first!r:.80} with {group!r:.80}")
+        if set(group.members) != set(self.names):
+            raise DataError(self._mismatch(group, first))
+
+    def _mismatch(self, group: G, first: G) -> str:
+        return (
+            f"{group!r} has {list(group.members)}, and {first!r} has {self.names}. "
+            "A batch needs the same in each"
+        )
+
+    def _render(self, groups: Sequence[G], how: Collation) -> list[Batch]:
+        count = len(self.names)
+        flat = [group.members[name] for group in groups for name in self.names]
+        if not flat:
+            return []
+        indices = np.repeat(how.indices, count).tolist()
+        each = how._replace(indices=indices, pad=0, at=lambda place: how.at(place // count))
+        return [collate(flat[0], flat, each)]
+
+    def _bare(self, group: G) -> G:
+        """Without its samples, which are kept once, in `parts`."""
+        return group._with(members={})
+
+    def _group(self, place: int, parts: Sequence[Any]) -> G:
+        rows = enumerate(self.names, place * len(self.names))
+        return self._groups[place]._with(members={name: parts[0][row] for row, name in rows})
+
+    def _field(self, name: str) -> Any:
+        if name == "indices":
+            return np.array(self._indices, np.int64)
+        if name in NEVER_NONE:
+            return [getattr(group, name) for group in self._groups]
+        flat, count = getattr(self.parts[0], name) if self.parts else None, len(self.names)
+        if isinstance(flat, list):
+            return [flat[start : start + count] for start in range(0, len(flat), count)]
+        if hasattr(flat, "reshape"):
+            return flat.reshape(len(self), count, *flat.shape[1:])  # type: ignore[union-attr]
+        return flat
+
+    def _converted(self, name: str, value: Any) -> Any:
+        return value if name in NEVER_NONE else self._convert(value)
+
+
+def _unchanged(value: Any) -> Any:
+    return value
