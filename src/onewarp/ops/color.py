@@ -147,7 +147,9 @@ class PhotometricDistort(Operator):
         }
         sample = adjusted(sample, amounts)
         if rng.chance(self.each):
-            sample = sample.recolor(color.channel_order(rng.permutation(3)), clip=False)
+            sample = sample.recolor(
+                color.channel_order(rng.permutation(3), shuffles=True), clip=False
+            )
         return sample
 
 
@@ -211,7 +213,8 @@ class ChannelOrder(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return rgb(sample).recolor(
-            color.channel_order(self.order or rng.permutation(3)), clip=False
+            color.channel_order(self.order or rng.permutation(3), shuffles=not self.order),
+            clip=False,
         )
 
 

@@ -23,6 +23,7 @@ class Linear(NamedTuple):
     """A 3 x 4 matrix, as 12 numbers row by row, that multiplies (R, G, B, 1)."""
 
     matrix: Sequence[float]
+    shuffles: bool = False  # it reorders channels as an augmentation, which no viewer undoes
 
 
 class HSV(NamedTuple):
@@ -111,6 +112,7 @@ def contrast(factor: float, weights: Sequence[float] = LUMA) -> FromMean:
     return FromMean(AboutMean(factor, weights))
 
 
-def channel_order(order: Sequence[int]) -> Linear:
-    """Output channel `i` is input channel `order[i]`."""
-    return Linear([float(column == channel) for channel in order for column in range(4)])
+def channel_order(order: Sequence[int], shuffles: bool = False) -> Linear:
+    """Output channel `i` is input channel `order[i]`. (2, 1, 0) makes the image BGR, unless the
+    step `shuffles` them by chance."""
+    return Linear([float(column == channel) for channel in order for column in range(4)], shuffles)

@@ -11,7 +11,9 @@ from ..geometry import window as windows
 from ..geometry.matrix import IDENTITY, Matrix, is_copy, multiply, translation
 from ..geometry.size import Size
 from ..geometry.window import Bounds, Window
+from .coding import coding_of
 from .color import HSV, AboutMean, Color, FromMean, Gain, Gamma, Linear, Step, Table
+from .fills import Fill, read_share
 from .sources import Blend, Filtered, Flat, Source
 
 # "antialias" is a triangle as wide as the shrink; "antialias-cubic" is Pillow's bicubic; the
@@ -21,8 +23,6 @@ Interpolation = Literal[
 ]
 INTERPOLATIONS: tuple[str, ...] = get_args(Interpolation)
 SMOOTHING = ("antialias", "area", "antialias-cubic")
-
-Fill = float | Sequence[float] | Literal["mean"] | None
 
 UINT8 = np.dtype(np.uint8)
 # Enlarging this much after a shrink is taken for a wish to lose detail.
@@ -97,6 +97,8 @@ class Picture(NamedTuple):
                 layers = self.filter(None).layers
                 break
         opaque = opaque and windows.covers(old, matrix, size)
+        if type(fill) is str:
+            fill = self.in_units(fill)
         if layers and _is_flat(layers[0], fill):  # one fill serves for both
             layers, opaque = layers[1:], False
         moved = [] if opaque or fill is None else [self._fill(fill, size)]
@@ -151,14 +153,23 @@ class Picture(NamedTuple):
                 self.per_channel(shift, "shift")
 
     def overlay(self, others: Sequence["Picture"]) -> "Picture":
-        self._check_alike(others)
-        layers = self.layers + tuple([layer for other in others for layer in other.layers])
-        opaque = self.opaque or any(other.opaque for other in others)
-        return Picture(self.size, layers, self.channels, self.dtype, self.peak, opaque)
+        size, layers, channels, dtype, peak, opaque = self
+        for other in others:
+            if (other.size, other.channels, other.dtype, other.peak) != (
+                size,
+                channels,
+                dtype,
+                peak,
+            ):
+                first, *rest = alike([self, *others])
+                return first.overlay(rest)
+            layers += other.layers
+            opaque |= other.opaque
+        return Picture(size, layers, channels, dtype, peak, opaque)
 
     def blend(self, other: "Picture", weight: float) -> "Picture":
-        self._check_alike([other])
-        return self.showing(Blend((self, other), (1 - weight, weight)))
+        first, second = alike([self, other])
+        return first.showing(Blend((first, second), (1 - weight, weight)))
 
     def filter(
         self,
@@ -177,7 +188,7 @@ class Picture(NamedTuple):
         """Lay a flat rectangle on top."""
         (left, right), (top, bottom) = (sorted(map(float, bounds[at::2])) for at in (0, 1))
         window = windows.move_into(windows.rectangle(left, top, right, bottom), IDENTITY, self.size)
-        patch = self._fill(fill, self.size)._replace(window=window)
+        patch = self._fill(self.in_units(fill), self.size)._replace(window=window)
         return self._replace(layers=(*self.layers, patch)) if window else self
 
     def without_fills(self) -> "Picture":
@@ -187,7 +198,9 @@ class Picture(NamedTuple):
         )
 
     def per_channel(self, values: Any, what: str) -> tuple[float, ...]:
-        """One number for each channel, from a number or a sequence."""
+        """One number for each channel, from a number, a sequence or a share of white."""
+        if type(values) is str:
+            values = self._gray(values)
         if not hasattr(values, "__len__"):
             return (float(values),) * self.channels
         if len(values) not in (1, self.channels):
@@ -197,21 +210,67 @@ class Picture(NamedTuple):
             )
         return tuple(map(float, values)) * (self.channels // len(values))
 
+    def in_units(self, fill: Fill) -> Fill:
+        """A share of white in the picture's units. Where white was never known, only the mean is
+        sure to lie in the picture's range."""
+        if not isinstance(fill, str) or fill == "mean":
+            return fill
+        if self.peak is None and coding_of(self).peak is None:
+            return "mean" if read_share(fill)[0] else 0
+        return self._gray(fill)
+
+    def _gray(self, share: str) -> float | list[float]:
+        part, whole = read_share(share)
+        if self.peak is not None:
+            return part * self.peak / whole
+        coding = coding_of(self)
+        if coding.peak is None:
+            raise TargetError(
+                f"the image has no known range for the fill {share!r}; give the fill as a number, "
+                "or the image its white level, as in Sample(image, peak=255)"
+            )
+        return (coding.encoder(self.channels) @ [*[part / whole] * self.channels, 1.0]).tolist()
+
     def _fill(self, fill: Fill, size: Size) -> Layer:
         if not isinstance(fill, str):
             return Layer(Flat(self.per_channel(fill, "fill")), IDENTITY, windows.frame(size))
-        if fill != "mean":
-            raise ValueError(f'a fill is a number, one number a channel or "mean"; got {fill!r}')
         mean = Color(FromMean(AboutMean(0.0)), self.peak, False, self)
         return self._fill(0, size)._replace(colors=(mean,))
 
-    def _check_alike(self, others: Sequence["Picture"]) -> None:
-        for other in others:
-            if other.size != self.size or other[2:5] != self[2:5]:
-                mine, theirs = (
-                    f"{p.size} x {p.channels} {p.dtype} up to {p.peak}" for p in (self, other)
-                )
-                raise TargetError(f"it cannot mix an image of {mine} with one of {theirs}")
+
+def on_one_scale(pictures: Sequence[Picture]) -> Sequence[Picture]:
+    """In the type and range of the deepest of them, so that none loses a level."""
+    depths = {(picture.dtype, picture.peak) for picture in pictures}
+    if len(depths) == 1:
+        return pictures
+    dtype = np.result_type(*(dtype for dtype, _ in depths))
+    dtype = np.dtype(np.float32) if dtype == np.float64 else dtype
+    if all(peak is None for _, peak in depths):
+        return [picture._replace(dtype=dtype) for picture in pictures]
+    if any(peak is None for _, peak in depths):
+        ranges = " and ".join(
+            sorted(f"{dtype} up to {peak or 'any value'}" for dtype, peak in depths)
+        )
+        raise TargetError(
+            f"it cannot mix images of {ranges}; mix before Normalize, and give a float image "
+            "outside 0..1 its white level, as in Sample(image, peak=255)"
+        )
+    *_, white = max((dtype.kind == "f", dtype.itemsize, peak or 1.0) for dtype, peak in depths)
+    scaled = []
+    for picture in pictures:
+        if picture.peak and picture.peak != white:
+            picture = picture.recolor(Gain(white / picture.peak), clip=False)
+        scaled.append(picture._replace(dtype=dtype, peak=white))
+    return scaled
+
+
+def alike(pictures: Sequence[Picture]) -> Sequence[Picture]:
+    """Ready to be mixed: of one size and number of channels, and on one scale."""
+    shapes = {(*picture.size, picture.channels) for picture in pictures}
+    if len(shapes) > 1:
+        first, second, *_ = (" x ".join(map(str, shape)) for shape in sorted(shapes))
+        raise TargetError(f"it cannot mix an image of {first} with one of {second}")
+    return on_one_scale(pictures)
 
 
 def _is_flat(layer: Layer, fill: Fill) -> bool:

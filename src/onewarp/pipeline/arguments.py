@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Annotated, Any
 
 from ..geometry.size import as_size, check_pixels
+from ..picture.fills import read_share
 
 Check = Callable[[Any], None]
 
@@ -61,14 +62,16 @@ def size(value: Any) -> None:
 
 
 def _fill(value: Any) -> None:
-    if value != "mean":
+    if not isinstance(value, str):
         one_or(None, number(), "one for each channel")(value)
+    elif value != "mean":
+        read_share(value)
 
 
 ABOVE_ZERO = 1e-12
 
 Size = Annotated[int | tuple[int, int], size]
-Fill = Annotated[Any, _fill]  # a number, one for each channel, or "mean"
+Fill = Annotated[Any, _fill]  # a number, one for each channel, "mean", or a share such as "114/255"
 Channels = Annotated[float | Sequence[float], one_or(None, number(), "one for each channel")]
 Fraction = Annotated[float, number(0, 1)]
 Amount = Annotated[float, number(0)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import TargetError
+from ..picture.picture import alike
 from ..render import render
 from .objects import Objects
 from .occlusion import coverage, occlude
@@ -56,14 +57,14 @@ def blended(first: "Sample", second: "Sample", weight: float) -> dict[str, Any]:
 def pasted(first: "Sample", second: "Sample", mask: np.ndarray) -> dict[str, Any]:
     first, second = samples = _comparable([first, second])
     choose, share = functools.partial(_choose, mask), np.count_nonzero(mask) / mask.size
-    first.picture.overlay([second.picture])  # refuses pictures that do not go together
+    below, above = alike([first.picture, second.picture])
     maps = {
         name: map._replace(picture=map.picture.filter(choose, second.maps[name].picture))
         for name, map in first.maps.items()
     }
     parts = [occlude(first.objects, mask, refit=True), occlude(second.objects, ~mask, refit=True)]
     return {
-        "picture": first.picture.filter(choose, second.picture),
+        "picture": below.filter(choose, above),
         "objects": Objects.join(parts),
         "maps": maps,
         **_image_labels(samples, [1 - share, share]),

@@ -72,7 +72,9 @@ class RandomDistort(Operator):
             if not rng.chance(skip):
                 sample = sample.recolor(DISTORTIONS[name](rng.uniform(low, high)), clip=False)
         if self.random_channel and not self.random_apply and rng.chance(0.5):
-            sample = sample.recolor(color.channel_order(rng.permutation(3)), clip=False)
+            sample = sample.recolor(
+                color.channel_order(rng.permutation(3), shuffles=True), clip=False
+            )
         return sample
 
 
