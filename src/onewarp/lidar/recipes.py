@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ..ops.color import Normalize
 from ..ops.padding import PadToMultiple
-from ..pipeline.operator import Operator, Pipeline
+from ..pipeline import Operator, Pipeline
 from .ops.cameras import CameraCrop, CameraJitter, Rescale
 from .ops.grids import DepthMaps, Voxelize
 from .ops.pasting import PasteObjects

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..errors import DataError
 from ..lidar.scene import Scene
-from ..pipeline.rng import make_key
+from ..pipeline import make_key
 from ..render import Decoder
 from .collating import Collation, collate
 from .filling import Buffers, Form, Take

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..pipeline.rng import make_key
+from ..pipeline import make_key
 
 Last = Literal["keep", "drop", "pad", "roll"]
 GROUP = 128  # about as varied as the buffer that Ultralytics draws its mosaics from

@@ -17,9 +17,7 @@ from ..lidar.ops.scenes import (
     SceneOperator,
     ShufflePoints,
 )
-from ..pipeline.foreign import PixelTransform
-from ..pipeline.operator import Operator, Pipeline
-from ..pipeline.rng import Rng
+from ..pipeline import Operator, Pipeline, PixelTransform, Rng
 from .color import (
     ChannelOrder,
     ColorJitter,

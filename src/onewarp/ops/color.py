@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import TargetError
 from ..picture import Picture, color
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
     ABOVE_ZERO,
     Amount,
@@ -21,8 +22,6 @@ from ..pipeline.arguments import (
     one_or,
     pair,
 )
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..sample import Sample
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
+from ..pipeline import Operator, Operators, Rng
 from ..pipeline.arguments import Fraction, drawn, number, several
-from ..pipeline.operator import Operator, Operators
-from ..pipeline.rng import Rng
 from ..sample import Sample
 from ..sample.patches import Window, cut_patch, put_back
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..geometry.size import as_size
 from ..kernels.jit import inline_kernel, kernel
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
     ABOVE_ZERO,
     Count,
@@ -21,8 +22,6 @@ from ..pipeline.arguments import (
     pair,
     several,
 )
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..sample import Sample
 
 Window = tuple[int, int, int, int]

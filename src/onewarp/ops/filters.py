@@ -10,9 +10,8 @@ import simplejpeg
 
 from ..geometry.size import scaled
 from ..picture.color import Gain
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import ABOVE_ZERO, Drawn, DrawnAmount, Range, drawn
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..render.filters.neighbors import convolve, gaussian, median
 from ..sample import Sample
 from .color import white

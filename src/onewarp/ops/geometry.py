@@ -9,6 +9,7 @@ from ..geometry.field import STEEPEST, steepness
 from ..geometry.matrix import multiply, product, rotation, scaling, shearing, translation
 from ..geometry.size import as_size
 from ..geometry.window import frame
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
     Channels,
     Drawn,
@@ -22,8 +23,6 @@ from ..pipeline.arguments import (
     number,
     size,
 )
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..sample import Sample
 
 

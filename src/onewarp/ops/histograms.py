@@ -5,9 +5,8 @@ from functools import partial
 from typing import Annotated
 
 from ..errors import TargetError
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import Range, drawn, number
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..render.filters.histograms import by_histogram, clahe, equalized, stretched
 from ..sample import Sample
 from .color import rgb

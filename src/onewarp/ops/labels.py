@@ -8,9 +8,8 @@ import numpy as np
 
 from ..geometry.boxes import BoxFormat
 from ..kernels.jit import kernel
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import Amount, Count, Fraction, number
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..render import Layout
 from ..sample import Sample
 

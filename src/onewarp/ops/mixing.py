@@ -10,9 +10,8 @@ from ..errors import TargetError
 from ..geometry.matrix import IDENTITY
 from ..geometry.raster import rasterize
 from ..geometry.size import as_size, fitted, scaled
+from ..pipeline import Operator, OptionalOperators, Rng
 from ..pipeline.arguments import Count, DrawnFraction, Fill, Fraction, Positive, Range, Size, drawn
-from ..pipeline.operator import Operator, OptionalOperators
-from ..pipeline.rng import Rng
 from ..sample import Sample
 from .resizing import letterboxed, placed
 

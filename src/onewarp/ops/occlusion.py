@@ -11,6 +11,7 @@ from typing import Annotated
 
 import numpy as np
 
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
     ABOVE_ZERO,
     Channels,
@@ -21,8 +22,6 @@ from ..pipeline.arguments import (
     Range,
     drawn,
 )
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..sample import Sample
 from ..sample.verbs import erase
 

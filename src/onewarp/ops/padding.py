@@ -9,9 +9,8 @@ from typing import Annotated, Any, Literal
 from ..errors import TargetError
 from ..geometry.matrix import multiply, scaling, translation
 from ..geometry.size import MAX_SIDE, as_size
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import Count, DrawnPositive, Fill, Range, Size, drawn, number, one_or
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..sample import Sample
 
 Position = Literal["top-left", "center", "random"]

@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 import numpy as np
 
 from ..geometry.matrix import Matrix, rotation, translation
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import Fill, Range, drawn, number
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..sample import Sample
 from .color import adjusted, white, with_levels
 from .control import InsideBoxes

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from ..geometry.size import as_size, fitted, scaled
+from ..pipeline import Operator, Rng
 from ..pipeline.arguments import DrawnCount, DrawnPositive, Fill, Size, number, several, size
-from ..pipeline.operator import Operator
-from ..pipeline.rng import Rng
 from ..sample import Sample
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ...errors import TargetError
 from ...ops import Operator, Rng
 from ...ops.control import inside
+from ...pipeline import Operators
 from ...pipeline.arguments import Fraction, Positive
-from ...pipeline.operator import Operators
 from ...sample import Sample
 from ..common.geometry import on_canvas
 

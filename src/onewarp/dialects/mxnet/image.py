@@ -11,8 +11,8 @@ import numpy as np
 from ...ops import Rng
 from ...ops.color import rgb
 from ...picture import color
+from ...pipeline import Operators
 from ...pipeline.arguments import Amount, Count, Fraction, number, one_or, several
-from ...pipeline.operator import Operators
 from ...sample import Sample
 from ..common.color import EigenLighting, unclipped, yiq_turn
 from ..common.geometry import OPENCV_FILTERS, Standardize, as_float, stretched

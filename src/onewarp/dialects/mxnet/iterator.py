@@ -12,7 +12,7 @@ import numpy as np
 
 from ...errors import DataError, DataWarning
 from ...ops import Pipeline
-from ...pipeline.rng import make_key
+from ...pipeline import make_key
 from ...render import Decoder, render_into
 from ...render.buffers import Recycler
 from .base import on_arrays

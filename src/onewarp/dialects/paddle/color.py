@@ -11,8 +11,8 @@ import numpy as np
 from ...ops import Operator, Rng
 from ...ops.color import rgb
 from ...picture import color
+from ...pipeline import Operators
 from ...pipeline.arguments import Amount, Fraction, number, several
-from ...pipeline.operator import Operators
 from ...render.filters.neighbors import convolve, gaussian
 from ...sample import Sample
 from ..common.autoaugment import Policy, PolicyAction, run_policy

@@ -10,8 +10,8 @@ import numpy as np
 from ...geometry.matrix import scaling
 from ...geometry.size import as_size, scaled
 from ...ops import Operator, Rng
+from ...pipeline import Operators
 from ...pipeline.arguments import Channels, Size, number, several, size
-from ...pipeline.operator import Operators
 from ...sample import Sample
 from ..common.geometry import OPENCV_FILTERS, as_float, flipped, on_canvas, stretched
 from .arguments import Interp, Switch

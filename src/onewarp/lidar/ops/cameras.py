@@ -9,9 +9,8 @@ from ...geometry.size import as_size, scaled
 from ...ops.color import rgb, white
 from ...ops.geometry import about_centers
 from ...picture import color
+from ...pipeline import Operator, Rng
 from ...pipeline.arguments import Drawn, DrawnFraction, DrawnPositive, Fraction, Range, Size, drawn
-from ...pipeline.operator import Operator
-from ...pipeline.rng import Rng
 from ...sample import Sample
 
 

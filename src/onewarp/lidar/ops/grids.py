@@ -8,8 +8,8 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from ...errors import TargetError
+from ...pipeline import Rng
 from ...pipeline.arguments import ABOVE_ZERO, Count, number, pair, several
-from ...pipeline.rng import Rng
 from ..cloud import Cloud
 from ..kernels import nearest_depths, voxelize
 from ..scene import Scene

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ...errors import TargetError
+from ...pipeline import Rng
 from ...pipeline.arguments import Amount, Count, number
-from ...pipeline.rng import Rng
 from .. import boxes3d
 from ..cloud import Part
 from ..database import Database, open_database

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ...errors import TargetError, nearest
+from ...pipeline import Operator, Rng
 from ...pipeline.arguments import (
     Amount,
     Count,
@@ -18,8 +19,6 @@ from ...pipeline.arguments import (
     one_or,
     several,
 )
-from ...pipeline.operator import Operator
-from ...pipeline.rng import Rng
 from ..boxes3d import wrapped
 from ..cloud import LAG
 from ..kernels import RANGE, VIEW
