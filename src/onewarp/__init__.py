@@ -11,7 +11,8 @@ from .datasets import (
     write_dataset,
 )
 from .dialects import load_config, register, translate
-from .errors import DataError, DataWarning, TargetError
+from .errors import DataError, DataWarning, ReadError, TargetError
+from .io.sources import ByteSource
 from .lidar import boxes3d
 from .lidar.database import build_object_database
 from .lidar.scene import Scene
@@ -26,4 +27,5 @@ __all__ = [
     "dataset_splits", "from_huggingface", "from_rows", "load_config", "read_dataset", "recipes",
     "register", "translate", "write_dataset",
 ]  # fmt: skip
+__all__ += ["ByteSource", "ReadError"]
 __all__ += ops.__all__

@@ -8,6 +8,10 @@ class DataError(ValueError):
     """A file cannot be used. The message names the file, the cause and the remedy."""
 
 
+class ReadError(OSError):
+    """A file's bytes could not be had. It may be sound, so its sample is never skipped."""
+
+
 class TargetError(ValueError):
     """A step cannot serve one of the sample's targets. The message names both."""
 

@@ -13,6 +13,7 @@ import onewarp as ow
 from onewarp.codecs import jpeg
 from onewarp.codecs.headers import read_header
 from onewarp.geometry.matrix import product, rotation, scaling, translation
+from onewarp.io.sources import Memory
 from onewarp.picture import Encoded
 from onewarp.picture.picture import INTERPOLATIONS
 from onewarp.render import Decoder, render
@@ -88,7 +89,7 @@ def test_jpeg_is_libjpegs_bit_for_bit(height, width, gray, options):
     file = encoded(image[..., 0] if gray else image, **options)
     assert np.array_equal(ow.Sample(file).image, simplejpeg.decode_jpeg(file))
     if width >= 16:
-        segments = read_header(file, Encoded(None, (0, 0))).segments
+        segments = read_header(file, Encoded(Memory(file))).segments
         assert jpeg.decode(
             file,
             segments,
@@ -230,7 +231,7 @@ def test_a_restart_interval_of_the_wrong_length_is_an_error(length):
 def test_our_reduced_decode_is_the_mean_of_the_full_one(height, width, reduce, gray, options):
     image, shape = smooth(height, width), (-(-height // reduce), -(-width // reduce))
     file, words = encoded(image[..., 0] if gray else image, **options), np.zeros(shape, np.uint32)
-    segments = read_header(file, Encoded(None, (0, 0))).segments
+    segments = read_header(file, Encoded(Memory(file))).segments
     assert jpeg.decode(file, segments, (height, width), (0, 0, width, height), reduce, words)
     means = np.asarray(Image.open(io.BytesIO(file)).convert("RGBX").reduce(reduce), int)
     error = np.abs(words.view(np.uint8).reshape(means.shape) - means)

@@ -34,7 +34,7 @@ class SamePixels(Decoder):
         from torchvision.io import decode_jpeg
 
         words, matrix = self.decode(need._replace(reduce=1), whole=True)
-        data = need.source.content or Path(need.source.path).read_bytes()
+        data = need.source.file.read()
         image = decode_jpeg(
             torch.frombuffer(bytearray(data), dtype=torch.uint8), "RGB", self.device
         )

@@ -9,6 +9,7 @@ from PIL import Image
 from scenery import blank, smooth
 
 import onewarp as ow
+from onewarp.io.sources import File
 from onewarp.picture import Encoded
 
 CROPS = ow.Pipeline([ow.ScaleJitter(96, (0.1, 2)), ow.RandomCrop(40)])
@@ -62,7 +63,7 @@ def test_a_wrong_declared_size_is_an_error_also_for_a_cached_file(tmp_path, cach
     data = files(tmp_path, 1)
     epoch(data, cache=cache)
     with pytest.raises(ow.DataError, match="its labels are for 128 x 96"):
-        epoch([ow.Sample(Encoded(data[0].path, (96, 128)))], cache=cache)
+        epoch([ow.Sample(Encoded(File(data[0].path), (96, 128)))], cache=cache)
 
 
 def test_the_limit_holds_with_several_writers(tmp_path, cache):

@@ -17,6 +17,7 @@ from ..datasets.writers import WRITERS, write_dataset
 from ..datasets.writers.pictures import image_file
 from ..dialects.config import Views
 from ..errors import DataWarning
+from ..io.sources import Memory
 from ..ops import Pipeline, Tiles
 from ..picture import Encoded, Picture, Pixels
 from ..picture.coding import coding_of
@@ -129,7 +130,7 @@ class Copier:
             for key, map in result.maps.items()
         }
         return Sample._of(
-            Picture(result.size, ()).showing(Encoded(None, result.size, content)),
+            Picture(result.size, ()).showing(Encoded(Memory(content), result.size)),
             result.objects,
             maps=maps,
             meta={**result.meta, "filename": name, "image_id": number + 1},

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import mmap
 import struct
 import warnings
 from collections.abc import Iterator, Sequence
@@ -13,8 +12,10 @@ from PIL import Image
 from ..errors import DataError
 from ..geometry.matrix import IDENTITY, Matrix
 from ..geometry.size import Size, check_pixels
+from ..io.sources import fetch
 from ..picture import Encoded
 
+HEAD = 2**14
 ORIENTATION = 0x0112
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "GIF", "PPM", "AVIF", "JPEG2000")
 _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -50,11 +51,7 @@ class Header(NamedTuple):
 
 
 def read_bytes(source: Encoded) -> bytes:
-    with _reading(source.name):
-        if source.content is not None:
-            return source.content() if callable(source.content) else source.content
-        with open(source.path or "", "rb", buffering=0) as file:
-            return file.read()
+    return fetch(source.file)
 
 
 def read_size(source: Encoded) -> Size:
@@ -64,17 +61,13 @@ def read_size(source: Encoded) -> Size:
 
 def peek(source: Encoded) -> Header:
     """A source's header, from the first pages of its file."""
-    if source.content is not None:
-        return read_header(read_bytes(source), source)
-    with (
-        _reading(source.name),
-        open(source.path or "", "rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
-    ):
-        return read_header(data, source)
+    data = fetch(source.file, 0, HEAD)
+    if len(data) == HEAD and not (data[:2] == b"\xff\xd8" and _jpeg_header(data)):
+        data = fetch(source.file)
+    return read_header(data, source)
 
 
-def read_header(data: bytes | mmap.mmap, source: Encoded) -> Header:
+def read_header(data: bytes, source: Encoded) -> Header:
     header = _jpeg_header(data) if data[:2] == b"\xff\xd8" else None
     if header is None:
         with opened(data, source.name) as image:
@@ -87,12 +80,11 @@ def read_header(data: bytes | mmap.mmap, source: Encoded) -> Header:
 
 
 @contextlib.contextmanager
-def opened(data: bytes | mmap.mmap, name: str) -> Iterator[Image.Image]:
+def opened(data: bytes, name: str) -> Iterator[Image.Image]:
     """A Pillow image whose failures, also while it loads, name the file."""
     with _reading(name), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-        file = io.BytesIO(data) if isinstance(data, bytes) else data
-        yield Image.open(file, formats=FORMATS)  # type: ignore[arg-type]
+        yield Image.open(io.BytesIO(data), formats=FORMATS)
 
 
 @contextlib.contextmanager
@@ -101,8 +93,6 @@ def _reading(name: str) -> Iterator[None]:
         yield
     except DataError:
         raise
-    except FileNotFoundError:
-        raise DataError(f"{name} does not exist; restore it, or check the images folder") from None
     except Image.DecompressionBombError as error:
         raise DataError(f"{name} is past the pixel limit; cut it into tiles ({error})") from None
     except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
@@ -114,7 +104,7 @@ def damaged(name: str, cause: object) -> DataError:
     return DataError(f"{name} cannot be read as an image ({cause}); replace or remove it")
 
 
-def _jpeg_header(data: bytes | mmap.mmap) -> Header | None:
+def _jpeg_header(data: bytes) -> Header | None:
     at, frame, orientation, segments = 2, 0, 0, []
     last = len(data) - 10
     while 0 <= at < last:

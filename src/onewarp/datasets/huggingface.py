@@ -1,12 +1,14 @@
 """A dataset over one of Hugging Face's `datasets`, whose images stay where they are."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..errors import DataError
 from ..geometry.boxes import BoxFormat
 from ..geometry.size import Size
+from ..io.sources import ByteSource, Memory, as_source, fetch, fingerprint
 from ..picture import Encoded
 from .dataset import Dataset
 from .opening import announced
@@ -97,24 +99,26 @@ class _Images(EncodedStore):
         return str(row)
 
     def encoded(self, row: int, size: Size) -> Encoded:
-        return Encoded(None, size, _Content(self.dataset, row))
+        return Encoded(_Cell(self.dataset, row), size)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Content:
-    """Equal for the same row, so that an image that is shown twice is decoded once."""
+class _Cell(ByteSource):
+    """The image of one row: its bytes, or the file that it names."""
 
-    dataset: Any
-    row: int
+    def __init__(self, dataset: Any, row: int) -> None:
+        self.dataset, self.row = dataset, row
+        self.name = f"the image of row {row}"
+        self.key = f"huggingface:{dataset._fingerprint}:{row}"
 
-    def __call__(self) -> bytes:
+    @functools.cached_property
+    def _stored(self) -> ByteSource:
         (stored,) = self.dataset[self.row].values()
         if not stored or not (stored["bytes"] or stored["path"]):
             raise DataError(f"row {self.row} of the dataset has no image; filter it out")
-        if stored["bytes"]:
-            return stored["bytes"]
-        try:
-            with open(stored["path"], "rb") as file:
-                return file.read()
-        except OSError as error:
-            raise DataError(f"the image of row {self.row} cannot be read: {error}") from None
+        return Memory(stored["bytes"]) if stored["bytes"] else as_source(stored["path"])
+
+    def read(self, start: int = 0, stop: int | None = None) -> bytes:
+        return fetch(self._stored, start, stop)
+
+    def version(self) -> object:
+        return fingerprint(self._stored)

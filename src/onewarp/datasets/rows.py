@@ -10,6 +10,7 @@ import numpy as np
 from ..geometry.boxes import BoxFormat, from_format
 from ..geometry.outlines import Outlines
 from ..geometry.size import Size, as_size
+from ..io.sources import ByteSource, absolute, as_source
 from ..picture import Encoded, Picture
 from ..sample.fields import FARTHEST, check_name, make_objects, make_outlines
 from ..sample.images import MAPS, Map, make_map, make_picture
@@ -21,7 +22,7 @@ from .numbering import named, numbered
 from .opening import announced, in_classes
 from .request import Request
 from .shapes import Drawn, MapFiles
-from .stores import Files, Store, measured
+from .stores import Files, Sources, Store, measured
 
 WHOLE = {"image_labels": np.int64, "image_scores": np.float32}
 OTHERS = ("image", "size", "meta", "boxes", "labels", "polygons", "masks", *WHOLE, *MAPS)
@@ -48,7 +49,9 @@ def from_rows(
     images = [row["image"] for row in rows]
     store: Store
     if all(isinstance(image, str | os.PathLike) for image in images):
-        store = Files([os.path.abspath(image) for image in images])
+        store = Files([absolute(image) for image in images])
+    elif all(isinstance(image, str | os.PathLike | ByteSource) for image in images):
+        store = Sources([as_source(image) for image in images])
     else:
         store = Held([make_picture(image, None)[0] for image in images])
     request = Request("the rows", classes=classes, strict=strict, keypoint_pairs=keypoint_pairs)
@@ -186,7 +189,7 @@ def _add_whole(draft: Draft, rests: list[dict[str, Any]]) -> None:
         if name in WHOLE:
             draft.whole[name] = Ragged.of([() if v is None else v for v in values], WHOLE[name])
         elif name in MAPS and all(isinstance(v, str | os.PathLike | None) for v in values):
-            paths = Texts.pack(os.path.abspath(value) if value else "" for value in values)
+            paths = Texts.pack(absolute(value) if value else "" for value in values)
             draft.maps[name] = MapFiles(name, paths, False)
         elif name in MAPS:
             draft.maps[name] = Held(values, name)

@@ -13,6 +13,7 @@ from ..geometry.outlines import Outlines, offsets, orient, without_lines
 from ..geometry.raster import trace
 from ..geometry.rle import trace_runs
 from ..geometry.size import Size
+from ..io.sources import source_at
 from ..picture import Encoded
 from ..render import render
 from ..sample.images import MAPS, Map, make_map
@@ -77,7 +78,7 @@ class MapFiles:
         if not path:
             dtype, fill, _ = MAPS[self.name]
             return make_map(self.name, functools.partial(np.full, size, fill, dtype), size)
-        stored = read_size(Encoded(path, size)) if self.rescale else size
+        stored = read_size(Encoded(source_at(path))) if self.rescale else size
         map = make_map(self.name, path, stored)
         if stored == size:
             return map

@@ -1,6 +1,5 @@
 """Where the images of a table are."""
 
-import functools
 import os
 from collections.abc import Callable
 from typing import Protocol
@@ -10,6 +9,7 @@ import numpy as np
 from ..codecs.headers import read_size
 from ..errors import DataError
 from ..geometry.size import Size
+from ..io.sources import ByteSource, Memory, source_at
 from ..picture import Encoded, Picture
 from .columns import Texts
 
@@ -54,21 +54,21 @@ class Files(EncodedStore):
         return os.path.basename(self.names[row])
 
     def encoded(self, row: int, size: Size) -> Encoded:
-        return Encoded(self.root + self.names[row], size, None, None, self.exif)
+        return Encoded(source_at(self.root + self.names[row]), size, self.exif)
 
 
 class Records(EncodedStore):
-    """Images inside record files. `read(file, offset)` fetches the one in that record."""
+    """Images inside record files. `source(file, offset, ...)` is the one in that record."""
 
     def __init__(
         self,
-        read: Callable[..., bytes],
+        source: Callable[..., ByteSource],
         files: list[str],
-        places: np.ndarray,  # a row an image: which file, the offset, and what else `read` takes
+        places: np.ndarray,  # a row an image: which file, the offset, and what else `source` takes
         names: Texts,
         exif: bool,
     ) -> None:
-        self.read, self.files, self.places = read, files, places
+        self.source, self.files, self.places = source, files, places
         self.names, self.exif = names, exif
 
     def name(self, row: int) -> str:
@@ -76,8 +76,25 @@ class Records(EncodedStore):
 
     def encoded(self, row: int, size: Size) -> Encoded:
         file, *place = self.places[row].tolist()
-        content = functools.partial(self.read, self.files[file], *place)
-        return Encoded(self.files[file], size, content, place[0], self.exif)
+        return Encoded(self.source(self.files[file], *place), size, self.exif)
+
+
+class Sources(EncodedStore):
+    """Sources of a user's own making."""
+
+    def __init__(self, files: list[ByteSource]) -> None:
+        self.files = files
+
+    def name(self, row: int) -> str:
+        file = self.files[row]
+        return str(row) if isinstance(file, Memory) else os.path.basename(file.name)
+
+    def encoded(self, row: int, size: Size) -> Encoded:
+        return Encoded(self.files[row], size)
+
+
+def record_name(path: str, offset: int) -> str:
+    return f"{path} (the record at byte {offset})"
 
 
 def measured(store: Store, row: int) -> Size | DataError:

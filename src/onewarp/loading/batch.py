@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from ..io.sources import File
 from ..picture import Encoded, Picture, Pixels
 from ..picture.coding import coding_of
 from ..render import Layout
@@ -245,7 +246,7 @@ def _bare(sample: Sample) -> Sample:
     """Without what may be large or cannot be pickled: layers, and a source that is not a file."""
     origin = sample._origin
     sources = [layer.source for layer in origin.layers] if origin else []
-    small = all(isinstance(source, Encoded) and source.content is None for source in sources)
+    small = all(isinstance(source, Encoded) and type(source.file) is File for source in sources)
     return sample._with(
         picture=sample.picture._replace(layers=()),
         maps={n: m._replace(picture=m.picture._replace(layers=())) for n, m in sample.maps.items()},

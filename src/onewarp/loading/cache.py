@@ -23,8 +23,8 @@ import numpy as np
 import PIL
 import simplejpeg
 
-from ..codecs.headers import read_bytes
 from ..geometry.matrix import IDENTITY
+from ..io.sources import fingerprint
 from ..render import Decoder
 from ..render.decoder import Decoded
 from ..render.needs import Need
@@ -155,13 +155,7 @@ class Store:
 def _key(need: Need) -> bytes:
     """With the declared size in it, a hit means that the file was once found to have that size."""
     source = need.source
-    content: object = None
-    if source.path and not isinstance(source.content, bytes):
-        with contextlib.suppress(OSError):
-            status = os.stat(source.path)
-            content = source.key, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    content = content or hashlib.sha256(read_bytes(source)).digest()
-    known = content, source.exif, *map(int, source.size), need.reduce, DECODERS
+    known = fingerprint(source.file), source.exif, *map(int, source.size), need.reduce, DECODERS
     return hashlib.blake2b(ascii(known).encode(), digest_size=20).digest()
 
 

@@ -6,31 +6,32 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..geometry.size import Size
+from ..io.sources import ByteSource
 
 if TYPE_CHECKING:
     from .picture import Picture
 
 
 class Encoded(NamedTuple):
-    """An image file, shown as 8-bit RGB. Decoding checks that it has the size given here."""
+    """An image file. Decoding checks that it has the size given here."""
 
-    path: str | None
-    size: Size
-    content: bytes | Callable[[], bytes] | None = None  # None: the whole file at `path`
-    record: int | None = None  # where the image starts, if the file holds many
+    file: ByteSource
+    size: Size = (0, 0)
     exif: bool = True  # whether to turn it upright
     tiled: bool = False  # whether many samples show parts of it, so that it is worth keeping
 
     @property
     def key(self) -> Hashable:
         """Equal for sources that decode to the same pixels."""
-        return (self.path, self.record, self.exif) if self.path else (self.content, self.exif)
+        return self.file.key, self.exif
 
     @property
     def name(self) -> str:
-        if self.record is not None:
-            return f"{self.path} (the record at byte {self.record})"
-        return self.path or "the image given as bytes"
+        return self.file.name
+
+    @property
+    def path(self) -> str | None:
+        return self.file.path
 
 
 class Pixels(NamedTuple):

@@ -1,7 +1,5 @@
 """Decoding files to RGBX words: only the part that is needed, at a reduced scale if that serves."""
 
-import contextlib
-import os
 import threading
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -14,6 +12,7 @@ from ..codecs import jpeg
 from ..codecs.headers import Header, damaged, opened, read_bytes, read_header
 from ..errors import DataError
 from ..geometry.matrix import IDENTITY, Matrix, multiply, scaling
+from ..io.sources import fingerprint
 from ..picture import Encoded
 from .buffers import Recycler
 from .needs import Need
@@ -76,9 +75,7 @@ class Decoder:
 
     def _tiled(self, key: Hashable, need: Need) -> Decoded:
         """Kept for the whole process, since tiles are often read one by one, with no loader."""
-        with contextlib.suppress(OSError):
-            status = os.stat(need.source.path or "")
-            key = key, status.st_mtime_ns, status.st_size
+        key = key, fingerprint(need.source.file)
         with _TILED_LOCK:
             decoded = _TILED[key] = (
                 _TILED.pop(key) if key in _TILED else self.decode(need, whole=True)

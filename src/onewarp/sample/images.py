@@ -12,6 +12,7 @@ from ..codecs.headers import opened, read_bytes, read_size
 from ..errors import DataError
 from ..geometry.matrix import Matrix
 from ..geometry.size import Size, check_pixels
+from ..io.sources import ByteSource, as_source
 from ..picture import Encoded, Filtered, Interpolation, Picture, Pixels
 
 EXACT = 2**24  # whole numbers up to here pass through float32 unchanged
@@ -41,8 +42,8 @@ def make_picture(image: Any, peak: float | None) -> tuple[Picture, bool]:
     """The picture, and whether it came without a channel axis."""
     if isinstance(image, Picture):
         return image, False
-    if isinstance(image, str | os.PathLike | bytes | bytearray | memoryview):
-        unsized = _file(image)
+    if isinstance(image, str | os.PathLike | bytes | bytearray | memoryview | ByteSource):
+        unsized = Encoded(as_source(image))
         image = unsized._replace(size=read_size(unsized))
     if isinstance(image, Encoded):
         return Picture(image.size, ()).showing(image), False
@@ -60,8 +61,8 @@ def make_map(name: str, value: Any, size: Size, fill: float | None = None) -> Ma
     """From an array; or from a file or a function, which are left alone until it is read."""
     dtype, usual_fill, interpolation = MAPS[name]
     fill = usual_fill if fill is None else fill
-    if isinstance(value, str | os.PathLike | bytes):
-        value = functools.partial(_read_map, _file(value), name, size)
+    if isinstance(value, str | os.PathLike | bytes | ByteSource):
+        value = functools.partial(_read_map, Encoded(as_source(value)), name, size)
     if callable(value):
         load: Callable[[], np.ndarray] = value
         kind = np.dtype(dtype)
@@ -80,12 +81,6 @@ def make_map(name: str, value: Any, size: Size, fill: float | None = None) -> Ma
             roomy = np.promote_types(picture.dtype, np.min_scalar_type(int(fill)))
             picture = picture._replace(dtype=roomy)
     return Map(picture, fill, interpolation, flat)
-
-
-def _file(value: Any) -> Encoded:
-    if isinstance(value, str | os.PathLike):
-        return Encoded(os.path.abspath(value), (0, 0))
-    return Encoded(None, (0, 0), bytes(value))
 
 
 def _array_picture(value: Any, name: str) -> tuple[Picture, np.ndarray]:

@@ -10,6 +10,7 @@ from ...codecs.headers import read_bytes, read_header
 from ...errors import DataError
 from ...geometry.boxes import area
 from ...geometry.raster import rasterize
+from ...io.sources import Memory
 from ...picture import Encoded
 from ...render import Decoder, render
 from ...render.decoder import check_size
@@ -61,7 +62,7 @@ def decode(source: Encoded, found: list[Finding]) -> Seen:
         check_size(header, source)
     except DataError as error:
         found.append(about_file("size", error, source.name, source.path))
-    real = source._replace(size=header.upright_size, content=content)
+    real = source._replace(size=header.upright_size, file=Memory(content, source.name))
     words = Decoder().decode(Need(real, 1), whole=True).words
     digest = hashlib.sha256(np.ascontiguousarray(words).data)
     digest.update(str(words.shape).encode())

@@ -8,7 +8,8 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from ...codecs.headers import read_size
-from ...errors import DataError
+from ...errors import DataError, ReadError
+from ...io.sources import ByteSource, Memory, length_of, open_stream, source_at
 from ...picture import Encoded
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
@@ -17,7 +18,7 @@ from ..finding import find_images, likely_folders
 from ..folders import Folder
 from ..numbering import numbered
 from ..request import Request, split_at
-from ..stores import Files, Records, Store
+from ..stores import Files, Records, Store, record_name
 from ..text import MAX_LIST_BYTES, fields, listed_classes, numbers, read_lines
 
 MAGIC = struct.pack("<I", 0xCED7230A)
@@ -101,9 +102,24 @@ def read(
     return draft.finish(request, numbered(draft, request, listed_classes(home)))
 
 
-def read_image(path: str, offset: int) -> bytes:
-    with open(path, "rb") as file:
-        return unpack(_payload(file, offset))[2]
+class RecordImage(ByteSource):
+    """The image in the record at an offset, which may have been cut into parts."""
+
+    def __init__(self, path: str, offset: int) -> None:
+        self.records, self.offset, self.path = source_at(path), offset, path
+        self.name = self.key = record_name(path, offset)
+
+    def read(self, start: int = 0, stop: int | None = None) -> bytes:
+        try:
+            with open_stream(self.records) as file:
+                return unpack(_payload(file, self.offset))[2][start:stop]
+        except DataError:
+            raise
+        except ValueError as error:
+            raise DataError(f"{self.name} has changed since it was opened: {error}") from None
+
+    def version(self) -> object:
+        return self.records.version()
 
 
 def _records(
@@ -112,34 +128,35 @@ def _records(
     given = labels and {entry.key: entry for entry, _ in read_list(os.fspath(labels), request)}
     exif, entries, places, sizes = request.exif is not False, [], [], []
     for key, offset, payload in read_payloads(path, os.fspath(index or "")):
-        source = Encoded(path, (0, 0), None, offset, exif)
+        name = record_name(path, offset)
         try:
             own, label, image = unpack(payload)
             key = own if key is None else key
             if isinstance(given, dict) and key not in given:
                 raise ValueError(f"{labels} has no labels for its key {key}")
-            entry = given[key] if isinstance(given, dict) else parse_entry(key, source.name, label)
-            sizes.append(read_size(source._replace(content=image)))
+            entry = given[key] if isinstance(given, dict) else parse_entry(key, name, label)
+            sizes.append(read_size(Encoded(Memory(image, name), exif=exif)))
         except ValueError as error:
             request.report("file", path, f"the record at byte {offset}", str(error))
             continue
         entries.append(entry)
         places.append((0, offset))
     names = Texts.pack(str(entry.key) for entry in entries)
-    store = Records(read_image, [path], np.array(places, np.int64).reshape(-1, 2), names, exif)
+    store = Records(RecordImage, [path], np.array(places, np.int64).reshape(-1, 2), names, exif)
     return entries, store, np.array(sizes, np.int64).reshape(-1, 2)
 
 
 def read_payloads(path: str, index: str) -> Iterator[tuple[int | None, int, bytes]]:
     """Each record's key in the index, offset and payload."""
-    offset = 0
+    offset, source = 0, source_at(path)
+    length = length_of(source)
     try:
-        with open(path, "rb") as file:
+        with open_stream(source) as file:
             for key, offset in _index(index) if index else ():
                 yield key, offset, _payload(file, offset)
-            while not index and (offset := file.tell()) < os.fstat(file.fileno()).st_size:
+            while not index and (offset := file.tell()) < length:
                 yield None, offset, _payload(file, offset)
-    except DataError:
+    except (DataError, ReadError):
         raise
     except (OSError, ValueError) as error:
         remedy = f"copy or pack it again, and check that {index or 'its .idx'} belongs to it"
@@ -169,9 +186,8 @@ def _payload(file: IO[bytes], offset: int) -> bytes:
             raise ValueError("no record starts or goes on there")
         if len(payload) + length > MAX_RECORD:
             raise ValueError(f"it is past the limit of {MAX_RECORD:,} bytes")
-        if file.tell() + length > os.fstat(file.fileno()).st_size:
+        if len(part := file.read(length)) < length:
             raise ValueError("the file ends inside it")
-        part = file.read(length)
         file.seek(-length % 4, os.SEEK_CUR)
         if flag in (0, 3):
             return bytes(payload) + part

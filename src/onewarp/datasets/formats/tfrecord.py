@@ -11,13 +11,14 @@ import numpy as np
 
 from ...codecs.headers import read_size
 from ...errors import DataError, DataWarning
+from ...io.sources import Memory
 from ...picture import Encoded
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft
 from ..problems import shown
 from ..request import Request, split_at
-from ..stores import Records
+from ..stores import Records, record_name
 from ..text import MAX_CLASSES
 from .label_map import LabelMap, read_label_map
 from .tfrecord_fields import PLAIN, Later, check_masks, numbers, object_columns, texts
@@ -26,8 +27,8 @@ from .tfrecord_files import (
     example_class,
     is_tfrecord,
     parse_example,
+    payload_span,
     plain_copy,
-    read_span,
     records,
 )
 
@@ -76,7 +77,9 @@ def read(
     names = names or _implied(found, paths[0], request)
     places = np.array([record.place for record in found], np.int64).reshape(-1, 4)
     titles = Texts.pack(record.rest["filename"] or f"{n}" for n, record in enumerate(found))
-    store = Records(functools.partial(read_span, copies), paths, places, titles, bool(request.exif))
+    store = Records(
+        functools.partial(payload_span, copies), paths, places, titles, bool(request.exif)
+    )
     counts = [len(record.classes) for record in found]
     owners = np.repeat(np.arange(len(found)), counts)
     ranks = np.arange(len(owners)) - np.repeat(np.cumsum([0, *counts])[:-1], counts)
@@ -156,7 +159,7 @@ def _record(payload: bytes, path: str, number: int, offset: int, request: Reques
     if not isinstance(example.get("encoded"), list):
         raise ValueError("it has no image/encoded")
     image = example["encoded"][0]
-    size = read_size(Encoded(path, (0, 0), image, offset, bool(request.exif)))
+    size = read_size(Encoded(Memory(image, record_name(path, offset)), exif=bool(request.exif)))
     columns = object_columns(example)
     count, tags = len(columns["boxes"]), _classes(example, "class")
     if len(classes := _classes(example, "object/class")) != count:

@@ -11,6 +11,7 @@ from ...errors import DataError
 from ...geometry.outlines import Outlines
 from ...geometry.raster import trace
 from ...geometry.size import Size, check_pixels
+from ...io.sources import fetch
 from ...picture import Filtered, Picture
 from ...sample.images import MAPS, Map
 from ..stores import Records
@@ -101,11 +102,10 @@ class Later:
 
     def example(self, row: int) -> dict[str, Any]:
         file, offset = self.images.places[row, :2].tolist()
+        payload = self.images.source(self.images.files[file], offset, 0, self.lengths.item(row))
         try:
-            return parse_example(
-                self.images.read(self.images.files[file], offset, 0, self.lengths[row])
-            )
-        except (OSError, ValueError) as error:
+            return parse_example(fetch(payload))
+        except ValueError as error:
             raise DataError(f"{self._name(row)} has changed since it was opened: {error}") from None
 
     def masks(self, row: int, keys: np.ndarray, size: Size) -> Outlines:

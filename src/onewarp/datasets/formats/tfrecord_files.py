@@ -12,7 +12,9 @@ from typing import IO, Any
 import numpy as np
 
 from ...errors import DataError
+from ...io.sources import ByteSource, File, Span, source_at
 from ...kernels.jit import kernel
+from ..stores import record_name
 
 MAX_RECORD = 2**28
 HEAD, TAIL = 12, 4  # bytes before and after a payload
@@ -80,14 +82,26 @@ def records(file: IO[bytes], path: str) -> Iterator[tuple[int, bytes, bytes, byt
         ) from None
 
 
-def read_span(copies: dict[str, str], path: str, offset: int, start: int, length: int) -> bytes:
+def payload_span(copies: dict[str, str], path: str, offset: int, start: int, length: int) -> Span:
     """Part of the payload of the record at `offset`."""
-    copy = copies.get(path, path)
-    if copy != path and not os.path.exists(copy):  # on another machine, or in a later run
-        copy = plain_copy(path)
-    with open(copy, "rb", buffering=0) as file:
-        file.seek(offset + HEAD + start)
-        return file.read(length)
+    whole = _Plain(path, copies[path]) if path in copies else source_at(path)
+    return Span(whole, offset + HEAD + start, length, record_name(path, offset))
+
+
+class _Plain(ByteSource):
+    """What a compressed file holds, read from its plain copy."""
+
+    def __init__(self, path: str, copy: str) -> None:
+        self.packed, self.copy = source_at(path), copy
+        self.name = self.key = self.path = path
+
+    def read(self, start: int = 0, stop: int | None = None) -> bytes:
+        if not os.path.exists(self.copy):  # on another machine, or in a later run
+            self.copy = plain_copy(self.name)
+        return File(self.copy).read(start, stop)
+
+    def version(self) -> object:
+        return self.packed.version()
 
 
 @functools.cache

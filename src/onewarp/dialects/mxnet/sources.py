@@ -22,12 +22,9 @@ class Item(NamedTuple):
     offset: int | None = None
 
     def sample(self) -> Sample:
-        try:
-            whole = self.offset is None
-            image = self.path if whole else recordio.read_image(self.path, self.offset or 0)
-        except (OSError, ValueError) as error:
-            raise DataError(f"its record cannot be read: {error}") from None
-        return from_table(image, self.table)
+        if self.offset is None:
+            return from_table(self.path, self.table)
+        return from_table(recordio.RecordImage(self.path, self.offset), self.table)
 
 
 def read_items(

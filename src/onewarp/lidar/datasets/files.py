@@ -1,6 +1,5 @@
 """Where a dataset's sensor files lie: below a folder, or inside a tar, which is read in place."""
 
-import functools
 import os
 import posixpath
 import tarfile
@@ -8,6 +7,8 @@ import tarfile
 from ...datasets.problems import shown
 from ...errors import DataError
 from ...geometry.size import Size
+from ...io import sources
+from ...io.sources import source_at
 from ...picture import Encoded
 from ..scans import PointFile
 
@@ -48,7 +49,7 @@ class Files:
 
     def image(self, name: str, size: Size = (0, 0), usual: str = "") -> Encoded:
         # A calibration is for the pixels as the sensor stored them.
-        return Encoded(self.find(name, usual), size, exif=False)
+        return Encoded(source_at(self.find(name, usual)), size, exif=False)
 
 
 class Archived(Files):
@@ -79,8 +80,10 @@ class Archived(Files):
 
     def image(self, name: str, size: Size = (0, 0), usual: str = "") -> Encoded:
         source = super().image(name, size, usual)
-        span = self.members.get(source.path or "")
-        return source._replace(content=span and functools.partial(read_span, self.tar, span))
+        if (span := self.members.get(source.name)) is None:
+            return source
+        member = sources.Span(source_at(self.tar), *span, source.name, source.path)
+        return source._replace(file=member)
 
 
 def read_span(path: str, span: Span) -> bytes:

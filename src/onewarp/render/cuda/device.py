@@ -29,7 +29,7 @@ def decode(packet: Packet, device: torch.device, kept: Kept) -> list[torch.Tenso
     images = [kept[file.key] if file.key in kept else next(fresh) for file in packet.files]
     room = MOST_DECODED_BYTES - sum(image.numel() for image in kept.values())
     for file, image in zip(missing, decoded, strict=True):
-        if file.key is not None and (room := room - image.numel()) >= 0:
+        if (room := room - image.numel()) >= 0:
             kept[file.key] = image
     return images
 

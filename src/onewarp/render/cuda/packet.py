@@ -21,12 +21,13 @@ makes a shift of the mean.
 import math
 import struct
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...geometry.size import Size
+from ...io.sources import fingerprint
 from ...picture import Encoded
 from ..program import TABLE
 
@@ -50,7 +51,7 @@ class Surface(NamedTuple):
 
 class File(NamedTuple):
     name: str
-    key: Hashable | None  # the same in another batch; None for an image given as bytes
+    key: bytes  # the same in another batch, until the file is edited
     size: Size  # as stored
     start: int
     stop: int
@@ -156,7 +157,7 @@ class Packer:
         for source, size, content in self._files:
             start, stop = stop, stop + len(content)
             data[start:stop] = np.frombuffer(content, np.uint8)
-            files.append(File(source.name, source.key if source.path else None, size, start, stop))
+            files.append(File(source.name, fingerprint(source.file), size, start, stop))
         surfaces = np.array(self.surfaces, np.int64)
         return Packet(data, table, files, surfaces, stages, self._scratch, shape, dtype)
 
