@@ -8,8 +8,9 @@ from typing import Annotated
 
 import numpy as np
 
+from ..geometry import search
+from ..geometry.search import Acceptance, Proposal, Rect, Search
 from ..geometry.size import as_size
-from ..kernels.jit import inline_kernel, kernel
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
     ABOVE_ZERO,
@@ -24,7 +25,6 @@ from ..pipeline.arguments import (
 )
 from ..sample import Sample
 
-Window = tuple[int, int, int, int]
 Shares = Annotated[tuple[float, float], pair(ABOVE_ZERO, 1)]
 Aspects = Annotated[tuple[float, float], pair(ABOVE_ZERO)]
 
@@ -154,12 +154,15 @@ class IoUCrop(Operator):
     tries: Count = 40
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        for _ in range(50 if len(sample.objects.boxes) else 0):
+        if not len(sample.objects.boxes):
+            return sample
+        for _ in range(50):
             threshold = rng.choice(self.thresholds)
             if threshold == 1:
                 break
-            if window := _search(self, sample, threshold, False, rng):
-                return sample.select(functools.partial(centered_in, window)).crop(window)
+            acceptance = Acceptance(_reaching(threshold), boxes=search.ANY_CENTERED)
+            if window := _searched(self, sample, acceptance, rng):
+                return sample.select(functools.partial(_centered_in, window)).crop(window)
         return sample
 
 
@@ -176,7 +179,9 @@ class CoverageCrop(Operator):
     tries: Count = 100
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        window = _search(self, sample, self.coverage, True, rng)
+        window = _searched(
+            self, sample, Acceptance(_reaching(self.coverage), by_coverage=True), rng
+        )
         return sample.crop(window) if window else sample
 
 
@@ -199,70 +204,32 @@ class KeepObjectsCrop(Operator):
         )
 
 
-def anywhere(sample: Sample, height: int, width: int, rng: Rng) -> Window:
+def anywhere(sample: Sample, height: int, width: int, rng: Rng) -> Rect:
     left = rng.integers(max(sample.size[1] - width, 0) + 1)
     top = rng.integers(max(sample.size[0] - height, 0) + 1)
     return left, top, left + width, top + height
 
 
-def with_sides(sample: Sample, low: int, high: int, rng: Rng) -> Window:
+def with_sides(sample: Sample, low: int, high: int, rng: Rng) -> Rect:
     """Anywhere, with each side drawn from `low` to `high` but no longer than the image's."""
     height, width = (rng.draw_whole((min(low, side), min(high, side))) for side in sample.size)
     return anywhere(sample, height, width, rng)
 
 
-def centered_in(window: Window, sample: Sample) -> np.ndarray:
-    return _centered(sample.objects.boxes, *window)
+def _centered_in(window: Rect, sample: Sample) -> np.ndarray:
+    return search.centered(sample.objects.boxes, window, False)
 
 
-def _search(
-    op: IoUCrop | CoverageCrop, sample: Sample, threshold: float, by_coverage: bool, rng: Rng
-) -> Window | None:
-    limits = np.array((*sample.size, *op.scale, *op.aspect, threshold), np.float64)
-    window = _try_windows(
-        sample.objects.boxes, limits, by_coverage, op.tries, np.uint64(rng.bits())
+def _reaching(threshold: float) -> float:
+    """The bound for an overlap: some at least, and none of `threshold` lost to rounding."""
+    return max(threshold * (1 - 1e-6), ABOVE_ZERO)
+
+
+def _searched(
+    op: IoUCrop | CoverageCrop, sample: Sample, acceptance: Acceptance, rng: Rng
+) -> Rect | None:
+    proposal = Proposal(search.SIDES, op.scale, op.aspect)
+    window = Search(sample.objects.boxes, sample.size, rng.bits()).first(
+        proposal, acceptance, op.tries
     )
-    return rng.note(window) if window[2] else None
-
-
-@inline_kernel
-def _is_centered(box: np.ndarray, left: int, top: int, right: int, bottom: int) -> bool:
-    return left < (box[0] + box[2]) / 2 < right and top < (box[1] + box[3]) / 2 < bottom
-
-
-@kernel
-def _centered(boxes: np.ndarray, left: int, top: int, right: int, bottom: int) -> np.ndarray:
-    inside = np.empty(len(boxes), np.bool_)
-    for n in range(len(boxes)):
-        inside[n] = _is_centered(boxes[n], left, top, right, bottom)
-    return inside
-
-
-@kernel
-def _try_windows(
-    boxes: np.ndarray, limits: np.ndarray, by_coverage: bool, tries: int, state: np.uint64
-) -> Window:
-    """A kernel, since the hard thresholds take hundreds of tries a sample."""
-    full_height, full_width, least, most, narrowest, widest, threshold = limits
-    draws = np.empty(4)
-    for _ in range(tries):
-        for i in range(4):
-            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            draws[i] = (state >> np.uint64(11)) * 2.0**-53
-        width = int(full_width * (least + (most - least) * draws[0]))
-        height = int(full_height * (least + (most - least) * draws[1]))
-        if width < 1 or height < 1 or not narrowest <= width / height <= widest:
-            continue
-        left, top = (
-            int((full_width - width + 1) * draws[2]),
-            int((full_height - height + 1) * draws[3]),
-        )
-        right, bottom = left + width, top + height
-        for n in range(len(boxes)):
-            x1, y1, x2, y2 = boxes[n]
-            shared = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0)
-            whole = (x2 - x1) * (y2 - y1) + (0 if by_coverage else width * height - shared)
-            inside = _is_centered(boxes[n], left, top, right, bottom)
-            if shared > 0 and shared >= threshold * whole * (1 - 1e-6) and (by_coverage or inside):
-                return left, top, right, bottom
-    return 0, 0, 0, 0
+    return rng.note(window) if window else None

@@ -9,12 +9,12 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ...kernels.jit import kernel
+from ...geometry.overlap import coverage
+from ...geometry.search import AREA, EVERY_TOUCHED, Acceptance, Proposal, Rect, Search, just_over
 from ...ops import Operator, Rng
 from ...pipeline.arguments import Channels, Fraction, number, one_or
 from ...sample import Sample
 from ..common.geometry import on_canvas
-from ..common.windows import Window, candidate_windows, coverage
 from .base import _DetectionAugmenter, _ImageAugmenter, as_operator, container_dump
 
 Span = Annotated[Any, one_or(2, number(), "a range (low, high)")]
@@ -120,14 +120,17 @@ class DetRandomCropAug(_Ranged):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         if not self.enabled or not len(sample.objects.boxes):
             return sample
-        area, aspect = self.area_range, self.aspect_ratio_range
-        windows = candidate_windows(sample, area, aspect, self.max_attempts, rng, inclusive=True)
-        limits = float(self.min_object_covered), max(float(self.min_eject_coverage), 0.0)
-        place = _first_accepted(sample.objects.boxes, windows, *limits)
-        if place < 0:
+        least, kept = just_over(self.min_object_covered), just_over(max(self.min_eject_coverage, 0))
+        window = Search(sample.objects.boxes, sample.size, rng.bits()).first(
+            Proposal(AREA, self.area_range, self.aspect_ratio_range),
+            Acceptance(least, by_coverage=True, boxes=EVERY_TOUCHED, needs_share=kept),
+            self.max_attempts,
+        )
+        if window is None:
             return sample
-        window = rng.note(tuple(windows[place].tolist()))
-        return sample.select(partial(_retained, window, limits[1])).crop(window, boxes="enclose")
+        return sample.select(partial(_retained, rng.note(window), kept)).crop(
+            window, boxes="enclose"
+        )
 
 
 @dataclass(frozen=True)
@@ -141,9 +144,11 @@ class DetRandomPadAug(_Ranged):
     least_area = 1
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
+        if not self.enabled:
+            return sample
         height, width = sample.size
         areas = [max(share, 0) * height * width for share in self.area_range]
-        for _ in range(self.max_attempts if self.enabled else 0):
+        for _ in range(self.max_attempts):
             ratio = rng.uniform(*self.aspect_ratio_range)
             low, high = (round(math.sqrt(area / ratio)) for area in areas)
             if round(low * ratio) < width:
@@ -162,20 +167,5 @@ class DetRandomPadAug(_Ranged):
         return values
 
 
-def _retained(window: Window, least: float, sample: Sample) -> np.ndarray:
-    return coverage(sample.objects.boxes, np.array(window)) > least
-
-
-@kernel
-def _first_accepted(boxes: np.ndarray, windows: np.ndarray, least: float, eject: float) -> int:
-    for place in range(len(windows)):
-        window = windows[place]
-        shares, lowest, kept = coverage(boxes, window), math.inf, False
-        for n in range(len(boxes)):
-            kept |= shares[n] > eject
-            if shares[n] > 0 and (boxes[n, 2] - boxes[n, 0]) * (boxes[n, 3] - boxes[n, 1]) > 2:
-                lowest = min(lowest, shares[n])
-        area = (window[2] - window[0]) * (window[3] - window[1])
-        if kept and least < lowest < math.inf and area >= 2:
-            return place
-    return -1
+def _retained(window: Rect, least: float, sample: Sample) -> np.ndarray:
+    return coverage(sample.objects.boxes, window) >= least

@@ -1,5 +1,6 @@
 """Paddle's crops."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +9,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ...geometry import boxes as upright
+from ...geometry import search
+from ...geometry.overlap import coverage
+from ...geometry.search import Acceptance, Proposal, Rect, Search
 from ...geometry.size import as_size, scaled
 from ...ops import Operator, Rng
 from ...ops.crops import with_sides
@@ -24,7 +28,6 @@ from ...pipeline.arguments import (
 from ...pipeline.arguments import size as _size
 from ...sample import Sample
 from ..common.geometry import stretched
-from . import searches
 from .arguments import Interp, PositiveSpan, Sizes, Switch, Thresholds
 from .resizing import resize, stretch
 from .state import reframed, zero_filled
@@ -63,9 +66,12 @@ class RandomCrop(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         if not rng.chance(self.prob):
             return sample
-        how = searches.BY_ASPECT if self.aspect_ratio else searches.BY_SIDES
-        sides = *self.scaling, *(self.aspect_ratio or (0, 0))
-        return _searched(self, sample, how, sides, self.allow_no_crop, rng)
+        if self.aspect_ratio:
+            proposal = Proposal(search.SCALE, self.scaling, self.aspect_ratio, far_edges=False)
+        else:
+            proposal = Proposal(search.SIDES_HEIGHT_FIRST, self.scaling, (0.5, 2), far_edges=False)
+        thresholds = [*self.thresholds, None] if self.allow_no_crop else self.thresholds
+        return _searched(self, sample, proposal, thresholds, rng)
 
 
 @dataclass(frozen=True)
@@ -90,8 +96,8 @@ class RandomResizeCrop(Operator):
             return sample
         choose = min if self.mode == "long" else max
         sample = resize(sample, rng.choice(self.resizes), self.keep_ratio, self.interp, choose)
-        sides = *sorted(as_size(rng.choice(self.cropsizes))), 0, 0
-        return _searched(self, sample, searches.IN_PIXELS, sides, False, rng)
+        proposal = Proposal(search.PIXELS, sorted(as_size(rng.choice(self.cropsizes))))
+        return _searched(self, sample, proposal, self.thresholds, rng)
 
 
 @dataclass(frozen=True)
@@ -143,8 +149,8 @@ class CropWithSampling(Operator):
     avoid_no_bbox: Switch = True
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        rows = [(*row, 0, 0) for row in self.batch_sampler]
-        for window in _windows(sample, rows, searches.OBLONG, self.satisfy_all, rng):
+        proposal = Proposal(search.CAFFE)
+        for window in _windows(sample, self.batch_sampler, proposal, self.satisfy_all, rng):
             kept = sample.select(partial(_survivors, window, 0))
             if len(kept.objects.boxes) or not self.avoid_no_bbox:
                 return _cropped(kept, rng.note(window))
@@ -177,9 +183,12 @@ class CropWithDataAchorSampling(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         square, side = rng.chance(self.sampling_prob), self.target_size or 1
-        rows = self.batch_sampler if square else self.anchor_sampler or ()
-        how = searches.SQUARE if square else searches.ANCHORED
-        for window in _windows(sample, rows, how, False, rng, side, self.das_anchor_scales):
+        if square:
+            rows, proposal = self.batch_sampler, Proposal(search.CAFFE_SQUARE)
+        else:
+            rows = self.anchor_sampler or ()
+            proposal = Proposal(search.ANCHORED, anchors=self.das_anchor_scales, target=side)
+        for window in _windows(sample, rows, proposal, False, rng):
             kept = sample.select(partial(_survivors, window, (self.min_size / side) ** 2))
             if len(kept.objects.boxes) or not self.avoid_no_bbox:
                 kept = zero_filled(kept).crop(rng.note(window), boxes="enclose")
@@ -194,19 +203,23 @@ def _cropped(sample: Sample, window: Sequence[int]) -> Sample:
 def _searched(
     op: RandomCrop | RandomResizeCrop,
     sample: Sample,
-    how: int,
-    sides: Sequence[float],
-    may_stop: bool,
+    proposal: Proposal,
+    thresholds: Sequence[float | None],
     rng: Rng,
 ) -> Sample:
+    """A threshold of None ends the search, with no crop."""
     boxes = sample.objects.boxes
-    rules = how, op.num_attempts, bool(op.cover_all_box), op.ioumode == "iof"
-    for threshold in rng.permutation([*op.thresholds, *[None] * may_stop]) if len(boxes) else ():
+    if not len(boxes):
+        return sample
+    which = search.EVERY if op.cover_all_box else search.ANY
+    for threshold in rng.permutation(thresholds):
         if threshold is None:
             break
-        limits = np.array((*sample.size, *sides, threshold), np.float64)
-        window = searches.search(boxes, limits, *rules, np.uint64(rng.bits()))
-        if window[2]:
+        acceptance = Acceptance(
+            threshold, by_coverage=op.ioumode == "iof", boxes=which, needs_center=True
+        )
+        window = Search(boxes, sample.size, rng.bits()).first(proposal, acceptance, op.num_attempts)
+        if window:
             cropped = _cropped(sample.select(partial(_centered_in, rng.note(window))), window)
             if op.is_mask_crop and "outlined" in cropped.objects.columns:
                 cropped = cropped.select(_outline_left)
@@ -215,35 +228,46 @@ def _searched(
 
 
 def _windows(
-    sample: Sample,
-    rows: Sequence[Sequence[float]],
-    how: int,
+    sample: Sample, rows: Sequence[Sequence[float]], proposal: Proposal, every_box: bool, rng: Rng
+) -> list[Rect]:
+    """The windows that the rows of a sampler accept and that hold a pixel, in random order."""
+    searching, found = Search(sample.objects.boxes, sample.size, rng.bits()), []
+    for quota, tries, least, most, narrowest, widest, *bounds in rows:
+        own = proposal._replace(scale=(least, most), aspect=(narrowest, widest))
+        found += searching.several(
+            own, _bounded(*bounds, every_box=every_box), int(tries), int(quota)
+        )
+    return rng.permutation([(x1, y1, x2, y2) for x1, y1, x2, y2 in found if x1 < x2 and y1 < y2])
+
+
+def _bounded(
+    least_iou: float,
+    most_iou: float,
+    least_coverage: float = 0,
+    most_coverage: float = 0,
+    *,
     every_box: bool,
-    rng: Rng,
-    target: int = 0,
-    scales: Sequence[float] = (),
-) -> list[list[int]]:
-    """The accepted windows that hold a pixel, in random order."""
-    found = searches.sample_windows(
-        sample.objects.boxes,
-        np.array(rows, np.float64).reshape(-1, 10),
-        np.array((*sample.size, target), np.float64),
-        np.array(scales, np.float64),
-        how,
-        bool(every_box),
-        np.uint64(rng.bits()),
-    )
-    return rng.permutation([w for w in found.tolist() if w[0] < w[2] and w[1] < w[3]])
+) -> Acceptance:
+    """A bound of 0 is none. Those on coverage count only if IoU has none."""
+    which = search.EVERY if every_box else search.ANY
+    if least_iou or most_iou:
+        return Acceptance(least_iou, most_iou or math.inf, boxes=which)
+    if least_coverage or most_coverage:
+        return Acceptance(least_coverage, most_coverage or math.inf, by_coverage=True, boxes=which)
+    return Acceptance(0, boxes=search.EVERY)
 
 
-def _centered_in(window: Sequence[int], sample: Sample) -> np.ndarray:
-    return searches.centered(sample.objects.boxes, *window)
+def _centered_in(window: Rect, sample: Sample) -> np.ndarray:
+    return search.centered(sample.objects.boxes, window, True)
 
 
 def _survivors(window: Sequence[int], least_share: float, sample: Sample) -> np.ndarray:
     """The boxes centred in a window, edges included, that fill a share of it."""
     boxes, frame = sample.objects.boxes, np.array([window], np.float64)
-    centers, inside = (boxes[:, :2] + boxes[:, 2:]) / 2, upright.overlap(boxes, frame)[:, 0]
+    centers, inside = (
+        (boxes[:, :2] + boxes[:, 2:]) / 2,
+        coverage(boxes, window) * upright.area(boxes),
+    )
     centered = ((centers >= frame[:, :2]) & (centers <= frame[:, 2:])).all(1)
     return centered & (inside > 0) & (inside >= least_share * upright.area(frame))
 

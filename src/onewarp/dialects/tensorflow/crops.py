@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from ...kernels.jit import kernel
+from ...geometry.overlap import coverage
+from ...geometry.search import AREA, Acceptance, Proposal, Rect, Search
 from ...ops import Operator, Rng
 from ...ops.crops import Aspects, Shares
 from ...pipeline.arguments import Count, Fraction, Positive
 from ...sample import Sample
-from ..common.windows import Window, candidate_windows, coverage
 from .draws import below, trunc
 from .geometry import Method, rescaled_by
 from .padding import Color, Pixels, Ratios, padded
@@ -18,7 +18,7 @@ from .padding import Color, Pixels, Ratios, padded
 TRIES = 100
 
 
-def cropped(sample: Sample, window: Window, threshold: float = 0.0, clip: bool = True) -> Sample:
+def cropped(sample: Sample, window: Rect, threshold: float = 0.0, clip: bool = True) -> Sample:
     kept = sample.select(partial(_covered, window, threshold))
     result = kept.crop(window, boxes="enclose" if clip else "free")
     return result.through(_compacted) if clip and "densepose" in result.objects.columns else result
@@ -45,10 +45,10 @@ class RandomCropImage(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         if rng.chance(self.random_coef):
             return sample
-        area, aspect = self.area_range, self.aspect_ratio_range
-        windows = candidate_windows(sample, area, aspect, TRIES, rng, inclusive=False)
-        least = float(self.min_object_covered)
-        window = _first_covering(sample.objects.boxes, windows, least, *sample.size)
+        proposal = Proposal(AREA, self.area_range, self.aspect_ratio_range, far_edges=False)
+        acceptance = Acceptance(self.min_object_covered, by_coverage=True)
+        search = Search(_in_whole_pixels(sample), sample.size, rng.bits())
+        window = search.first(proposal, acceptance, TRIES) or (0, 0, *sample.size[::-1])
         return cropped(sample, rng.note(window), self.overlap_thresh, self.clip_boxes)
 
 
@@ -130,8 +130,8 @@ class RandomScaleCropAndPadToSquare(Operator):
         return cropped(sample, (left, top, left + square, top + square))
 
 
-def _covered(window: Window, threshold: float, sample: Sample) -> np.ndarray:
-    shares = coverage(sample.objects.boxes, np.array(window))
+def _covered(window: Rect, threshold: float, sample: Sample) -> np.ndarray:
+    shares = coverage(sample.objects.boxes, window)
     return shares >= threshold if threshold else shares > 0
 
 
@@ -139,20 +139,10 @@ def _compacted(sample: Sample) -> Sample:
     return sample.replace(densepose=compact(sample.objects.columns["densepose"]))
 
 
-@kernel
-def _first_covering(
-    boxes: np.ndarray, windows: np.ndarray, least: float, height: int, width: int
-) -> Window:
-    """Boxes count in whole pixels of the image. Without any, the image is the one box."""
-    whole, count = np.zeros((len(boxes) + 1, 4), np.float32), 0
-    for n in range(len(boxes)):
-        for i in range(4):
-            whole[count, i] = int(min(max(boxes[n, i], 0), height if i % 2 else width))
-        count += whole[count, 2] > whole[count, 0] and whole[count, 3] > whole[count, 1]
+def _in_whole_pixels(sample: Sample) -> np.ndarray:
+    """The boxes that hold a pixel of the image. Without any boxes, the image is the one box."""
+    boxes, frame = sample.objects.boxes, np.array(sample.size[::-1] * 2, np.float32)
     if not len(boxes):
-        whole[0, 2], whole[0, 3], count = width, height, 1
-    for window in windows:
-        for share in coverage(whole[:count], window):
-            if share >= least:
-                return window[0], window[1], window[2], window[3]
-    return 0, 0, width, height
+        return np.array([[0, 0, *frame[2:]]], np.float32)
+    whole = np.floor(np.minimum(np.maximum(boxes, 0), frame))
+    return whole[(whole[:, 2] > whole[:, 0]) & (whole[:, 3] > whole[:, 1])]
