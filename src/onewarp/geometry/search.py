@@ -146,7 +146,7 @@ def _proposed(rule: int, proposal: np.ndarray, boxes: np.ndarray, state: np.ndar
         width = whole(state, min(least, full_width), min(most, full_width))
     elif rule == SCALE:
         scale = uniform(state, least, most)
-        root = math.sqrt(uniform(state, max(narrowest, scale**2), min(widest, scale**-2)))
+        root = math.sqrt(uniform(state, max(narrowest, scale**2), min(widest, 1 / scale**2)))
         height, width = full_height * scale / root, full_width * scale * root
     elif rule == AREA:
         least, most = max(least, 0.0) * full_height * full_width, most * full_height * full_width
@@ -157,7 +157,7 @@ def _proposed(rule: int, proposal: np.ndarray, boxes: np.ndarray, state: np.ndar
         fits = fits and least <= height * width <= most
     else:
         scale = uniform(state, least, most)
-        root = math.sqrt(min(max(uniform(state, narrowest, widest), scale**2), scale**-2))
+        root = math.sqrt(min(max(uniform(state, narrowest, widest), scale**2), 1 / scale**2))
         height, width = full_height * scale / root, full_width * scale * root
         if rule == CAFFE_SQUARE:
             height = width = height if full_height < full_width else width
