@@ -142,7 +142,7 @@ def test_a_pickle_runs_nothing(tmp_path, protocol):
 def test_a_small_pickle_cannot_ask_for_much(tmp_path):
     text = "x" * 10_000
     for content, message in [
-        (b"\x80\x02Nr\xff\xff\xff\x7f.", "memory"),
+        (b"\x80\x05\x96" + (2**35).to_bytes(8, "little") + b".", "cut off"),
         (b"\x80\x04\x8e" + (2**45).to_bytes(8, "little") + b".", "cut off"),
         (b"\x80\x02})" + b"\x85" * 200_000 + b"Ns.", "nested"),
         (b"\x80\x02})" + b"2\x86" * 80 + b"Ns.", "nested"),
@@ -150,6 +150,7 @@ def test_a_small_pickle_cannot_ask_for_much(tmp_path):
     ]:
         with pytest.raises(ow.DataError, match=message):
             read_pickle(content, "file")
+    assert read_pickle(b"\x80\x02Nr\xff\xff\xff\x7f.", "file") is None  # a far memo index
 
     def repeat(infos):
         infos[0]["sweeps"] *= 200

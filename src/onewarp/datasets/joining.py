@@ -1,7 +1,8 @@
-"""Giving the tables of a joined dataset the same fields, so that their samples mix and batch."""
+"""The tables of a joined dataset: the same fields, so that samples mix and batch, and ids apart."""
 
 import dataclasses
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,9 +10,43 @@ from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.outlines import Outlines
 from ..sample.symmetry import Symmetry
-from .columns import Column, Ragged, Texts
+from .columns import Column, Ragged, Texts, identifiers
 from .shapes import Drawn, MapFiles
 from .table import Table
+
+ImageId = int | str
+
+
+def ids_apart(parts: Sequence[Sequence[ImageId]]) -> list[dict[int, ImageId]]:
+    """For each part, a new id by place for the images whose own an earlier part has: the next
+    number above all others, or for text the same with a number after it."""
+    taken = {id for ids in parts for id in ids}
+    numbers = itertools.count(1 + max((id for id in taken if isinstance(id, int)), default=0))
+
+    def unused(id: ImageId) -> ImageId:
+        if isinstance(id, int):
+            return next(numbers)
+        text = next(f"{id}-{n}" for n in itertools.count(2) if f"{id}-{n}" not in taken)
+        taken.add(text)
+        return text
+
+    earlier: set[ImageId] = set()
+    changes = []
+    for ids in parts:
+        new = {id: unused(id) for id in dict.fromkeys(ids) if id in earlier}
+        changes.append({place: new[id] for place, id in enumerate(ids) if id in new})
+        earlier.update(ids)
+    return changes
+
+
+def with_ids(table: Table, first: int, changes: Mapping[int, ImageId]) -> Table:
+    """`changes` go by an image's number, which is `first` for the table's first."""
+    numbers = range(first, first + len(table.sizes))
+    if not any(number in changes for number in numbers):
+        return table
+    own = table.meta.get("image_id", np.array(numbers))
+    ids = identifiers([changes.get(number, own.item(row)) for row, number in enumerate(numbers)])
+    return dataclasses.replace(table, meta={**table.meta, "image_id": ids})
 
 
 def aligned(tables: Sequence[Table]) -> list[Table]:

@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from ..errors import DataError
+from ..io.text import read_text
 from . import boxes3d
 from .datasets.picklefile import MAX_BYTES, read_pickle
 from .scans import PointFile
@@ -117,7 +118,7 @@ def _read(file: Path, convention: Any, *stamp: int) -> tuple[Database, dict[Any,
 
 
 def _ours(file: Path) -> Database:
-    index = msgspec.json.decode(file.read_bytes(), type=Index)
+    index = msgspec.json.decode(read_text(file, MAX_BYTES), type=Index)
     if index.onewarp_objects != VERSION:
         raise ValueError(f"it has version {index.onewarp_objects}; this onewarp reads {VERSION}")
     counts = np.array(index.counts, np.int64)

@@ -3,17 +3,20 @@
 import contextlib
 import functools
 import hashlib
+import itertools
 import json
 import pickle
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, overload
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ...codecs.headers import read_size
-from ...datasets.problems import Problem, shown
+from ...datasets.base import BaseDataset
+from ...datasets.problems import shown
 from ...datasets.request import Request
 from ...errors import DataError, nearest
+from ...geometry.outlines import offsets
 from ...picture import Encoded
 from ...sample import Sample
 from ..cloud import Cloud
@@ -23,6 +26,7 @@ from ..scene_fields import sound_boxes
 
 # For an image with no readable header and no declared size. Drawing it raises, naming the file.
 UNREAD_SIZE = (900, 1600)
+IGNORED, DROPPED = -1, -2  # labels
 
 
 class Record(NamedTuple):
@@ -34,46 +38,63 @@ class Record(NamedTuple):
     meta: dict[str, Any]  # always "token"
 
 
-class SceneDataset(Sequence[Scene]):
-    """What `read_dataset` returns for a driving dataset. An object whose class is not among
-    `classes` has the label -1."""
+class Records(NamedTuple):
+    """Packed records in one block, so that workers share its pages."""
 
-    def __init__(
-        self, packed: Sequence[bytes], classes: Sequence[str], problems: Iterable[Problem] = ()
-    ) -> None:
-        # One block, so that workers share its pages; many small objects would be copied.
-        self._bytes = np.frombuffer(b"".join(packed), np.uint8)
-        self._starts = np.cumsum([0, *map(len, packed)])
-        self.classes, self.problems = list(classes), list(problems)
+    packed: np.ndarray
+    starts: np.ndarray
+    labels: Mapping[str, int]  # by a class's name in the files
+    unnamed: int = IGNORED  # the label of any other name
+    classes: tuple[str, ...] = ()
 
-    def __len__(self) -> int:
-        return len(self._starts) - 1
+    def record(self, row: int) -> Record:
+        """With its objects' labels as a column, and without those that were dropped."""
+        # What `Collector.add` packed, never a file.
+        record = pickle.loads(self.packed[self.starts[row] : self.starts[row + 1]].data)
+        labels = np.array([self.labels.get(name, self.unnamed) for name in record.names], np.int64)
+        names, columns = record.names, {**record.columns, "labels": labels}
+        if not (kept := labels != DROPPED).all():
+            names = list(itertools.compress(names, kept))
+            columns = {name: column[kept] for name, column in columns.items()}
+        return record._replace(names=names, columns=columns)
 
-    @overload
-    def __getitem__(self, index: int) -> Scene: ...
-    @overload
-    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> "SceneDataset": ...
-    def __getitem__(self, index: Any) -> "Scene | SceneDataset":
-        """One scene; or a dataset, for a slice, a list of places or an array of booleans."""
-        if isinstance(index, slice) or np.ndim(index):
-            rows = np.arange(len(self))[index if np.size(index) else slice(0)]
-            return SceneDataset([self._packed(row) for row in rows], self.classes, self.problems)
-        lidar, sweeps, cameras, names, columns, meta = self._record(index)
+    def sample(self, row: int, number: int) -> Scene:
+        lidar, sweeps, cameras, _, columns, meta = self.record(row)
         paths = [lidar.name] if lidar else [source.path for source, _ in cameras.values()]
         return Scene._of(
             cloud=lidar and Cloud.of(lidar),
             sweeps=sweeps,
             members=Cameras(cameras),
             calibration={name: projection for name, (_, projection) in cameras.items()},
-            columns={**columns, "labels": self._labels(names)},
-            classes=tuple(self.classes),
+            columns=columns,
+            classes=self.classes,
             meta=meta,
             path=next(iter(paths), None),
         )
 
+    def relabeled(self, labels: np.ndarray) -> "Records":
+        """Objects of no class go when those of any class do."""
+        new = {label: DROPPED if to < 0 else to for label, to in enumerate(labels.tolist())}
+        return self._replace(
+            labels={name: new.get(label, DROPPED) for name, label in self.labels.items()},
+            unnamed=DROPPED if DROPPED in new.values() else self.unnamed,
+        )
+
+    def among(self, classes: Sequence[str]) -> "Records":
+        """As part of a dataset with these classes, which may name what was ignored."""
+        found = {name: label for label, name in enumerate(classes) if self.unnamed == IGNORED}
+        return self._replace(labels={**found, **self.labels}, classes=tuple(classes))
+
+
+class SceneDataset(BaseDataset[Scene, Records]):
+    """What `read_dataset` returns for a driving dataset. An object whose class is not among
+    `classes` has the label -1."""
+
+    noun = "scenes"
+
     def __repr__(self) -> str:
-        problems = f", {len(self.problems):,} problems" * bool(self.problems)
-        return f"<SceneDataset of {len(self):,} scenes, {len(self.classes)} classes{problems}>"
+        classes = f"{len(self.classes)} classes"
+        return f"<SceneDataset of {len(self):,} scenes, {classes}{self._problem_count()}>"
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -85,28 +106,19 @@ class SceneDataset(Sequence[Scene]):
 
     def labels_of(self, index: int) -> np.ndarray:
         """A scene's labels, without those that are -1."""
-        labels = self._labels(self._record(index).names)
+        labels = self._record(index).columns["labels"]
         return labels[labels >= 0]
 
-    def join(self, *others: "SceneDataset") -> "SceneDataset":
-        """These scenes, then the others'. Classes are matched by name, and new ones come last."""
-        parts = [self, *others]
-        return SceneDataset(
-            [part._packed(row) for part in parts for row in range(len(part))],
-            list(dict.fromkeys(name for part in parts for name in part.classes)),
-            dict.fromkeys(problem for part in parts for problem in part.problems),
-        )
+    def meta_of(self, index: int) -> dict[str, Any]:
+        return self._record(index).meta
 
-    def _packed(self, index: int) -> bytes:
-        row = range(len(self))[index]
-        return self._bytes[self._starts[row] : self._starts[row + 1]].tobytes()
+    def changed(self, **parts: Any) -> Self:
+        classes, tables = parts.get("classes", self.classes), parts.pop("tables", self.tables)
+        return super().changed(tables=[table.among(classes) for table in tables], **parts)
 
     def _record(self, index: int) -> Record:
-        return pickle.loads(self._packed(index))  # what `Collector.add` packed, never a file
-
-    def _labels(self, names: Sequence[str]) -> np.ndarray:
-        labels = {name: label for label, name in enumerate(self.classes)}
-        return np.array([labels.get(name, -1) for name in names], np.int64)
+        table, row, _ = self._locate(index)
+        return table.record(row)
 
 
 class Cameras(Mapping[str, Sample]):
@@ -172,7 +184,10 @@ class Collector:
             cause = f"it has no class {name!r}; {nearest(name, classes)}"
             self.request.report("class", file, None, cause)
         problems = self.request.problems[self.known :]
-        return SceneDataset(self.packed, classes if wanted is None else wanted, problems)
+        classes = classes if wanted is None else wanted
+        packed = np.frombuffer(b"".join(self.packed), np.uint8)
+        records = Records(packed, offsets([len(record) for record in self.packed]), {})
+        return SceneDataset([records.among(classes)], classes, problems)
 
 
 @contextlib.contextmanager

@@ -1,6 +1,5 @@
 """KITTI's folders: `calib`, `velodyne`, `image_2` and `label_2`."""
 
-import os
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from ...datasets.problems import shown
 from ...datasets.request import Request, split_folder
-from ...errors import DataError
+from ...io.text import read_text
 from .. import boxes3d
 from ..space import as_pose
 from .dataset import Collector, Record, SceneDataset, reading
@@ -17,7 +16,6 @@ from .files import Files
 from .names import KITTI
 
 CAMERA, POINT_COLUMNS = "CAM2", 4
-MAX_BYTES = 2**24
 BOX = [10, 11, 12, 9, 7, 8, 13]  # where a label's numbers have x, y, z, l, h, w, rotation_y
 SPELLINGS = {name.lower(): name for name in (*KITTI, "DontCare")}
 # Easy, moderate and hard: the least height in pixels, the most occlusion and the most truncation.
@@ -118,13 +116,6 @@ def _matrix(given: dict[str, list[str]], name: str) -> np.ndarray:
 
 
 def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes")
-        text = path.read_text("utf-8-sig")
-    except (OSError, ValueError) as error:
-        cause = os.strerror(error.errno or 0) if isinstance(error, OSError) else error
-        raise DataError(f"{path} cannot be read ({cause}); restore it, as UTF-8 text") from None
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         if words := line.replace(":", " ").split():
             yield f"line {number}", words

@@ -3,36 +3,33 @@
 Nothing that the file names is imported or called. The few names that arrays need get stand-ins.
 """
 
-import functools
 import io
 import math
 import pickle
-import pickletools
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ...errors import DataError
-from ...kernels.jit import kernel
 
 MAX_BYTES = 2**32
-MAX_TUPLES = 1000  # within one tuple, each repeat counted: hashing it recurses without a guard
-SOUND, CUT_OFF, UNKNOWN, MEMO, NESTED = range(5)
-CAUSES = {
-    CUT_OFF: "it is cut off, or is no pickle",
-    UNKNOWN: "it is no pickle of plain values",
-    MEMO: "it asks for far more memory than it fills",
-    NESTED: f"its tuples are nested past the limit of {MAX_TUPLES}",
+# Where the keys lie on the stack, for each step that hashes some.
+_KEYS = {
+    pickle.SETITEM: slice(-2, -1),
+    pickle.SETITEMS: slice(0, None, 2),
+    pickle.DICT: slice(0, None, 2),
+    pickle.ADDITEMS: slice(None),
+    pickle.FROZENSET: slice(None),
 }
-PLAIN, PUT, GET, MEMOIZE, TUPLE, DUP, MARK, STOP, REFUSED = range(9)
 
 
 def read_pickle(data: bytes, name: str) -> Any:
     try:
-        if cause := CAUSES.get(_survey(np.frombuffer(data, np.uint8), _opcodes())):
-            raise ValueError(cause)
         return _Reader(data).load()
+    except (EOFError, KeyError):
+        raise DataError(f"{name} is refused: it is cut off, or is no pickle") from None
     except Exception as error:  # a damaged pickle can raise nearly anything
         raise DataError(f"{name} is refused: {str(error)[:300]}") from None
 
@@ -68,7 +65,34 @@ def _checked(shape: Any, kind: Any, data: Any) -> tuple[tuple[int, ...], np.dtyp
     return tuple(shape), kind.dtype
 
 
-class _Reader(pickle.Unpickler):
+def _with_flat_keys(load: Callable[[Any], None], keys: slice) -> Callable[[Any], None]:
+    """Hashing a nested tuple recurses without a guard, and can end the process."""
+
+    def checked(reader: Any) -> None:
+        if tuple in map(type, reader.stack[keys]):
+            raise ValueError("it has a nested value as a key")
+        load(reader)
+
+    return checked
+
+
+def _load_bytearray(reader: Any) -> None:
+    reader.append(bytearray(reader.read(int.from_bytes(reader.read(8), "little"))))
+
+
+class _Reader(pickle._Unpickler):
+    """The standard library's reader in Python. The one in C allocates for any length or index
+    that a file claims, as this one would for a bytearray."""
+
+    dispatch: ClassVar[Any] = {
+        **pickle._Unpickler.dispatch,
+        **{
+            code[0]: _with_flat_keys(pickle._Unpickler.dispatch[code[0]], keys)
+            for code, keys in _KEYS.items()
+        },
+        pickle.BYTEARRAY8[0]: _load_bytearray,
+    }
+
     def __init__(self, data: bytes) -> None:
         super().__init__(io.BytesIO(data))
         left = 4 * len(data)
@@ -78,7 +102,7 @@ class _Reader(pickle.Unpickler):
             nonlocal left
             left -= len(value)
             if left < 0 or not isinstance(value, str | bytes | bytearray):
-                raise ValueError(CAUSES[MEMO])
+                raise ValueError("it asks for far more memory than it fills")
             return value
 
         def reconstruct(*_: Any) -> _Array:
@@ -114,74 +138,3 @@ class _Reader(pickle.Unpickler):
                 "NumPy's arrays could run code. Write it again with plain values and arrays only"
             )
         return known
-
-
-@functools.cache
-def _opcodes() -> np.ndarray:
-    """For each byte: its role, its argument's size, what it pops above and below a mark (-1 if
-    it takes no mark), and what it pushes."""
-    table = np.full((256, 5), REFUSED, np.int64)
-    roles = {"PUT": PUT, "GET": GET, "MEMOIZE": MEMOIZE, "TUPLE": TUPLE, "DUP": DUP}
-    roles |= {"STOP": STOP, "EXT": REFUSED, "PERSID": REFUSED}
-    for op in pickletools.opcodes:
-        role = next((role for word, role in roles.items() if word in op.name), PLAIN)
-        size = op.arg.n if op.arg else 0
-        size = -6 if op.name in ("GLOBAL", "INST") else size  # two lines
-        before = op.stack_before
-        below = before.index(pickletools.markobject) if pickletools.markobject in before else -1
-        role = MARK if op.name == "MARK" else role
-        table[ord(op.code)] = role, size, len(before), below, len(op.stack_after)
-    return table
-
-
-@kernel
-def _survey(data: np.ndarray, table: np.ndarray) -> int:
-    """Walk the opcodes, building nothing. Python's reader trusts each length and memo index, and
-    allocates for it. The stack here holds how many tuples are in each value."""
-    stack, marks, memo, at = [0][:0], [0][:0], [0][:0], 0
-    while at < len(data):
-        role, size, pops, below, pushes = table[data[at]]
-        at, value = at + 1, 0
-        if role == REFUSED:
-            return UNKNOWN
-        if size in (-1, -6):
-            for _ in range(1 if size == -1 else 2):
-                while at < len(data) and data[at] != 10:
-                    value = min(value * 10 + abs(int(data[at]) - 48), 2**40)
-                    at += 1
-                at += 1
-        else:
-            count = size if size >= 0 else 1 if size == -2 else 8 if size == -5 else 4
-            if at + count > len(data):
-                return CUT_OFF
-            for place in range(count - 1, -1, -1):
-                value = min(value * 256 + int(data[at + place]), 2**40)
-            at += count + (value if size < 0 else 0)
-        if role == STOP:
-            return SOUND
-        if role == MARK:
-            marks.append(len(stack))
-            continue
-        if below >= 0 and not marks:
-            return UNKNOWN
-        keep = marks.pop() - below if below >= 0 else len(stack) - pops
-        if keep < 0 or (role in (PUT, MEMOIZE, DUP) and not stack):
-            return UNKNOWN
-        if role in (PUT, MEMOIZE):
-            value = value if role == PUT else len(memo)
-            if value > len(memo) + 1:
-                return MEMO
-            while len(memo) <= value:
-                memo.append(0)
-            memo[value] = stack[-1]
-            continue
-        inside, top = 1, stack[keep] if keep < len(stack) else 0
-        while len(stack) > keep:
-            inside += stack.pop()
-        if role == TUPLE and inside > MAX_TUPLES:
-            return NESTED
-        # Other steps may hand back their first operand, and so it keeps its count.
-        top = inside if role == TUPLE else memo[value] if role == GET and value < len(memo) else top
-        for _ in range(pushes):
-            stack.append(top)
-    return CUT_OFF

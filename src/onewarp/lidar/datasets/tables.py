@@ -1,6 +1,5 @@
 """The JSON tables of nuScenes and Lyft."""
 
-import codecs
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ import numpy as np
 from ...datasets.problems import shown
 from ...datasets.request import Request
 from ...errors import DataError
+from ...io.text import read_text
 from .. import boxes3d
 from ..scans import Sweep
 from ..space import as_pose, pose
@@ -226,12 +226,10 @@ def _has_tables(folder: str) -> bool:
 
 def _table(folder: str, name: str, kind: Any) -> dict[str, Any]:
     path = Path(folder, f"{name}.json")
+    text = read_text(path, MAX_BYTES)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes")
-        text = path.read_bytes().removeprefix(codecs.BOM_UTF8)
         rows = msgspec.json.decode(text, type=list[kind], strict=False)
-    except (OSError, ValueError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise DataError(
             f"{path} cannot be read as a nuScenes table ({error}); restore it"
         ) from None
