@@ -83,7 +83,7 @@ def worker_time(data, name, options):
     """Milliseconds of CPU time an image to plan it, read its files and pack them."""
     pipe = getattr(ow.recipes, name)(RECIPES[name])
     loader = ow.Loader(data, pipe, batch_size=options.batch, workers=0)
-    loader.maker.form = loader.maker.form._replace(packed=True, nvjpeg=True)
+    loader.builder.batch_format = loader.builder.batch_format._replace(packed=True, nvjpeg=True)
     batches, count = endless(loader), max(1024 // options.batch, 1)
     next(batches)
     start = time.process_time()

@@ -125,7 +125,7 @@ def test_past_the_memory_limit_files_are_decoded_on_the_cpu(gpu, data, levels, m
     monkeypatch.setattr("onewarp.render.cuda.files.MOST_DECODED_BYTES", 3 * 48 * 60)
     ours, theirs = loaders(data, batch_size=4)
     assert_alike(ours, theirs, levels)
-    assert ours.maker.decoder.decoded == 3
+    assert ours.builder.decoder.decoded == 3
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_past_the_memory_limit_files_are_decoded_on_the_cpu(gpu, data, levels, m
 def test_each_kind_of_file(gpu, tmp_path, levels, name, options, on_cpu):
     ours, theirs = loaders([labelled(save(tmp_path / name, **options))])
     assert_alike(ours, theirs, levels)
-    assert ours.maker.decoder.decoded == on_cpu
+    assert ours.builder.decoder.decoded == on_cpu
 
 
 @pytest.mark.parametrize(

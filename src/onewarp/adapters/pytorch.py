@@ -8,7 +8,7 @@ import torch
 
 from ..lidar.scene import Scene
 from ..loading import Batch, collating
-from ..loading.filling import Form, draw_images, draw_labels
+from ..loading.filling import BatchFormat, render_images, render_labels
 from ..loading.machine import find_ranks
 from ..ops import Operator
 from ..render import Decoder
@@ -67,15 +67,15 @@ class Transformed(torch.utils.data.Dataset[Sample]):
 
 def collate(samples: Sequence[Any], masks: bool = False, pad_to_multiple: int = 1) -> Any:
     """Draw samples as a batch of CPU tensors. Only `Transformed` gives it real `indices`."""
-    form = Form(multiple=pad_to_multiple, masks=masks)
+    batch_format = BatchFormat(multiple=pad_to_multiple, masks=masks)
     indices = [vars(sample).get("_index", -1) for sample in samples]
     if isinstance(samples[0], Scene):
-        how = collating.Collation(indices, 0, form, _fresh, Decoder(), _ignore)
+        how = collating.Collation(indices, 0, batch_format, _fresh, Decoder(), _ignore)
         return collating.collate(samples[0], samples, how).to("cpu")
     # As a tensor, the images leave a DataLoader's worker through shared memory.
-    images = torch.from_numpy(draw_images(samples, form, _fresh, Decoder(), _ignore))
-    drawn = {"images": images, **draw_labels(samples, form, _fresh, _ignore)}
-    return Batch(samples, drawn, indices).to("cpu")
+    images = torch.from_numpy(render_images(samples, batch_format, _fresh, Decoder(), _ignore))
+    arrays = {"images": images, **render_labels(samples, batch_format, _fresh, _ignore)}
+    return Batch(samples, arrays, indices).to("cpu")
 
 
 def _fresh(name: str, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

@@ -14,9 +14,9 @@ import ray
 from ray import cloudpickle
 
 from ..loading import Batch, Loader
-from ..loading.maker import Made
+from ..loading.builder import Outcome
 from ..loading.order import Job
-from ..loading.worker import Failure
+from ..loading.serving import Failure
 
 RETRIES = 3  # of a task whose process died. Ray's own default would try a crashing sample forever.
 
@@ -43,7 +43,7 @@ class RayLoader(Loader):
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_shared": None}
 
-    def _made(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
+    def _made(self, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
         if self._tasks == 0:
             yield from super()._made(jobs)
         elif wanted := list(jobs):
@@ -51,7 +51,7 @@ class RayLoader(Loader):
 
     def _dataset(self, jobs: Iterable[Job]) -> "ray.data.Dataset":
         if self._shared is None:
-            self._shared = ray.put(self.maker)
+            self._shared = ray.put(self.builder)
         # A task is a group of batches that share mosaic partners, so each image is decoded once.
         groups = itertools.groupby(jobs, lambda job: (job.epoch, job.group))
         items = [{"jobs": pickle.dumps(list(group))} for _, group in groups]
@@ -68,24 +68,24 @@ class RayLoader(Loader):
 
 def batches(dataset: Any) -> Iterator[Batch]:
     """The batches in the rows of `RayLoader.dataset`, or of `ray.train.get_dataset_shard`."""
-    return (made.batch for made in _read(dataset) if made.batch is not None)
+    return (outcome.batch for outcome in _read(dataset) if outcome.batch is not None)
 
 
-def _read(dataset: Any) -> Iterator[Made]:
+def _read(dataset: Any) -> Iterator[Outcome]:
     for table in dataset.iter_batches(batch_size=None, batch_format="pyarrow"):
         for row in table["batch"]:
-            made = pickle.loads(row.as_buffer())  # from our own tasks, never from a file
-            if isinstance(made, Failure):
-                made.throw()
-            yield made
+            outcome = pickle.loads(row.as_buffer())  # from our own tasks, never from a file
+            if isinstance(outcome, Failure):
+                outcome.throw()
+            yield outcome
 
 
 def _make(shared: Any, table: pyarrow.Table) -> Iterator[pyarrow.Table]:
-    maker = ray.get(shared)
+    builder = ray.get(shared)
     for row in table["jobs"].to_pylist():
         for job in pickle.loads(row):
             try:
-                made = cloudpickle.dumps(maker.make(job), protocol=5)
+                outcome = cloudpickle.dumps(builder.build(job), protocol=5)
             except Exception as error:
-                made = cloudpickle.dumps(Failure.of(error, cloudpickle.dumps))
-            yield pyarrow.table({"batch": pyarrow.array([made], pyarrow.large_binary())})
+                outcome = cloudpickle.dumps(Failure.of(error, cloudpickle.dumps))
+            yield pyarrow.table({"batch": pyarrow.array([outcome], pyarrow.large_binary())})

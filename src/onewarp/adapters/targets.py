@@ -30,7 +30,7 @@ def to_torchvision(
         target = {"boxes": columns["boxes"][rows], "labels": columns["labels"][rows] + 1}
         if "keypoints" in columns:
             target["keypoints"] = columns["keypoints"][rows]
-        if batch.drawn.get("masks"):
+        if batch.arrays.get("masks"):
             target["masks"] = _masks(batch, place, rows).view(np.uint8)
         targets.append(_on(device, target) | _image_id(sample))
     images = _floats(_images(batch, device))
@@ -55,7 +55,7 @@ def to_detr(batch: Batch, device: Any = "cpu") -> dict[str, Any]:
         }
         if isinstance(number := sample.meta.get("image_id"), int):
             label["image_id"] = np.array([number])
-        if batch.drawn.get("masks"):
+        if batch.arrays.get("masks"):
             label["masks"] = _padded(_masks(batch, place, rows), batch.size)
         labels.append(_on(device, label))
     return {
@@ -82,7 +82,7 @@ def to_ultralytics(batch: Batch, device: Any = "cpu") -> dict[str, Any]:
         }
         if "keypoints" in columns and len(rows):
             own["keypoints"] = columns["keypoints"][rows] / np.array([width, height, 1], np.float32)
-        if batch.drawn.get("masks"):
+        if batch.arrays.get("masks"):
             stride = sample.output_format.mask_stride
             ids = _masks(batch, place, rows, stride, ids=True)
             own["masks"] = _padded(ids[None], (-(-height // stride), -(-width // stride)))
@@ -105,7 +105,7 @@ def _masks(
     batch: Batch, place: int, rows: np.ndarray, stride: int = 1, ids: bool = False
 ) -> np.ndarray:
     """What the loader drew if that will do, and else drawn again."""
-    sample, drawn = batch.samples[place], batch.drawn["masks"][place]
+    sample, drawn = batch.samples[place], batch.arrays["masks"][place]
     view, whole = sample.output_format, len(rows) == len(sample.objects.boxes)
     alike = (view.mask_stride, view.mask_ids, view.rows) == (stride, ids, None)
     if alike and drawn is not None and (whole or not ids):

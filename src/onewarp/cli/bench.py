@@ -77,10 +77,10 @@ def stage_costs(loader: Loader, seconds: float) -> tuple[dict[str, float], float
         return run
 
     batches = _warmed(loader, seconds)
-    maker: Any = loader.maker
-    maker.plan, maker.decoder.load = (
-        timed("planning", maker.plan),
-        timed("decoding", maker.decoder.load),
+    builder: Any = loader.builder
+    builder.plan, builder.decoder.load = (
+        timed("planning", builder.plan),
+        timed("decoding", builder.decoder.load),
     )
     start, decoded = time.thread_time(), loader.decoded
     images = _run(batches, seconds)

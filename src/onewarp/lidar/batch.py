@@ -107,9 +107,9 @@ def _outputs(scenes: Sequence[Scene], how: Collation) -> dict[str, Any]:
             how.at(place)
             values.append(getattr(scene, name, None))
         if all(isinstance(value, Voxels) for value in values):
-            outputs[name] = _joined(values, functools.partial(how.take, name))
+            outputs[name] = _joined(values, functools.partial(how.allocate, name))
         elif name in STACKED and all(value is not None for value in values):
-            outputs[name] = _stacked(values, functools.partial(how.take, name))
+            outputs[name] = _stacked(values, functools.partial(how.allocate, name))
         elif any(value is not None for value in values):
             outputs[name] = values
     return outputs

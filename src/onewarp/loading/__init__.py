@@ -1,12 +1,12 @@
 """From a sequence of samples to batches.
 
-`order` cuts an epoch into jobs, `maker` plans a job and has `drawing` draw it, and `workers` does
+`order` cuts an epoch into jobs, `builder` plans a job and has `drawing` draw it, and `workers` does
 that in other processes. A job is a plain value, and its batch depends on nothing else.
 """
 
 from .batch import Batch
 from .loader import Loader
 from .mixture import Mixture
-from .workers import WorkerError
+from .pool import WorkerError
 
 __all__ = ["Batch", "Loader", "Mixture", "WorkerError"]

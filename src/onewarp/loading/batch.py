@@ -35,14 +35,14 @@ class Batch:
     def __init__(
         self,
         samples: Sequence[Sample],
-        drawn: dict[str, Any],
+        arrays: dict[str, Any],
         indices: Sequence[int],
         layout: Layout = "CHW",
         pad: int = 0,
     ) -> None:
         self.layout, self.pad = layout, pad
         self.data: Sequence[Sample] | None = None  # where source images are found again
-        self.drawn = drawn  # "images" and each map, stacked; "masks", if asked for
+        self.arrays = arrays  # "images" and each map, stacked; "masks", if asked for
         self._planned: Sequence[Sample] | bytes = samples
         self._indices, self._sizes = list(indices), [sample.size for sample in samples]
         self._columns: dict[str, tuple[np.ndarray, list[int]]] = {}
@@ -51,7 +51,7 @@ class Batch:
 
     @functools.cached_property
     def images(self) -> Any:
-        return self._convert(self.drawn["images"])
+        return self._convert(self.arrays["images"])
 
     @functools.cached_property
     def indices(self) -> Any:
@@ -68,7 +68,7 @@ class Batch:
     @property
     def size(self) -> tuple[int, int]:
         """The padded height and width."""
-        shape = self.drawn["images"].shape
+        shape = self.arrays["images"].shape
         return (shape[2], shape[3]) if self.layout == "CHW" else (shape[1], shape[2])
 
     @functools.cached_property
@@ -102,13 +102,13 @@ class Batch:
         fields = {"valid": np.arange(rows) < np.array(counts)[:, None]}
         for name in self._columns or self._column_names():
             fields[name] = _stack(self._field(name), (rows,))
-        if self.drawn.get("masks"):
+        if self.arrays.get("masks"):
             view = self.samples[0].output_format
             frame = tuple(-(-side // view.mask_stride) for side in self.size)
             fields["masks"] = _stack(
-                self.drawn["masks"], frame if view.mask_ids else (rows, *frame)
+                self.arrays["masks"], frame if view.mask_ids else (rows, *frame)
             )
-        fields.update({name: self.drawn[name] for name in MAPS if name in self.drawn})
+        fields.update({name: self.arrays[name] for name in MAPS if name in self.arrays})
         return {name: self._convert(array) for name, array in fields.items()}
 
     def to(self, device: Any) -> Self:
@@ -142,7 +142,7 @@ class Batch:
     def __getitem__(self, place: int) -> Sample:
         """One image without the batch's padding, with its labels and its way back to the source."""
         sample, (height, width) = self.samples[place], self._sizes[place]
-        image = self.drawn["images"][place]
+        image = self.arrays["images"][place]
         image = np.asarray(image if isinstance(image, np.ndarray) else image.cpu())
         image = np.moveaxis(image, 0, -1) if self.layout == "CHW" else image
         origin = sample._origin
@@ -150,7 +150,7 @@ class Batch:
             origin = getattr(self.data[self._indices[place]], "_origin", None)
         maps = {
             name: map._replace(
-                picture=_showing(map.picture, self.drawn[name][place, :height, :width])
+                picture=_showing(map.picture, self.arrays[name][place, :height, :width])
             )
             for name, map in sample.maps.items()
         }
@@ -178,12 +178,12 @@ class Batch:
         return state
 
     def __repr__(self) -> str:
-        images = self.drawn["images"]
+        images = self.arrays["images"]
         shape = " x ".join(map(str, images.shape))
         return f"<Batch of {shape} {images.dtype}, {sum(self._counts())} objects>"
 
     def _state(self) -> dict[str, Any]:
-        names = "layout", "pad", "drawn", "_planned", "_indices", "_sizes", "_columns", "_convert"
+        names = "layout", "pad", "arrays", "_planned", "_indices", "_sizes", "_columns", "_convert"
         return {name: self.__dict__[name] for name in (*names, "_coding")}
 
     def _counts(self) -> list[int]:
@@ -198,11 +198,11 @@ class Batch:
             joined, ends = self._columns[name]
             joined = joined.copy()
             return [joined[start:end] for start, end in itertools.pairwise(ends)]
-        if name in MAPS and name in self.drawn:
-            pairs = zip(self.drawn[name], self._sizes, strict=True)
+        if name in MAPS and name in self.arrays:
+            pairs = zip(self.arrays[name], self._sizes, strict=True)
             return [plane[:height, :width] for plane, (height, width) in pairs]
-        if name in self.drawn:
-            return self.drawn[name]
+        if name in self.arrays:
+            return self.arrays[name]
         if name in WHOLE or name in NEVER_NONE:
             values = [getattr(sample, name) for sample in self.samples]
         else:

@@ -12,7 +12,7 @@ from ..render import Decoder
 from ..sample import Sample
 from ..sample.group import Group
 from .batch import NEVER_NONE, Batch
-from .filling import Form, Take, draw_images, draw_labels
+from .filling import Allocate, BatchFormat, render_images, render_labels
 from .tensors import tensor_maker
 
 if TYPE_CHECKING:
@@ -26,8 +26,8 @@ class Collation(NamedTuple):
 
     indices: Sequence[int]
     pad: int
-    form: Form
-    take: Take
+    batch_format: BatchFormat
+    allocate: Allocate
     decoder: Decoder
     at: Callable[[int], None]  # hears which item is in hand, so that a failure can name it
 
@@ -40,9 +40,9 @@ def collate(first: Any, items: Sequence[Any], how: Collation) -> Any:
 
 @collate.register
 def _samples(first: Sample, items: Sequence[Sample], how: Collation) -> Batch:
-    images = draw_images(items, how.form, how.take, how.decoder, how.at)
-    fields = {"images": images, **draw_labels(items, how.form, how.take, how.at)}
-    return Batch(items, fields, how.indices, how.form.layout, how.pad)
+    images = render_images(items, how.batch_format, how.allocate, how.decoder, how.at)
+    fields = {"images": images, **render_labels(items, how.batch_format, how.allocate, how.at)}
+    return Batch(items, fields, how.indices, how.batch_format.layout, how.pad)
 
 
 class GroupBatch(Generic[G]):

@@ -12,7 +12,7 @@ from typing import Any
 from ..lidar.batch import SceneBatch
 from ..render.cuda import Packet, Refused
 from ..render.cuda.checking import sound_files
-from .maker import Made, Maker
+from .builder import BatchBuilder, Outcome
 from .order import Job
 
 
@@ -51,8 +51,11 @@ def has_cuda() -> bool:
 
 
 def on_device(
-    make: Callable[[Iterator[Job]], Iterator[Made]], jobs: Iterator[Job], maker: Maker, device: Any
-) -> Generator[Made, None, None]:
+    make: Callable[[Iterator[Job]], Iterator[Outcome]],
+    jobs: Iterator[Job],
+    builder: BatchBuilder,
+    device: Any,
+) -> Generator[Outcome, None, None]:
     """The batches that `make` makes of `jobs`, with their packets drawn, as tensors."""
     from ..render.cuda.stream import side_stream
 
@@ -62,36 +65,42 @@ def on_device(
 
     def started() -> Iterator[tuple[Job, Future[Any]]]:
         group, kept = None, dict[Any, Any]()
-        for made, job in zip(make(asked), jobs, strict=True):
+        for outcome, job in zip(make(asked), jobs, strict=True):
             # Batches that mix the images of one group share their decoding.
-            if not (made.mixed and job.group == group):
+            if not (outcome.mixed and job.group == group):
                 group, kept = job.group, {}
-            yield job, thread.submit(_draw, made, stream, kept)
+            yield job, thread.submit(_draw, outcome, stream, kept)
 
     try:
         for job, future in _one_ahead(started()):
             try:
-                made, images = future.result()
+                outcome, images = future.result()
             except Refused as refusal:
                 warnings.warn(f"{refusal}; the CPU decodes its batch", RuntimeWarning, 2)
-                on_cpu = dataclasses.replace(maker, form=maker.form._replace(nvjpeg=False))
-                made, images = _draw(on_cpu.make(job), stream, {})
+                on_cpu = dataclasses.replace(
+                    builder, batch_format=builder.batch_format._replace(nvjpeg=False)
+                )
+                outcome, images = _draw(on_cpu.build(job), stream, {})
             if images is not None:
                 stream.hand_over(images)
-            yield made if made.batch is None else made._replace(batch=made.batch.to(stream.device))
+            yield (
+                outcome
+                if outcome.batch is None
+                else outcome._replace(batch=outcome.batch.to(stream.device))
+            )
     finally:
         # No waiting: the garbage collector may end an abandoned loop from a drawing thread.
         thread.shutdown(wait=False, cancel_futures=True)
 
 
-def _draw(made: Made, stream: Any, kept: dict[Any, Any]) -> tuple[Made, Any]:
+def _draw(outcome: Outcome, stream: Any, kept: dict[Any, Any]) -> tuple[Outcome, Any]:
     """Put images in the place of a batch's packet, if it has one, and return them too."""
-    batch = made.batch.cameras if isinstance(made.batch, SceneBatch) else made.batch
-    if batch is None or not isinstance(packet := batch.drawn["images"], Packet):
-        return made, None
-    decoded = made.decoded + sum(file.key not in kept for file in packet.files)
-    batch.drawn["images"] = stream.draw(packet, kept)
-    return made._replace(decoded=decoded), batch.drawn["images"]
+    batch = outcome.batch.cameras if isinstance(outcome.batch, SceneBatch) else outcome.batch
+    if batch is None or not isinstance(packet := batch.arrays["images"], Packet):
+        return outcome, None
+    decoded = outcome.decoded + sum(file.key not in kept for file in packet.files)
+    batch.arrays["images"] = stream.draw(packet, kept)
+    return outcome._replace(decoded=decoded), batch.arrays["images"]
 
 
 def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:

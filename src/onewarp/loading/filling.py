@@ -14,11 +14,11 @@ from ..render.cuda import Packet, can_draw, trace
 from ..sample import Sample
 
 # Gives an uninitialized array for a name, a shape and a type. In a worker it is shared memory.
-Take = Callable[[str, tuple[int, ...], np.dtype], np.ndarray]
+Allocate = Callable[[str, tuple[int, ...], np.dtype], np.ndarray]
 
 
 class Buffers:
-    """A `Take` for this process. Each name has few buffers, so that they stay in the cache."""
+    """An `Allocate` for this process. Each name has few buffers, so that they stay in the cache."""
 
     def __init__(self) -> None:
         self._recyclers: defaultdict[str, Recycler] = defaultdict(lambda: Recycler(keep=2))
@@ -27,7 +27,7 @@ class Buffers:
         return self._recyclers[name].take(shape, dtype)
 
 
-class Form(NamedTuple):
+class BatchFormat(NamedTuple):
     """What a batch's arrays look like."""
 
     dtype: np.dtype | None = None  # by default, that of the images
@@ -63,8 +63,12 @@ class Form(NamedTuple):
         return (len(samples), *shape), dtype
 
 
-def draw_images(
-    samples: Sequence[Sample], form: Form, take: Take, decoder: Decoder, at: Callable[[int], None]
+def render_images(
+    samples: Sequence[Sample],
+    batch_format: BatchFormat,
+    allocate: Allocate,
+    decoder: Decoder,
+    at: Callable[[int], None],
 ) -> np.ndarray | Packet:
     """`at` hears which sample is next, so that a failure can name it."""
 
@@ -74,27 +78,32 @@ def draw_images(
             yield sample.picture
 
     def take_bytes(count: int) -> np.ndarray:
-        return take("packet", (count,), np.dtype(np.uint8))
+        return allocate("packet", (count,), np.dtype(np.uint8))
 
-    shape, dtype = form.images(samples)
-    if form.packed and can_draw(shape, dtype, form.layout):
-        return trace(pictures(), shape, dtype, form.layout, decoder, take_bytes, form.nvjpeg)
-    images = take("images", shape, dtype)
+    shape, dtype = batch_format.images(samples)
+    if batch_format.packed and can_draw(shape, dtype, batch_format.layout):
+        return trace(
+            pictures(), shape, dtype, batch_format.layout, decoder, take_bytes, batch_format.nvjpeg
+        )
+    images = allocate("images", shape, dtype)
     for picture, image in zip(pictures(), images, strict=True):
-        render_into(picture, image, form.layout, decoder)
+        render_into(picture, image, batch_format.layout, decoder)
     return images
 
 
-def draw_labels(
-    samples: Sequence[Sample], form: Form, take: Take, at: Callable[[int], None]
+def render_labels(
+    samples: Sequence[Sample],
+    batch_format: BatchFormat,
+    allocate: Allocate,
+    at: Callable[[int], None],
 ) -> dict[str, Any]:
     """The maps, each padded with its fill, and the masks if they are wanted now."""
-    drawn: dict[str, Any] = {}
+    arrays: dict[str, Any] = {}
     for name, example in {n: map for sample in samples for n, map in sample.maps.items()}.items():
         dtype = np.result_type(*(s.maps[name].picture.dtype for s in samples if name in s.maps))
         tail = () if example.flat else (example.picture.channels,)
-        drawn[name] = take(name, (len(samples), *form.size(samples), *tail), dtype)
-        for place, (sample, out) in enumerate(zip(samples, drawn[name], strict=True)):
+        arrays[name] = allocate(name, (len(samples), *batch_format.size(samples), *tail), dtype)
+        for place, (sample, out) in enumerate(zip(samples, arrays[name], strict=True)):
             at(place)
             out[...] = sample.maps.get(name, example).fill
             if name in sample.maps:
@@ -102,9 +111,9 @@ def draw_labels(
                 out[:height, :width] = render(sample.maps[name].picture).reshape(
                     height, width, *tail
                 )
-    if form.masks or any(
+    if batch_format.masks or any(
         s.output_format.mask_ids or s.output_format.mask_stride > 1 for s in samples
     ):
         masks = [sample.masks for sample in samples]
-        drawn["masks"] = masks if any(mask is not None for mask in masks) else None
-    return drawn
+        arrays["masks"] = masks if any(mask is not None for mask in masks) else None
+    return arrays

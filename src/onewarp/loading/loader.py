@@ -15,15 +15,15 @@ from ..errors import DataWarning
 from ..ops import Operator, Pipeline
 from ..render import Decoder, Layout
 from . import state
+from .builder import BatchBuilder, Outcome, Partners
 from .cache import CachingDecoder, prepare
 from .cuda import find_device, on_device
-from .filling import Form
+from .filling import BatchFormat
 from .machine import default_workers, find_ranks
-from .maker import Made, Maker, Partners
 from .order import Cursor, Job, Last, Order
+from .pool import WorkerPool
 from .sampling import find_repeats, fingerprint, sizes_of
 from .warmup import load_kernels
-from .workers import Workers
 
 OnError = Literal["raise", "skip"]
 
@@ -98,19 +98,23 @@ class Loader:
                 f"and an epoch has {self.order.length}"
             )
         multiple = _whole("pad_to_multiple", pad_to_multiple, 1)
-        form = Form(None if dtype is None else _image_type(dtype), layout, multiple, masks)
+        batch_format = BatchFormat(
+            None if dtype is None else _image_type(dtype), layout, multiple, masks
+        )
         if self.device:
-            form = form._replace(packed=True, nvjpeg=cache is None)
+            batch_format = batch_format._replace(packed=True, nvjpeg=cache is None)
         refill = train or last != "keep"
         decoder: Callable[[], Decoder] = Decoder
         if cache is not None:
             limit = None if cache_limit is None else _whole("cache_limit", cache_limit, 0)
             decoder = functools.partial(CachingDecoder, *prepare(cache, limit))
-        self.maker = Maker(data, self.pipe, form, partners, on_error == "skip", refill, decoder)
+        self.builder = BatchBuilder(
+            data, self.pipe, batch_format, partners, on_error == "skip", refill, decoder
+        )
         if timeout is not None and not timeout > 0:
             raise ValueError(f"timeout is a number of seconds, or None; got {timeout!r}")
         self.prefetch, self.timeout = _whole("prefetch", prefetch, 1), timeout
-        self._workers: Workers | None = None
+        self._workers: WorkerPool | None = None
         fitting = min(default_workers(), max(self.order.steps(0) - 1, 0))
         self.workers = fitting if workers is None else _whole("workers", workers, 0)
         self.skipped: Counter[str] = Counter()  # how often each bad file was, by its error
@@ -178,30 +182,30 @@ class Loader:
         self._check_current(loop)
         self._cursor = self.order.following(self._cursor) if self._begun else self._ahead()
         self._begun, self._named = True, False
-        for made in self._made(self.order.jobs(self._cursor)):
+        for outcome in self._made(self.order.jobs(self._cursor)):
             self._cursor = self._cursor._replace(step=self._cursor.step + 1)
-            self.decoded += made.decoded
-            for reason in made.skipped:
+            self.decoded += outcome.decoded
+            for reason in outcome.skipped:
                 self.skipped[reason] += 1
                 if self.skipped[reason] == 1:
                     warnings.warn(f"skipped a sample: {reason}", DataWarning, stacklevel=2)
-            if made.batch is not None:
-                made.batch.data = self.data
-                yield self.collate(made.batch) if self.collate else made.batch
+            if outcome.batch is not None:
+                outcome.batch.data = self.data
+                yield self.collate(outcome.batch) if self.collate else outcome.batch
                 self._check_current(loop)
 
-    def _made(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
+    def _made(self, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
         if self.device:
-            return on_device(self._made_on_cpu, jobs, self.maker, self.device)
+            return on_device(self._made_on_cpu, jobs, self.builder, self.device)
         return self._made_on_cpu(jobs)
 
-    def _made_on_cpu(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
+    def _made_on_cpu(self, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
         load_kernels()  # forked workers inherit them; spawned ones find them on disk
         if not self.workers:
-            return (self.maker.make(job) for job in jobs)
+            return (self.builder.build(job) for job in jobs)
         if not (self._workers and self._workers.usable):
-            self._workers = Workers(
-                self.maker, self.workers, self.batch_size, self.prefetch, self.timeout
+            self._workers = WorkerPool(
+                self.builder, self.workers, self.batch_size, self.prefetch, self.timeout
             )
         return self._workers.run(jobs)
 

@@ -72,8 +72,8 @@ class Writer:
         self._emptied: defaultdict[int, list[Block]] = defaultdict(list)
         self._addresses: list[tuple[int, Block]] = []
 
-    def take(self, name: str, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-        """A `Take`: an array that `pack` sends without a copy."""
+    def allocate(self, name: str, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+        """An `Allocate`: an array that `pack` sends without a copy."""
         count = math.prod(shape)
         block = self._block(count * np.dtype(dtype).itemsize)
         array = np.frombuffer(self.slabs[block.slab], dtype, count, block.offset)
@@ -101,7 +101,7 @@ class Writer:
     def _placed(self, array: np.ndarray) -> np.ndarray:
         if self._find(array):
             return array
-        copy = self.take("", array.shape, array.dtype)
+        copy = self.allocate("", array.shape, array.dtype)
         copy[:] = array
         return copy
 

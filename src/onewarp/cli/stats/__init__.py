@@ -57,13 +57,16 @@ def plan_epoch(
 ) -> dict[str, Any]:
     """The order and the draws are those of a loader with the same settings."""
     loader = inputs.loader(batch_size, seed=seed, workers=0)
-    maker, length = loader.maker, max(PART // loader.batch_size, 1)
+    builder, length = loader.builder, max(PART // loader.batch_size, 1)
     jobs = list(loader.order.jobs(loader.order.beginning(epoch)))
     if not jobs:
         raise ValueError(f"epoch {epoch} has no whole batch; lower --batch-size")
     parts = [jobs[first : first + length] for first in range(0, len(jobs), length)]
     planner = Planner(
-        inputs.data, inputs.settings.pipeline, maker.form.multiple, maker.partners == "group"
+        inputs.data,
+        inputs.settings.pipeline,
+        builder.batch_format.multiple,
+        builder.partners == "group",
     )
     tally = Tally()
     for part in terminal.progress(mapped(planner, parts, workers), len(parts), "Planning"):

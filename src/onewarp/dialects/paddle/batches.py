@@ -69,8 +69,8 @@ class Collate:
         }
         if self.pad_mask:
             fields["pad_mask"] = batch.pixel_mask.astype(np.float32)
-        if "semantic" in batch.drawn:
-            fields["semantic"] = batch.drawn["semantic"][:, None]
+        if "semantic" in batch.arrays:
+            fields["semantic"] = batch.arrays["semantic"][:, None]
         if "ori_gt_bbox" in self.names and batch.data is not None:
             boxes = [batch.data[index].objects.boxes for index in batch.indices.tolist()]
             fields["ori_gt_bbox"] = np.stack(boxes) if self.stack and len(batch) == 1 else boxes

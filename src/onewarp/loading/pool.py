@@ -14,10 +14,10 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
-from .maker import Made, Maker
+from .builder import BatchBuilder, Outcome
 from .order import Job
+from .serving import Failure, Packed, by_value, serve
 from .shared import GRAIN, Reader, Region, Writer, unpack
-from .worker import Failure, Packed, by_value, serve
 
 
 class WorkerError(RuntimeError):
@@ -27,8 +27,8 @@ class WorkerError(RuntimeError):
 class Worker:
     """One process, and the jobs that it has not answered yet."""
 
-    def __init__(self, maker: Maker | Packed) -> None:
-        self.maker, self.jobs = maker, deque[tuple[int, Job]]()
+    def __init__(self, builder: BatchBuilder | Packed) -> None:
+        self.builder, self.jobs = builder, deque[tuple[int, Job]]()
         self.start()
 
     def start(self) -> None:
@@ -37,12 +37,12 @@ class Worker:
         self.current = memoryview(region.map(0, GRAIN, grow=True)).cast("q")
         self.current[0] = -1
         context: Any = multiprocessing.get_context(
-            "spawn" if type(self.maker) is Packed else "fork"
+            "spawn" if type(self.builder) is Packed else "fork"
         )
         self.pipe, theirs = context.Pipe()
-        arguments = self.maker, theirs, region, os.getpid()
+        arguments = self.builder, theirs, region, os.getpid()
         self.process = context.Process(target=serve, args=arguments, name="onewarp", daemon=True)
-        with theirs, _main_hidden() if type(self.maker) is Packed else contextlib.nullcontext():
+        with theirs, _main_hidden() if type(self.builder) is Packed else contextlib.nullcontext():
             self.process.start()
         for number, job in self.jobs:
             self.send(number, job)
@@ -53,7 +53,7 @@ class Worker:
         with contextlib.suppress(OSError):  # a death is dealt with when its batch is due
             self.pipe.send((number, job, released))
 
-    def receive(self, timeout: float | None) -> Made | Failure | str:
+    def receive(self, timeout: float | None) -> Outcome | Failure | str:
         """The answer to the oldest job, or what became of the process."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
         while True:
@@ -87,13 +87,18 @@ class Worker:
         return f"was ended by signal {-code} ({signal.strsignal(-code)}){hint}"
 
 
-class Workers:
+class WorkerPool:
     """Processes that take jobs in turn. They end with `close`, or when this is collected."""
 
     def __init__(
-        self, maker: Maker, count: int, batch_size: int, prefetch: int, timeout: float | None
+        self,
+        builder: BatchBuilder,
+        count: int,
+        batch_size: int,
+        prefetch: int,
+        timeout: float | None,
     ) -> None:
-        self.describe: Callable[[int], str] = maker.describe
+        self.describe: Callable[[int], str] = builder.describe
         self.batch_size, self.prefetch, self.timeout = batch_size, prefetch, timeout
         self.pid = os.getpid()
         self.workers: list[Worker] = []
@@ -101,18 +106,18 @@ class Workers:
         self._numbers = itertools.count()
         self._due: deque[Worker] = deque()  # who has each batch that was asked for, in order
         self._mixing: bool | None = None  # whether batches share partners; None until one is seen
-        sent: Maker | Packed = maker
+        sent: BatchBuilder | Packed = builder
         method = multiprocessing.get_start_method(allow_none=True)
         if method != "fork" and (method or sys.platform != "linux"):
             self._writer = Writer(Region())
-            sent = Packed(self._writer.region, self._writer.pack(maker, by_value()))
+            sent = Packed(self._writer.region, self._writer.pack(builder, by_value()))
         self.workers.extend(Worker(sent) for _ in range(count))
 
     @property
     def usable(self) -> bool:
         return self.close.alive and self.pid == os.getpid()
 
-    def run(self, jobs: Iterator[Job]) -> Generator[Made, None, None]:
+    def run(self, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
         """The batches of some jobs, in order. A newer run ends this one."""
         self._cancel()
         due, requests, mixed = self._due, self._requests(jobs), False
@@ -121,13 +126,13 @@ class Workers:
                 next(requests)
             while due:
                 with self._closed_if_interrupted():
-                    made = self._answer(due.popleft())
-                    if isinstance(made, Made):
-                        self._mixing = mixed = mixed or made.mixed
+                    outcome = self._answer(due.popleft())
+                    if isinstance(outcome, Outcome):
+                        self._mixing = mixed = mixed or outcome.mixed
                         next(requests)
-                if isinstance(made, Failure):
-                    made.throw()
-                yield made
+                if isinstance(outcome, Failure):
+                    outcome.throw()
+                yield outcome
         finally:
             if due is self._due and self.usable:
                 self._cancel()
@@ -152,7 +157,7 @@ class Workers:
         group = -(-len(job.group) // self.batch_size) * self._mixing
         return len(self.workers) * self.prefetch + (len(self.workers) - 1) * group
 
-    def _answer(self, worker: Worker) -> Made | Failure:
+    def _answer(self, worker: Worker) -> Outcome | Failure:
         answer = worker.receive(self.timeout)
         if isinstance(answer, str):
             warnings.warn(f"a loader worker {answer}; starting another", RuntimeWarning, 2)

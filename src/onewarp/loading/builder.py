@@ -9,21 +9,21 @@ from ..lidar.scene import Scene
 from ..pipeline import make_key
 from ..render import Decoder
 from .collating import Collation, collate
-from .filling import Buffers, Form, Take
+from .filling import Allocate, BatchFormat, Buffers
 from .order import Job
 
 Partners = Literal["group", "dataset"]
 ATTEMPTS = 100  # to find a sound sample for one place, before the data as a whole is blamed
 
 
-class Made(NamedTuple):
+class Outcome(NamedTuple):
     batch: Any  # None if every sample was skipped
     skipped: list[str]  # why, for each sample that was
     decoded: int  # how many files
     mixed: bool  # whether partners came from the job's group
 
 
-class Group(Sequence[Any]):
+class PartnerPool(Sequence[Any]):
     """Some samples of a dataset, as a pool of partners. It notices being used."""
 
     def __init__(self, data: Sequence[Any], indices: list[int]) -> None:
@@ -47,28 +47,28 @@ class Group(Sequence[Any]):
 
 
 @dataclass
-class Maker:
+class BatchBuilder:
     """All that a process needs to make batches. What it keeps between jobs only saves time."""
 
     data: Sequence[Any]
     pipe: Callable[..., Any]
-    form: Form
+    batch_format: BatchFormat
     partners: Partners = "group"
     skip: bool = False
     refill: bool = True  # whether another sample takes the place of a skipped one
     decoder_type: Callable[[], Decoder] = Decoder
 
     def __post_init__(self) -> None:
-        self.decoder, self.group = self.decoder_type(), Group(self.data, [])
-        self.take: Take = Buffers()
+        self.decoder, self.group = self.decoder_type(), PartnerPool(self.data, [])
+        self.allocate: Allocate = Buffers()
         self.current: MutableSequence[int] = [-1]  # the index of the sample in hand
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
-    def make(self, job: Job) -> Made:
+    def build(self, job: Job) -> Outcome:
         if job.group != self.group.indices:
-            self.group = Group(self.data, job.group)
+            self.group = PartnerPool(self.data, job.group)
             self.decoder.forget()
         before, skipped = self.decoder.decoded, list[str]()
         try:
@@ -82,7 +82,7 @@ class Maker:
         except Exception as error:
             error.add_note(f"onewarp was loading {self.describe(self.current[0])}")
             raise
-        return Made(batch, skipped, self.decoder.decoded - before, self.group.used)
+        return Outcome(batch, skipped, self.decoder.decoded - before, self.group.used)
 
     def plan(self, job: Job, place: int, index: int, attempt: int = 0) -> Any:
         self.current[0] = index
@@ -99,7 +99,7 @@ class Maker:
             self.current[0] = job.indices[place]
 
         self.decoder.keep = self.group.used
-        how = Collation(job.indices, job.pad, self.form, self.take, self.decoder, at)
+        how = Collation(job.indices, job.pad, self.batch_format, self.allocate, self.decoder, at)
         return collate(samples[0], samples, how)
 
     def describe(self, index: int) -> str:
@@ -140,7 +140,7 @@ class Maker:
 
     def _fault(self, job: Job, index: int, raised: DataError) -> str | None:
         """What is wrong with a sample's own files; None if a partner's were to blame."""
-        form, self.form = self.form, Form()
+        batch_format, self.batch_format = self.batch_format, BatchFormat()
         try:
             if isinstance(sample := self.data[index], Scene):  # which has no partners
                 return str(raised)
@@ -148,5 +148,5 @@ class Maker:
         except DataError as error:
             return str(error)
         finally:
-            self.form = form
+            self.batch_format = batch_format
         return None

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from .maker import Maker
+from .builder import BatchBuilder
 from .order import Job
 from .shared import GRAIN, Parcel, Reader, Region, Writer, unpack
 
@@ -43,7 +43,7 @@ class Failure(NamedTuple):
 
 
 class Packed(NamedTuple):
-    """A maker for spawned workers. They all read one copy of its dataset's arrays."""
+    """A builder for spawned workers. They all read one copy of its dataset's arrays."""
 
     region: Region
     parcel: Parcel
@@ -56,7 +56,7 @@ def by_value() -> Callable[..., bytes]:
     return cloudpickle.dumps
 
 
-def serve(maker: Maker | Packed, pipe: Any, region: Region, parent: int) -> None:
+def serve(builder: BatchBuilder | Packed, pipe: Any, region: Region, parent: int) -> None:
     """Make the batch of each job that comes, until the parent kills this process or is gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # not a trainer's handler that saves a checkpoint
@@ -64,15 +64,15 @@ def serve(maker: Maker | Packed, pipe: Any, region: Region, parent: int) -> None
     np.random.seed()  # or forked workers would repeat each other in code that uses it
     writer, inbox = Writer(region, GRAIN), _Inbox()
     threading.Thread(target=inbox.listen, args=(pipe, writer, parent), daemon=True).start()
-    dumps = by_value() if isinstance(maker, Packed) else pickle.dumps
-    own: Maker | None = None
+    dumps = by_value() if isinstance(builder, Packed) else pickle.dumps
+    own: BatchBuilder | None = None
     while True:
         number, job = inbox.jobs.get()
         if number < inbox.wanted_from:
             continue
         try:
-            own = own or _own(maker, writer, region)
-            parcel = writer.pack(own.make(job), dumps)
+            own = own or _own(builder, writer, region)
+            parcel = writer.pack(own.build(job), dumps)
         except BaseException as error:
             parcel = writer.pack(Failure.of(error, dumps), dumps)
         try:
@@ -103,12 +103,12 @@ class _Inbox:
             os._exit(0)
 
 
-def _own(maker: Maker | Packed, writer: Writer, region: Region) -> Maker:
-    if isinstance(maker, Packed):
-        own = unpack(Reader(maker.region).open(maker.parcel))
+def _own(builder: BatchBuilder | Packed, writer: Writer, region: Region) -> BatchBuilder:
+    if isinstance(builder, Packed):
+        own = unpack(Reader(builder.region).open(builder.parcel))
     else:
-        own = copy.copy(maker)  # with a decoder, and so open files, of its own
-    own.take, own.current = writer.take, memoryview(region.map(0, GRAIN)).cast("q")
+        own = copy.copy(builder)  # with a decoder, and so open files, of its own
+    own.allocate, own.current = writer.allocate, memoryview(region.map(0, GRAIN)).cast("q")
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)  # its thread pool does not survive a fork
     return own
