@@ -1,10 +1,13 @@
 """The `kernel` decorator: Numba, imported on first use and cached on disk."""
 
+import contextlib
 import functools
 import gc
 import sys
 from collections.abc import Callable
 from typing import Any
+
+from .forks import IMPORTING_NUMBA
 
 Function = Callable[..., Any]  # Numba mixes number types more freely than a type checker does
 
@@ -19,16 +22,18 @@ class _Kernel:
     """Stands in for a Numba function, because importing Numba takes a third of a second."""
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        self.function, self.options = function, options
+        self.function, self.options = function, COMMON | options
         functools.update_wrapper(self, function)
 
     @functools.cached_property
     def compiled(self) -> Any:
-        compiled = _numba().njit(**COMMON, **self.options)(self.function)
+        compiled = _numba().njit(**self.options)(self.function)
+        from .store import KernelStore  # it imports Numba
+
         try:
-            compiled.enable_caching()
+            compiled._cache = KernelStore(self, _say_unsaved)
         except RuntimeError:
-            _say("no folder can hold the compiled kernels; set NUMBA_CACHE_DIR to one that can")
+            _say_unsaved()
         return compiled
 
     @property
@@ -88,8 +93,11 @@ def inline_kernel(function: Function) -> Function:
 
 @functools.cache
 def _numba() -> Any:
-    import numba
-    from numba.core import event
+    with IMPORTING_NUMBA:
+        import numba
+        from numba.core import event
+
+        from . import store  # noqa: F401
 
     class Compiling(event.Listener):
         """Says so; and pauses the garbage collector, whose passes are a tenth of the wait."""
@@ -111,6 +119,11 @@ def _numba() -> Any:
     return numba
 
 
+def _say_unsaved() -> None:
+    _say("the compiled kernels cannot be kept; free some space, or set NUMBA_CACHE_DIR to a folder")
+
+
 @functools.cache
 def _say(message: str) -> None:
-    print(f"onewarp: {message}", file=sys.stderr, flush=True)
+    with contextlib.suppress(OSError):  # a log may lie on the same full disk
+        print(f"onewarp: {message}", file=sys.stderr, flush=True)
