@@ -1,5 +1,7 @@
 """A planned chain equals its steps run one by one, up to interpolation and rounding."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 import pytest
@@ -32,6 +34,12 @@ resamples = st.one_of(
         st.floats(-15, 15),
         fill=fills,
     ),
+    st.builds(ow.Perspective, st.floats(0, 0.5), fills),
+)
+mixes = st.one_of(
+    st.builds(ow.MixUp, weight=st.floats(0.2, 0.8)),
+    st.builds(ow.Mosaic, st.integers(50, 90)),
+    st.just(ow.CutMix()),
 )
 factors = st.floats(0.6, 1.4).map(lambda value: (value, value))
 colors = st.one_of(
@@ -58,15 +66,45 @@ def test_copies_are_bit_for_bit(ops):
     assert difference(ops, noise()).max() == 0
 
 
-@settings(max_examples=300)
-@given(st.lists(st.one_of(copies, resamples, colors), min_size=1, max_size=6))
-def test_random_chains_agree_with_the_reference_executor(ops):
-    error = difference(ops, smooth()).max(2)
+@dataclass(frozen=True)
+class Pause(ow.Operator):
+    """Takes a place in a chain, so that the draws are the same whether it renders or not."""
+
+    renders: bool
+
+    def apply(self, sample, rng):
+        return sample.filter(np.copy) if self.renders else sample
+
+
+def assert_lawful(ops):
+    pool = [ow.Sample(smooth(70, 90, seed)) for seed in (1, 2)]
+    planned, stepwise = (
+        ow.Pipeline([step for op in ops for step in (op, Pause(renders))])(
+            ow.Sample(smooth()), seed=0, pool=pool
+        ).image
+        for renders in (False, True)
+    )
+    error = np.abs(planned.astype(float) - stepwise).max(2)
     # Step by step, the edge between two layers is blurred again at every resample.
-    planned = ow.Pipeline(ops)(ow.Sample(smooth())).image
     edges = cv2.morphologyEx(planned, cv2.MORPH_GRADIENT, np.ones((7, 7))).max(2) > 45
     assert np.median(error) <= 2.5
     assert (error[~edges] > 10).sum() <= 0.02 * error.size
+
+
+plain = st.one_of(copies, resamples, colors)
+
+
+@settings(max_examples=300)
+@given(st.lists(plain, min_size=1, max_size=6))
+def test_random_chains_agree_with_rendering_after_each_step(ops):
+    assert_lawful(ops)
+
+
+@settings(max_examples=150)
+@given(st.lists(plain, max_size=2), st.lists(mixes, min_size=1, max_size=2), st.data())
+def test_so_do_chains_that_mix_images(before, mixing, data):
+    after = data.draw(st.lists(plain, max_size=2))
+    assert_lawful(before + data.draw(st.permutations(mixing + after)))
 
 
 gentle = st.one_of(
@@ -151,6 +189,21 @@ def test_other_filters_are_opencvs(name, flag, size):
     image = cv2.GaussianBlur(noise(), (3, 3), 0)
     ours = ow.Sample(image).resize(size, interpolation=name).image
     assert np.abs(ours.astype(int) - cv2.resize(image, size[::-1], interpolation=flag)).max() <= 2
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.float32])
+@pytest.mark.parametrize("channels", [1, 3, 5])
+@pytest.mark.parametrize(("degrees", "scale"), [(3, 1), (-20, 0.8), (61, 1.7), (170, 1.1)])
+def test_a_turn_is_opencvs(degrees, scale, channels, dtype):
+    image = np.dstack([noise(), noise(seed=1)])[..., :channels].astype(dtype)
+    matrix = cv2.getRotationMatrix2D((47.3, 41.1), degrees, scale)
+    # OpenCV counts from the centre of the first pixel, and blends the border in.
+    ours = np.c_[matrix[:, :2], matrix[:, 2] + 0.5 - matrix[:, :2] @ (0.5, 0.5)]
+    planes = [*np.moveaxis(image, 2, 0), np.ones(image.shape[:2])]
+    *expected, inside = (cv2.warpAffine(p.astype(np.float32), matrix, (120, 90)) for p in planes)
+    error = np.abs(ow.Sample(image).warp(ours, (90, 120)).image - np.dstack(expected))
+    assert (inside == 1).sum() > 3000
+    assert error[inside == 1].max() < (0.05 if dtype == np.float32 else 0.55)
 
 
 def test_a_turned_shrink_is_antialiased():

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onewarp.render.cpu.taps import byte_taps, taps
+from onewarp.render.taps import byte_taps, taps
 
 
 @given(st.floats(0, 5), st.floats(0.1, 40), st.integers(0, 6))

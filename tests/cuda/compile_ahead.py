@@ -34,5 +34,5 @@ def compile_kernel(kernel, constants, capability, **options):
 
 if __name__ == "__main__":
     tile = dict(zip(("HEIGHT", "WIDTH"), device.TILE, strict=True))
-    compile_kernel(kernels.draw, tile, int(sys.argv[1]), num_warps=device.WARPS)
+    compile_kernel(kernels.render, tile, int(sys.argv[1]), num_warps=device.WARPS)
     compile_kernel(kernels.average, {"BLOCK": device.MEAN_BLOCK}, int(sys.argv[1]))

@@ -1,5 +1,6 @@
 """Given the same decoded pixels, the Triton renderer agrees with the Numba one."""
 
+import functools
 import io
 import os
 import subprocess
@@ -15,7 +16,7 @@ from scenery import noise, smooth
 
 import onewarp as ow
 from onewarp.picture.picture import INTERPOLATIONS
-from onewarp.render import Decoder, render_into
+from onewarp.render import CpuRenderer, Decoder, render_into
 from onewarp.render.cuda import trace
 
 RECIPES = "letterbox", "affine", "ssd", "rtdetr", "yolo", "lsj"
@@ -67,7 +68,8 @@ def both(torch, device):
         shape = (len(pictures), *((3, *size) if layout == "CHW" else (*size, 3)))
         dtype = np.dtype(dtype or pictures[0].dtype)
         decoder = SamePixels(device) if nvjpeg else Decoder()
-        packet = trace(pictures, shape, dtype, layout, decoder, lambda n: np.empty(n, "u1"), nvjpeg)
+        host = functools.partial(CpuRenderer, decoder=decoder)
+        packet = trace(pictures, shape, dtype, layout, host, lambda n: np.empty(n, "u1"), nvjpeg)
         with pytest.MonkeyPatch.context() as patch:
             if tile and device.type == "cpu":  # the interpreter's time goes by the tile
                 patch.setattr(drawing, "TILE", tile)

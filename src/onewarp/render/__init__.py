@@ -1,6 +1,7 @@
 """Turning pictures into pixels."""
 
-from .cpu.renderer import Layout, render, render_into
+from .cpu.renderer import CpuRenderer, render, render_into
 from .decoder import Decoder
+from .sampling import Layout
 
-__all__ = ["Decoder", "Layout", "render", "render_into"]
+__all__ = ["CpuRenderer", "Decoder", "Layout", "render", "render_into"]

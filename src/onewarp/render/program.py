@@ -1,47 +1,76 @@
 """A layer's colour steps as one small array, for any renderer.
 
-A row is a code, a channel, the clip's two ends and twelve arguments. A table's row is
-followed by sixteen more that hold its values.
+A row has a code, a channel, the two ends that its results are clipped to, and then arguments:
+
+| Code | Arguments |
+| --- | --- |
+| GAIN | scale, shift |
+| LINEAR | a 3 x 4 matrix, for the first three channels |
+| HUE | the turn in sixths; gains of saturation and value; shifts of those; white |
+| GAMMA | the exponent; the gain after it; the gain before it |
+| TABLE | the gain that makes a value a level; the 256 values are in the next TABLE_ROWS rows |
+| MEAN | a scale; a 3 x 3 matrix that makes a shift of the means, whose surface is the channel |
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from ..picture import Picture
-from ..picture.color import HSV, Color, FromMean, Gain, Gamma, Linear, Step, Table
+from ..picture.color import HSV, AboutMean, Color, FromMean, Gain, Gamma, Linear, Step, Table
 
-GAIN, LINEAR, HUE, GAMMA, TABLE = range(5)
+GAIN, LINEAR, HUE, GAMMA, TABLE, MEAN = range(6)
+CODE, CHANNEL, LOW, HIGH, ARGUMENTS = range(5)  # places in a row
 ROW = 16
+TABLE_ROWS = 256 // ROW
 UNCLIPPED = -math.inf, math.inf
 NO_COLORS = np.zeros((0, ROW), np.float32)
 
+Means = Callable[[Picture, FromMean], Sequence[float] | int]  # see `Walk.means`
 
-def compile_colors(
-    colors: Sequence[Color], picture: Picture, means: Callable[[Picture], Sequence[float]]
-) -> np.ndarray:
-    if not colors:
-        return NO_COLORS
+
+def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> np.ndarray:
     numbers: list[float] = []
-    foldable = False
+    foldable = False  # whether the last row is a matrix that clips nothing
     for step, white, clip, measured in colors:
-        if measured and isinstance(step, FromMean):
-            step = step.function(means(measured))
-            measured.check_color(step, clip)
         peak = white or 1.0
         ends = (0.0, peak) if clip else UNCLIPPED
+        if measured and isinstance(step, FromMean):
+            found = means(measured, step)
+            if isinstance(found, int):
+                assert isinstance(step.function, AboutMean)
+                numbers += MEAN, found, *ends, *_about_mean(step.function), 0.0, 0.0
+                foldable = False
+                continue
+            step = step.function(found)
+            measured.check_color(step, clip)
         matrix = _matrix(step, picture)
         if matrix is None:
             for code, channel, *arguments in _rows(step, picture, peak):
                 numbers += code, channel, *ends, *arguments
                 numbers += [0.0] * (-len(numbers) % ROW)
         elif foldable:
-            numbers[-14:] = *ends, *_fold(matrix, numbers[-12:])
+            numbers[LOW - ROW :] = *ends, *_fold(matrix, numbers[ARGUMENTS - ROW :])
         else:
             numbers += LINEAR, 0.0, *ends, *matrix
         foldable = matrix is not None and not clip
     return np.array(numbers, np.float32).reshape(-1, ROW)
+
+
+def mean_surfaces(program: np.ndarray) -> Iterator[int]:
+    """The surfaces that its MEAN rows read."""
+    at = 0
+    while at < len(program):
+        if program[at, CODE] == MEAN:
+            yield int(program[at, CHANNEL])
+        at += 1 + TABLE_ROWS if program[at, CODE] == TABLE else 1
+
+
+def _about_mean(function: AboutMean) -> list[float]:
+    """Its shift is linear in the means, so each channel's mean alone gives one column."""
+    columns = [np.broadcast_to(function(means).shift, 3) for means in np.eye(3).tolist()]
+    return [function.factor, *np.stack(columns, 1).ravel()]
 
 
 def _matrix(step: Step, picture: Picture) -> Sequence[float] | None:
@@ -66,7 +95,7 @@ def _rows(step: Step, picture: Picture, peak: float) -> Sequence[Sequence[float]
         return [(GAMMA, c, step.exponent, step.gain * peak, 1 / peak) for c in channels]
     assert isinstance(step, Table)
     tables = np.broadcast_to(step.values, (picture.channels, 256)).tolist()
-    return [(TABLE, c, 255 / peak, *[0.0] * 11, *tables[c]) for c in channels]
+    return [(TABLE, c, 255 / peak, *[0.0] * (ROW - ARGUMENTS - 1), *tables[c]) for c in channels]
 
 
 def _fold(second: Sequence[float], first: Sequence[float]) -> list[float]:

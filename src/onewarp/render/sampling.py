@@ -4,7 +4,7 @@ A source's pixels are described by their size, and by a matrix from them into th
 """
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..geometry import window as windows
 from ..geometry.matrix import (
@@ -20,8 +20,9 @@ from ..geometry.matrix import (
 from ..geometry.size import Size
 from ..geometry.window import Bounds
 from ..picture import Layer, Picture
-from ..picture.picture import INTERPOLATIONS, SMOOTHING, UINT8
+from ..picture.picture import SMOOTHING, UINT8
 from .needs import footprint
+from .taps import ANTIALIAS, FILTERS
 
 TRANSPOSE: Matrix = (0.0, 1.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0)
 # A turned picture that shrinks less than this loses more to a second pass than to aliasing.
@@ -30,23 +31,24 @@ PREFILTER_BELOW = 0.75
 MEAN_GRID = (59, 61)
 EXACT_MEAN_PIXELS = 160 * 160
 
-Region = tuple[int, int, int, int]
+Layout = Literal["HWC", "CHW"]
+Region = tuple[int, int, int, int]  # left, top, right, bottom
 
 
 class Sampling(NamedTuple):
     back: Matrix  # from the output into the pixels
     region: Region  # the pixels that may be read
-    kind: int  # the place of the filter in `INTERPOLATIONS`
+    kind: int  # the filter's number in `FILTERS`
 
 
 def choose(size: Size, into_source: Matrix, layer: Layer) -> tuple[Sampling | None, Sampling]:
-    """A shrink to run first, if one is needed, and the sampling that draws the layer.
+    """A shrink to run first, if one is needed, and the sampling that renders the layer.
 
     After a shrink, the second one's region is the whole of the shrink's result.
     """
     matrix = multiply(layer.matrix, into_source)
     region = pixel_bounds(size, into_source, layer.region)
-    kind = INTERPOLATIONS.index(layer.interpolation or "antialias")
+    kind = FILTERS[layer.interpolation or "antialias"]
     if is_separable(matrix) or layer.interpolation not in SMOOTHING:
         return None, Sampling(inverse(matrix), region, kind)
     x_scale, y_scale = scales(matrix, *windows.center(layer.window))
@@ -58,7 +60,7 @@ def choose(size: Size, into_source: Matrix, layer: Layer) -> tuple[Sampling | No
     height = max(math.ceil((y1 - y0) * min(y_scale, 1)), 1)
     back = multiply(translation(x0, y0), scaling(max(x1 - x0, 1) / width, max(y1 - y0, 1) / height))
     second = Sampling(inverse(multiply(matrix, back)), (0, 0, width, height), kind)
-    return Sampling(back, region, 0), second
+    return Sampling(back, region, ANTIALIAS), second
 
 
 def for_mean(picture: Picture) -> Picture:
@@ -70,8 +72,8 @@ def for_mean(picture: Picture) -> Picture:
     return picture.sampled(scaling(grid[1] / width, grid[0] / height), grid)
 
 
-def fits_words(picture: Picture) -> bool:
-    """Whether it is kept as 8-bit RGB between two passes. Any other is kept as float32."""
+def is_8_bit_rgb(picture: Picture) -> bool:
+    """Such a picture stays so between two passes. Any other is kept as float32."""
     return picture.channels == 3 and picture.dtype == UINT8
 
 

@@ -8,11 +8,11 @@ from numpy import float32 as f32
 from numpy import uint64 as index
 
 from ...kernels.jit import fast_kernel
+from ..runs import span
+from ..taps import taps
 from .colors import color_row
 from .rows import new_row
-from .runs import span
 from .storing import store_row
-from .taps import taps
 from .warping import locate
 
 

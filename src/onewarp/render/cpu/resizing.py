@@ -10,11 +10,11 @@ import numpy as np
 
 from ...kernels.jit import fast_kernel, inner_kernel
 from ...kernels.simd import LANES, Cell, Lanes, Memory, can_pick, steps, unrolled, vector
+from ..runs import span
+from ..taps import byte_taps, in_16_bits
 from .colors import color_row
 from .rows import new_row, pack, store_rgb, unpack
-from .runs import span
 from .storing import store_row
-from .taps import byte_taps, in_16_bits
 
 # A kept or cached source is in main memory, and the processor does not look across pages.
 AHEAD = 4  # rows of the output

@@ -15,7 +15,7 @@ FLOAT32, FLOAT16, UINT8, UINT16, WORDS, STREAMED = range(6)  # the last is plana
 
 
 @fast_kernel
-def draw_flat(
+def fill(
     color: np.ndarray, runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray
 ) -> None:
     row = new_row(len(color), shape[4])

@@ -1,13 +1,12 @@
 """An output array as the kernels see it, whatever its type and layout."""
 
 import functools
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ..sampling import Layout
 from .storing import FLOAT16, FLOAT32, STREAMED, UINT8, UINT16, WORDS
-
-Layout = Literal["HWC", "CHW"]
 
 BYTES = np.dtype(np.uint8)
 KINDS = {

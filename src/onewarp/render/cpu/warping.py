@@ -11,10 +11,10 @@ from numpy import uint64 as index
 
 from ...kernels.jit import fast_kernel, inline_kernel, inner_kernel
 from ...kernels.simd import LANES, Cell, Lanes, Memory, can_pick, steps, vector, when
+from ..taps import NEAREST
 from .colors import color_row
 from .rows import new_row, store_rgb, unpack
 from .storing import store_row
-from .taps import NEAREST
 
 MOST_ROWS = 10  # past this many, loading each pixel is quicker than shuffling rows
 

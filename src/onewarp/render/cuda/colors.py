@@ -1,4 +1,4 @@
-"""Running a colour program, in Triton. The arithmetic is that of `cpu/rows.py`."""
+"""Running a colour program, in Triton. The arithmetic is that of `cpu/colors.py`."""
 
 # To Triton an annotation is an instruction, so its functions have none for the reader.
 # mypy: allow-untyped-defs
@@ -7,38 +7,39 @@ import triton
 import triton.language as tl
 
 from .. import program
-from . import packet
 from .pixels import clamp, find, level, real
-
-ROW = tl.constexpr(program.ROW)
-LINEAR, HUE, GAMMA = map(tl.constexpr, (program.LINEAR, program.HUE, program.GAMMA))
-MEAN = tl.constexpr(packet.MEAN)
 
 
 @triton.jit
 def recolor(rows, count, surfaces, r, g, b):
     at = count * 0
     while at < count:
-        row = rows + at * ROW
-        code, low, high = real(row), real(row + 2), real(row + 3)
-        if code == LINEAR:
+        row = rows + at * program.ROW
+        code, low, high = (
+            real(row + program.CODE),
+            real(row + program.LOW),
+            real(row + program.HIGH),
+        )
+        given = row + program.ARGUMENTS
+        if code == program.LINEAR:
             r, g, b = (
-                clamp(_dot(row + 4, r, g, b) + real(row + 7), low, high),
-                clamp(_dot(row + 8, r, g, b) + real(row + 11), low, high),
-                clamp(_dot(row + 12, r, g, b) + real(row + 15), low, high),
+                clamp(_dot(given, r, g, b) + real(given + 3), low, high),
+                clamp(_dot(given + 4, r, g, b) + real(given + 7), low, high),
+                clamp(_dot(given + 8, r, g, b) + real(given + 11), low, high),
             )
-        elif code == HUE:
-            r, g, b = _hsv(row, low, high, r, g, b)
-        elif code == MEAN:
+        elif code == program.HUE:
+            r, g, b = _hsv(given, low, high, r, g, b)
+        elif code == program.MEAN:
             r, g, b = _about_mean(row, low, high, surfaces, r, g, b)
         else:
-            channel = real(row + 1)
+            channel = real(row + program.CHANNEL)
             value = tl.where(channel == 0, r, tl.where(channel == 1, g, b))
-            if code == GAMMA:
-                value = _power(value * real(row + 6), real(row + 4)) * real(row + 5)
+            if code == program.GAMMA:
+                exponent, after, before = real(given), real(given + 1), real(given + 2)
+                value = _power(value * before, exponent) * after
             else:
-                value = real(row + ROW + level(value * real(row + 4)).to(tl.int32))
-                at += 256 // ROW
+                value = real(row + program.ROW + level(value * real(given)).to(tl.int32))
+                at += program.TABLE_ROWS
             value = clamp(value, low, high)
             r = tl.where(channel == 0, value, r)
             g = tl.where(channel == 1, value, g)
@@ -61,19 +62,22 @@ def _power(value, exponent):
 
 @triton.jit
 def _about_mean(row, low, high, surfaces, r, g, b):
-    mean = find(surfaces, real(row + 1).to(tl.int32))[0].to(tl.pointer_type(tl.float32))
-    red, green, blue, factor = tl.load(mean), tl.load(mean + 1), tl.load(mean + 2), real(row + 4)
+    mean = find(surfaces, real(row + program.CHANNEL).to(tl.int32))[0].to(
+        tl.pointer_type(tl.float32)
+    )
+    red, green, blue = tl.load(mean), tl.load(mean + 1), tl.load(mean + 2)
+    factor, matrix = real(row + program.ARGUMENTS), row + program.ARGUMENTS + 1
     return (
-        clamp(r * factor + _dot(row + 5, red, green, blue), low, high),
-        clamp(g * factor + _dot(row + 8, red, green, blue), low, high),
-        clamp(b * factor + _dot(row + 11, red, green, blue), low, high),
+        clamp(r * factor + _dot(matrix, red, green, blue), low, high),
+        clamp(g * factor + _dot(matrix + 3, red, green, blue), low, high),
+        clamp(b * factor + _dot(matrix + 6, red, green, blue), low, high),
     )
 
 
 @triton.jit
-def _hsv(row, low, high, r, g, b):
-    turn, s_gain, v_gain = real(row + 4), real(row + 5), real(row + 6)
-    s_shift, v_shift, tiny = real(row + 7), real(row + 8), real(row + 9) * 1e-7
+def _hsv(given, low, high, r, g, b):
+    turn, s_gain, v_gain = real(given), real(given + 1), real(given + 2)
+    s_shift, v_shift, tiny = real(given + 3), real(given + 4), real(given + 5) * 1e-7
     value = tl.maximum(tl.maximum(r, g), b)
     chroma = value - tl.minimum(tl.minimum(r, g), b)
     lead = tl.where(value == r, g - b, tl.where(value == g, b - r, r - g))

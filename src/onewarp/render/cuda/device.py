@@ -1,4 +1,4 @@
-"""Drawing a packet with PyTorch and Triton. Streams are the business of `stream.py`."""
+"""Rendering a packet with PyTorch and Triton. Streams are the business of `stream.py`."""
 
 from collections.abc import Hashable
 
@@ -39,7 +39,7 @@ def launch(
 ) -> tuple[torch.Tensor, list[torch.Tensor]]:
     """Queue the upload and the kernels on the current stream.
 
-    Returns the images, and what must be kept until they are drawn: kernels hold only addresses.
+    Returns the images, and what must be kept until they are rendered: kernels hold only addresses.
     """
     out = torch.empty(packet.shape, dtype=getattr(torch, packet.dtype.name), device=device)
     scratch = torch.empty(packet.scratch, dtype=torch.uint8, device=device)
@@ -58,7 +58,7 @@ def launch(
     table, surfaces = uploaded[packet.table].view(torch.int32), uploaded[end:].view(torch.int64)
     for canvases, sizes, means, mean_count in packet.stages:
         tiles = max(triton.cdiv(h, TILE[0]) * triton.cdiv(w, TILE[1]) for h, w in set(sizes))
-        kernels.draw[(len(sizes) * tiles,)](
+        kernels.render[(len(sizes) * tiles,)](
             table, surfaces, canvases, tiles, *TILE, num_warps=WARPS
         )
         if mean_count:

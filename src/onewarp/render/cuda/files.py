@@ -1,15 +1,13 @@
 """Which files go to nvJPEG. The CPU decodes the others, and so judges them as it always does."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
 
 import simplejpeg
 
 from ...codecs.headers import Header, read_bytes, read_header
-from ...geometry.matrix import Matrix
-from ...geometry.size import Size
 from ...picture import Encoded
 from ..decoder import check_size
+from ..walk import Stored
 from .checking import is_sound
 from .packet import Packer
 
@@ -22,29 +20,21 @@ class Refused(Exception):
     """nvJPEG could not decode a file that looked plain."""
 
 
-class Placed(NamedTuple):
-    """A source's pixels on the device."""
-
-    surface: int
-    size: Size
-    matrix: Matrix  # from these pixels into the source
-
-
 class Files:
     """The files of one batch, each read and packed once."""
 
     def __init__(self, packer: Packer) -> None:
         self._packer, self._room = packer, MOST_DECODED_BYTES
-        self._placed: dict[Hashable, Placed | None] = {}
+        self._placed: dict[Hashable, Stored[int] | None] = {}
 
-    def place(self, source: Encoded) -> Placed | None:
+    def place(self, source: Encoded) -> Stored[int] | None:
         """None for a file that is the CPU's."""
         key = source.key, source.size
         if key not in self._placed:
             self._placed[key] = self._place(source)
         return self._placed[key]
 
-    def _place(self, source: Encoded) -> Placed | None:
+    def _place(self, source: Encoded) -> Stored[int] | None:
         decoded = 3 * source.size[0] * source.size[1]
         if source.tiled or decoded > self._room:
             return None
@@ -56,7 +46,7 @@ class Files:
         self._room -= decoded
         # nvJPEG knows nothing of EXIF, so the turn is part of the warp, as on the CPU.
         surface = self._packer.file(source, header.size, data)
-        return Placed(surface, header.size, header.to_upright)
+        return Stored(surface, header.size, header.to_upright)
 
 
 def _is_plain(data: bytes, header: Header) -> bool:

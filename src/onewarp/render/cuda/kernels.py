@@ -10,18 +10,15 @@ from . import packet
 from .colors import recolor
 from .pixels import clamp, find, level, real, store, weighed
 
-FLAT, RESIZE, WARP = map(tl.constexpr, (packet.FLAT, packet.RESIZE, packet.WARP))
-ROUNDED, ROUNDED_16_BIT = map(tl.constexpr, (packet.ROUNDED, packet.ROUNDED_16_BIT))
-
 
 @triton.jit(do_not_specialize=["canvases", "tiles"])
-def draw(table, surfaces, canvases, tiles, HEIGHT: tl.constexpr, WIDTH: tl.constexpr):
+def render(table, surfaces, canvases, tiles, HEIGHT: tl.constexpr, WIDTH: tl.constexpr):
     """One tile of one canvas: each layer, top first, into the pixels that are still free.
 
     Every canvas has `tiles` programs; a smaller one leaves some idle.
     """
     canvas = table + tl.load(table + canvases + tl.program_id(0) // tiles)
-    height, width = tl.load(canvas + 1), tl.load(canvas + 2)
+    height, width = tl.load(canvas + packet.CANVAS_HEIGHT), tl.load(canvas + packet.CANVAS_WIDTH)
     tile, across = tl.program_id(0) % tiles, tl.cdiv(width, WIDTH)
     tile_top, tile_left = tile // across * HEIGHT, tile % across * WIDTH
     if tile_top < height:
@@ -30,14 +27,14 @@ def draw(table, surfaces, canvases, tiles, HEIGHT: tl.constexpr, WIDTH: tl.const
         y, x = tile_top + pixel // WIDTH, tile_left + pixel % WIDTH
         free = (y < height) & (x < width)
         r, g, b = _black(x)
-        for i in range(tl.load(canvas + 3)):
-            layer = table + tl.load(canvas + 4 + i)
-            left, top = tl.load(layer), tl.load(layer + 1)
-            right, bottom = tl.load(layer + 2), tl.load(layer + 3)
+        for i in range(tl.load(canvas + packet.CANVAS_COUNT)):
+            layer = table + tl.load(canvas + packet.CANVAS_LAYERS + i)
+            left, top = tl.load(layer + packet.LEFT), tl.load(layer + packet.TOP)
+            right, bottom = tl.load(layer + packet.RIGHT), tl.load(layer + packet.BOTTOM)
             near = (left < tile_left + WIDTH) & (right > tile_left)
             if near & (top < tile_top + HEIGHT) & (bottom > tile_top):
                 mine = free & (y >= top) & (y < bottom)
-                span = table + tl.load(layer + 4) + 2 * (y - top)
+                span = table + tl.load(layer + packet.SPANS) + 2 * (y - top)
                 mine &= (x >= tl.load(span, mine, 0)) & (x < tl.load(span + 1, mine, 0))
                 if tl.max(mine.to(tl.int32)) > 0:
                     red, green, blue = _show(table, surfaces, layer, y, x, mine)
@@ -47,7 +44,15 @@ def draw(table, surfaces, canvases, tiles, HEIGHT: tl.constexpr, WIDTH: tl.const
                         tl.where(mine, blue, b),
                     )
                     free &= ~mine
-        store(find(surfaces, tl.load(canvas)), y, x, r, g, b, (y < height) & (x < width))
+        store(
+            find(surfaces, tl.load(canvas + packet.CANVAS_SURFACE)),
+            y,
+            x,
+            r,
+            g,
+            b,
+            (y < height) & (x < width),
+        )
 
 
 @triton.jit(do_not_specialize=["means"])
@@ -66,43 +71,54 @@ def average(table, surfaces, means, BLOCK: tl.constexpr):
 
 @triton.jit
 def _show(table, surfaces, layer, y, x, mask):
-    sampler = table + tl.load(layer + 7)
-    kind, left, top = tl.load(sampler), tl.load(layer), tl.load(layer + 1)
-    if kind == FLAT:
+    sampler = table + tl.load(layer + packet.SAMPLER)
+    kind, left, top = tl.load(sampler), tl.load(layer + packet.LEFT), tl.load(layer + packet.TOP)
+    if kind == packet.FLAT:
         r, g, b = _black(x)
         r, g, b = r + real(sampler + 1), g + real(sampler + 2), b + real(sampler + 3)
-    elif kind == RESIZE:
-        height, width = tl.load(layer + 3) - top, tl.load(layer + 2) - left
+    elif kind == packet.RESIZE:
+        height, width = tl.load(layer + packet.BOTTOM) - top, tl.load(layer + packet.RIGHT) - left
         r, g, b = _resize(table, surfaces, sampler, y - top, x - left, height, width, mask)
-    elif kind == WARP:
+    elif kind == packet.WARP:
         r, g, b = _warp(surfaces, sampler, y - top, x - left, mask)
     else:
         r, g, b = _sum(surfaces, sampler, y, x, mask)
-    return recolor(table + tl.load(layer + 5), tl.load(layer + 6), surfaces, r, g, b)
+    return recolor(
+        table + tl.load(layer + packet.PROGRAM),
+        tl.load(layer + packet.PROGRAM_ROWS),
+        surfaces,
+        r,
+        g,
+        b,
+    )
 
 
 @triton.jit
 def _resize(table, surfaces, sampler, y, x, height, width, mask):
     """Down the columns, then along the row, with the CPU's rounding between."""
-    surface, rounding = find(surfaces, tl.load(sampler + 1)), tl.load(sampler + 2)
-    column = tl.load(table + tl.load(sampler + 3) + x, mask, 0)
-    row = tl.load(table + tl.load(sampler + 6) + y, mask, 0)
-    across, down = table + tl.load(sampler + 4) + x, table + tl.load(sampler + 7) + y
+    surface = find(surfaces, tl.load(sampler + packet.RESIZE_SURFACE))
+    rounding = tl.load(sampler + packet.ROUNDING)
+    column = tl.load(table + tl.load(sampler + packet.COLUMNS) + x, mask, 0)
+    row = tl.load(table + tl.load(sampler + packet.ROWS) + y, mask, 0)
+    across, down = (
+        table + tl.load(sampler + packet.ACROSS) + x,
+        table + tl.load(sampler + packet.DOWN) + y,
+    )
     r, g, b = _black(x)
-    for i in range(tl.load(sampler + 5)):
+    for i in range(tl.load(sampler + packet.TAPS_ACROSS)):
         share = tl.load(across + i * width, mask, 0).to(tl.float32, bitcast=True)
         red, green, blue = _black(x)
-        for j in range(tl.load(sampler + 8)):
+        for j in range(tl.load(sampler + packet.TAPS_DOWN)):
             weight = tl.load(down + j * height, mask, 0).to(tl.float32, bitcast=True)
             p, q, s = weighed(surface, row + j, column + i, weight, mask & (share != 0))
-            if rounding == ROUNDED_16_BIT:
+            if rounding == packet.ROUNDED_16_BIT:
                 p, q, s = tl.floor(p), tl.floor(q), tl.floor(s)
             red, green, blue = red + p, green + q, blue + s
-        if rounding == ROUNDED_16_BIT:
-            start = tl.load(sampler + 8) + 127
+        if rounding == packet.ROUNDED_16_BIT:
+            start = tl.load(sampler + packet.TAPS_DOWN) + 127
             red, green = tl.floor((red + start) / 256), tl.floor((green + start) / 256)
             blue = tl.floor((blue + start) / 256)
-        elif rounding == ROUNDED:
+        elif rounding == packet.ROUNDED:
             red, green, blue = level(red), level(green), level(blue)
         r, g, b = r + red * share, g + green * share, b + blue * share
     return r, g, b

@@ -13,9 +13,7 @@ record in a table of 32-bit words, integers first and floats after, and is named
 | | SUM, rounded, count, each surface | each weight |
 | Mean | surface, its pixel count, the 1 x 1 surface to write | |
 
-Spans are a first x and an x past the end, for each row. Programs are those of `program.py`, with
-one more kind of row: MEAN, a mean's surface, the clip's ends, a factor, and a 3 x 3 matrix that
-makes a shift of the mean.
+Spans are a first x and an x past the end, for each row. Programs are those of `program.py`.
 """
 
 import math
@@ -29,10 +27,12 @@ import numpy as np
 from ...geometry.size import Size
 from ...io.sources import fingerprint
 from ...picture import Encoded
-from ..program import TABLE
 
 FLAT, RESIZE, WARP, SUM = range(4)
-MEAN = TABLE + 1
+# Places in the records.
+CANVAS_SURFACE, CANVAS_HEIGHT, CANVAS_WIDTH, CANVAS_COUNT, CANVAS_LAYERS = range(5)
+LEFT, TOP, RIGHT, BOTTOM, SPANS, PROGRAM, PROGRAM_ROWS, SAMPLER = range(8)
+RESIZE_SURFACE, ROUNDING, COLUMNS, ACROSS, TAPS_ACROSS, ROWS, DOWN, TAPS_DOWN = range(1, 9)
 # Between the two passes of a resize: floats stay as they are, and bytes become bytes again.
 UNROUNDED, ROUNDED, ROUNDED_16_BIT = range(3)
 TYPES = np.dtype(np.uint8), np.dtype(np.float32), np.dtype(np.float16)
@@ -128,7 +128,7 @@ class Packer:
         return self.add(surface)
 
     def canvas(self, surface: int, size: Size, layers: list[int], reads: list[int]) -> None:
-        """Have layers drawn onto a surface, once the surfaces that they read are there."""
+        """Have layers rendered onto a surface, once the surfaces that they read are there."""
         stage = max([self._ready.get(other, 0) for other in reads], default=0)
         self._canvases[stage].append((self.record((surface, *size, len(layers), *layers)), size))
         self._ready[surface] = stage + 1

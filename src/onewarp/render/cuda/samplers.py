@@ -1,15 +1,13 @@
-"""A layer's sampler as a record, made with the CPU renderer's own choices and weights."""
+"""A layer's sampler as a record, with the weights that the CPU renderer uses."""
 
 import numpy as np
 
-from ...geometry.matrix import is_separable, multiply, swaps_axes, translation
+from ...geometry.matrix import is_separable, multiply, translation
 from ...kernels.jit import kernel
-from ...picture import Layer
-from ..cpu.runs import span, unclaimed
-from ..cpu.taps import NEAREST, byte_taps, in_16_bits, taps
-from ..program import NO_COLORS
-from ..sampling import TRANSPOSE, Region, Sampling, choose
-from .files import Placed
+from ..commands import Resample
+from ..runs import START, STOP, Y, span
+from ..sampling import Region, Sampling
+from ..taps import NEAREST, byte_taps, in_16_bits, taps
 from .packet import RESIZE, ROUNDED, ROUNDED_16_BIT, UNROUNDED, WARP, Packer
 
 
@@ -18,30 +16,20 @@ def layer_record(packer: Packer, runs: np.ndarray, program: np.ndarray, sampler:
     return packer.record((*box(runs), spans, rows, len(program), sampler))
 
 
-def resampler(packer: Packer, placed: Placed, layer: Layer, runs: np.ndarray) -> tuple[int, int]:
-    """The sampler's record, and the surface that it reads."""
-    surface, size, matrix = placed
-    if swaps_axes(multiply(layer.matrix, matrix)):
-        surface, size, matrix = packer.transposed(surface), size[::-1], multiply(matrix, TRANSPOSE)
-    shrink, sampling = choose(size, matrix, layer)
-    if shrink:
-        _, _, width, height = sampling.region
-        whole, surface = surface, packer.scratch((height, width), _is_float(packer, surface))
-        sampler = _resize(packer, whole, shrink, sampling.region)
-        record = layer_record(packer, unclaimed(height, width), NO_COLORS, sampler)
-        packer.canvas(surface, (height, width), [record], [whole])
-    make = _resize if is_separable(sampling.back) else _warp
-    return make(packer, surface, sampling, box(runs)), surface
+def resampler(packer: Packer, command: Resample[int], floats: bool) -> int:
+    runs, _, surface, sampling = command
+    if is_separable(sampling.back):
+        return _resize(packer, surface, sampling, box(runs), floats)
+    return _warp(packer, surface, sampling, box(runs))
 
 
 def box(runs: np.ndarray) -> Region:
     left, right = span(runs)
-    return left, int(runs[0, 0]), right, int(runs[-1, 0]) + 1
+    return left, int(runs[0, Y]), right, int(runs[-1, Y]) + 1
 
 
-def _resize(packer: Packer, surface: int, sampling: Sampling, box: Region) -> int:
+def _resize(packer: Packer, surface: int, sampling: Sampling, box: Region, floats: bool) -> int:
     (back, region, kind), (left, top, right, bottom) = sampling, box
-    floats = _is_float(packer, surface)
     weigh = taps if floats else byte_taps
     x_start, y_start = back[0] * (left + 0.5) + back[2], back[4] * (top + 0.5) + back[5]
     columns, across = weigh(right - left, x_start, back[0], region[0], region[2], kind)
@@ -64,17 +52,13 @@ def _warp(packer: Packer, surface: int, sampling: Sampling, box: Region) -> int:
     return packer.record((WARP, surface, kind == NEAREST), (*local, *limits))
 
 
-def _is_float(packer: Packer, surface: int) -> bool:
-    return packer.surfaces[surface].type != 0
-
-
 @kernel
 def _spans(runs: np.ndarray) -> np.ndarray:
     """Each row from its first run to its last. The gaps between belong to higher layers."""
-    spans = np.zeros((runs[-1, 0] + 1 - runs[0, 0], 2), np.int32)
+    spans = np.zeros((runs[-1, Y] + 1 - runs[0, Y], 2), np.int32)
     for i in range(len(runs)):
-        row = runs[i, 0] - runs[0, 0]
+        row = runs[i, Y] - runs[0, Y]
         if spans[row, 1] == 0:
-            spans[row, 0] = runs[i, 1]
-        spans[row, 1] = runs[i, 2]
+            spans[row, 0] = runs[i, START]
+        spans[row, 1] = runs[i, STOP]
     return spans

@@ -1,4 +1,4 @@
-"""Drawing on a side stream, and handing the result to another.
+"""Rendering on a side stream, and handing the result to another.
 
 torchvision runs nvJPEG on a stream of its own, into memory from the current stream's pool, and does
 not wait for the current stream. So a block that queued work still reads can be decoded into. To
@@ -20,7 +20,7 @@ class SideStream:
         # Ahead of the trainer's kernels; and PyTorch deals such streams from a separate pool.
         self._stream = torch.cuda.Stream(device, priority=-1)
 
-    def draw(self, packet: Packet, kept: Kept) -> torch.Tensor:
+    def render(self, packet: Packet, kept: Kept) -> torch.Tensor:
         """The finished images. It blocks the calling thread, and waits for no other stream."""
         with self._lock, torch.cuda.device(self.device), torch.cuda.stream(self._stream):
             try:
@@ -32,7 +32,7 @@ class SideStream:
         return images
 
     def hand_over(self, images: torch.Tensor) -> None:
-        """Keep their memory from being drawn into while the caller's stream may still read it."""
+        """Keep their memory from being reused while the caller's stream may still read it."""
         images.record_stream(torch.cuda.current_stream(self.device))
 
 

@@ -5,10 +5,14 @@ import math
 import numpy as np
 from numpy import uint64 as index
 
-from ...kernels.jit import helper_kernel, kernel
+from ..kernels.jit import helper_kernel, kernel
+from ..picture import Interpolation
 
-# The order of `Interpolation`.
 ANTIALIAS, LINEAR, NEAREST, CUBIC, AREA, LANCZOS, ANTIALIAS_CUBIC = range(7)
+FILTERS: dict[Interpolation, int] = {
+    "antialias": ANTIALIAS, "linear": LINEAR, "nearest": NEAREST, "cubic": CUBIC, "area": AREA,
+    "lanczos": LANCZOS, "antialias-cubic": ANTIALIAS_CUBIC,
+}  # fmt: skip
 TIE = 1e-6
 SHARES = 2**15  # bytes times so many parts of one add up in float32 with no rounding
 MOST_IN_16_BITS = 16  # taps, whose errors then stay under a sixteenth of a level
@@ -43,7 +47,7 @@ def taps(
                 distance = abs(pixel + 0.5 - center)
                 weight = (
                     max(1 - distance / width, 0.0)
-                    if kind <= LINEAR
+                    if kind in (ANTIALIAS, LINEAR)
                     else _weight(distance, width, abs(step), kind)
                 )
                 weights[index(min(max(pixel, low), high - 1) - firsts[i]), i] += weight

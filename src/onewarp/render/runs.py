@@ -1,27 +1,31 @@
-"""Sharing a picture's pixels out among its layers, top first, so that each is written once."""
+"""Sharing a picture's pixels out among its layers, top first, so that each is written once.
+
+A **run** is a stretch of one row. Runs are an array of N x 3 integers, sorted by row.
+"""
 
 import functools
 import math
 
 import numpy as np
 
-from ...kernels.jit import kernel
+from ..kernels.jit import kernel
 
+Y, START, STOP = range(3)  # places in a run
 TIE = 1e-6  # an edge through a pixel's centre must fall the same way whatever the rounding
 
 
 @functools.lru_cache(8)
-def unclaimed(height: int, width: int) -> np.ndarray:
-    """Runs (y, first x, x past the end) that cover a whole picture. Nobody writes to them."""
+def whole_rows(height: int, width: int) -> np.ndarray:
+    """Runs that cover a whole picture. Nobody writes to them."""
     runs = np.zeros((height, 3), np.int64)
-    runs[:, 0], runs[:, 2] = np.arange(height), width
+    runs[:, Y], runs[:, STOP] = np.arange(height), width
     return runs
 
 
 @kernel
 def claim(free: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Split runs, which are sorted by row, into those inside a convex window and the rest."""
-    first, stop = free[0, 0], free[-1, 0] + 1
+    """Split runs into those inside a convex window and the rest."""
+    first, stop = free[0, Y], free[-1, Y] + 1
     lefts, rights = np.full(stop, np.inf), np.full(stop, -np.inf)
     for i in range(len(window)):
         x0, y0, x1, y1 = window[i - 1, 0], window[i - 1, 1], window[i, 0], window[i, 1]
@@ -34,16 +38,16 @@ def claim(free: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     inside, rest = np.empty((len(free), 3), np.int64), np.empty((2 * len(free), 3), np.int64)
     claimed = left_over = 0
     for i in range(len(free)):
-        y, start, end = free[i, 0], free[i, 1], free[i, 2]
+        y, start, end = free[i, Y], free[i, START], free[i, STOP]
         left = right = end
         if lefts[y] < rights[y] and lefts[y] < end and rights[y] > start:
             left, right = math.ceil(max(lefts[y], start)), math.ceil(min(rights[y], end))
         if left < right:
-            inside[claimed, 0], inside[claimed, 1], inside[claimed, 2] = y, left, right
+            inside[claimed, Y], inside[claimed, START], inside[claimed, STOP] = y, left, right
             claimed += 1
         for a, b in (start, left), (right, end):
             if a < b:
-                rest[left_over, 0], rest[left_over, 1], rest[left_over, 2] = y, a, b
+                rest[left_over, Y], rest[left_over, START], rest[left_over, STOP] = y, a, b
                 left_over += 1
     return inside[:claimed], rest[:left_over]
 
@@ -51,7 +55,7 @@ def claim(free: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 @kernel
 def span(runs: np.ndarray) -> tuple[int, int]:
     """The first column that any run touches, and the one past the last."""
-    left, right = runs[0, 1], runs[0, 2]
+    left, right = runs[0, START], runs[0, STOP]
     for i in range(len(runs)):
-        left, right = min(left, runs[i, 1]), max(right, runs[i, 2])
+        left, right = min(left, runs[i, START]), max(right, runs[i, STOP])
     return left, right
