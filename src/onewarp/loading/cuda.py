@@ -99,7 +99,7 @@ def _draw(outcome: Outcome, stream: Any, kept: dict[Any, Any]) -> tuple[Outcome,
     if batch is None or not isinstance(packet := batch.arrays["images"], Packet):
         return outcome, None
     decoded = outcome.decoded + sum(file.key not in kept for file in packet.files)
-    batch.arrays["images"] = stream.draw(packet, kept)
+    batch.arrays["images"] = stream.render(packet, kept)
     return outcome._replace(decoded=decoded), batch.arrays["images"]
 
 

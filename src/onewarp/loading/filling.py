@@ -1,5 +1,6 @@
 """Drawing planned samples into a batch's arrays."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,9 +9,9 @@ import numpy as np
 
 from ..geometry.size import Size, check_pixels
 from ..picture import Picture
-from ..render import Decoder, Layout, render, render_into
+from ..render import CpuRenderer, Decoder, Layout, render, render_into
 from ..render.buffers import Recycler
-from ..render.cuda import Packet, can_draw, trace
+from ..render.cuda import Packet, can_render, trace
 from ..sample import Sample
 
 # Gives an uninitialized array for a name, a shape and a type. In a worker it is shared memory.
@@ -81,9 +82,10 @@ def render_images(
         return allocate("packet", (count,), np.dtype(np.uint8))
 
     shape, dtype = batch_format.images(samples)
-    if batch_format.packed and can_draw(shape, dtype, batch_format.layout):
+    if batch_format.packed and can_render(shape, dtype, batch_format.layout):
+        host = functools.partial(CpuRenderer, decoder=decoder)
         return trace(
-            pictures(), shape, dtype, batch_format.layout, decoder, take_bytes, batch_format.nvjpeg
+            pictures(), shape, dtype, batch_format.layout, host, take_bytes, batch_format.nvjpeg
         )
     images = allocate("images", shape, dtype)
     for picture, image in zip(pictures(), images, strict=True):

@@ -9,13 +9,3 @@ from .packet import Packet
 from .tracer import can_render, trace
 
 __all__ = ["Packet", "Refused", "can_render", "trace"]
-
-# Until the loader has moved to the new names:
-can_draw, _trace = can_render, trace
-
-
-def trace(pictures, shape, dtype, layout, host, take, nvjpeg):  # noqa: F811
-    from .. import CpuRenderer
-
-    make = host if callable(host) else lambda picture: CpuRenderer(picture, host)
-    return _trace(pictures, shape, dtype, layout, make, take, nvjpeg)

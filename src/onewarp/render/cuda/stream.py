@@ -31,8 +31,6 @@ class SideStream:
                 done.synchronize()
         return images
 
-    draw = render  # until the loader has moved to the new name
-
     def hand_over(self, images: torch.Tensor) -> None:
         """Keep their memory from being reused while the caller's stream may still read it."""
         images.record_stream(torch.cuda.current_stream(self.device))
