@@ -50,7 +50,7 @@ def test_preview_shows_the_pipelines_own_results(run):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_preview_takes_every_recipe_for_images(run, recipe):
-    if RECIPES[recipe]().takes_scenes():
+    if RECIPES[recipe]().takes_whole(ow.Scene):
         assert "takes a Scene" in run(f"preview demo --recipe {recipe}", code=2).stderr
         return
     shown = run(f"preview demo --recipe {recipe} --steps --cell 64 --json")

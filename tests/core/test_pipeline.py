@@ -48,9 +48,11 @@ def test_arguments_are_checked_at_construction(make):
 def test_draws_depend_on_seed_epoch_position_and_step_alone():
     pipe = ow.Pipeline([Slide(), Slide()])
     places = [{}, {"seed": 1}, {"epoch": 1}, {"position": 1}, {"seed": 1, "epoch": 1}]
-    values = [step.draws[0] for place in places for step in pipe(SAMPLE, **place).steps]
+    values = [
+        step.draws[0] for place in places for step in pipe(SAMPLE, **{"seed": 0, **place}).steps
+    ]
     assert len(set(values)) == 10
-    assert ow.Pipeline([ow.Invert(p=0.5), Slide()])(SAMPLE).steps[-1] == ("Slide", [values[1]])
+    assert ow.Pipeline([ow.Invert(p=0.5), Slide()])(SAMPLE, 0).steps[-1] == ("Slide", [values[1]])
 
 
 def test_draws_are_uniform_and_independent():
@@ -74,7 +76,7 @@ def test_partners_pass_through_earlier_steps_with_their_own_draws():
     pipe = ow.Pipeline(
         [ow.BatchResize(list(range(50, 99))), ow.Pipeline([Slide(5), ow.MixUp()]), ow.Pad(1)]
     )
-    result = pipe(SAMPLE, pool=[SAMPLE])
+    result = pipe(SAMPLE, 0, pool=[SAMPLE])
     first, second = result.boxes
     assert first[0] != second[0] and first[1] == second[1] == pytest.approx(
         1 + (result.size[0] - 2) / 8
@@ -156,7 +158,7 @@ def test_a_file_as_people_type_it(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("onewarp: 2\ntrain: {pipeline: []}", "version"),
+        ("onewarp: 3\ntrain: {pipeline: []}", "version"),
         ("onewarp: 1\nval: {pipeline: []}", "no split 'train'"),
         ("onewarp: 1\ntrain: {pipeline: [Resise: {size: 3}]}", "step 1.*'Resize'"),
         ("onewarp: 1\ntrain: {pipeline: [Resize: {sise: 3}]}", "'size'"),

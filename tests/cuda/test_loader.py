@@ -217,26 +217,19 @@ def test_workers_check_a_file_once_between_them(gpu, data, monkeypatch):
     assert len(list(loaders(data)[0])) == 2
 
 
-@pytest.mark.parametrize(("target", "expected"), [("CPU", "None"), ("Ascend", "cuda")])
-def test_a_mindspore_config_that_asks_for_an_accelerator(
-    gpu, data, torch, tmp_path, monkeypatch, target, expected
-):
+def test_a_config_gets_the_gpu_only_when_its_user_asks(gpu, data, tmp_path):
     resize = {
         "tensor_op_name": "Resize",
-        "tensor_op_params": {"size": [24], "device_target": target},
+        "tensor_op_params": {"size": [24], "device_target": "Ascend"},
     }
     stage = {"op_type": "Map", "input_columns": ["image"], "operations": [resize]}
     (tmp_path / "pipeline.json").write_text(json.dumps(stage))
     config, data = ow.load_config(tmp_path / "pipeline.json"), [ow.Sample(s.path) for s in data]
-    loader = config.loader(data, workers=0)
-    assert str(loader.device) == expected
+    loader = config.loader(data, workers=0, device="cuda")
+    assert str(loader.device) == "cuda"
     assert next(iter(loader)).images.shape == (1, 3, 24, 30)
-    assert (
-        config.loader(data, device="cpu").device is config.loader(data, native=True).device is None
-    )
     with pytest.raises(ValueError, match="NumPy"):
         config.loader(data, native=True, device="cuda")
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     assert config.loader(data).device is None
 
 

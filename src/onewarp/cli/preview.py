@@ -53,9 +53,12 @@ def preview(
 
 def results(inputs: Inputs, places: list[int], seed: int, epoch: int) -> list[tuple[str, Any]]:
     """Each sample after the pipeline, and its caption."""
-    data, pipe = inputs.data, inputs.settings.pipeline.lazily()
+    data, pipe = inputs.data, inputs.settings.pipeline
     return [
-        (f"{place}: {name_of(data, place)}", pipe(data[place], seed, epoch, data, position=place))
+        (
+            f"{place}: {name_of(data, place)}",
+            pipe(data[place], seed, epoch, data, position=place, batch=place),
+        )
         for place in places
     ]
 
@@ -71,7 +74,7 @@ def sheet(inputs: Inputs, shown: list[tuple[str, Any]], cell: int) -> Image.Imag
 def _stages(inputs: Inputs, place: int, seed: int, epoch: int) -> Iterator[tuple[str, Any]]:
     data, before = inputs.data, inputs.data[place]
     yield f"{place}: {name_of(data, place)}{_contents(before)}", before
-    stages = inputs.settings.pipeline.lazily().stages(before, seed, epoch, data, position=place)
+    stages = inputs.settings.pipeline.stages(before, seed, epoch, data, position=place, batch=place)
     for number, (op, sample) in enumerate(stages, 1):
         yield f"{number}. {step_name(op)}{_contents(sample)}", sample
 

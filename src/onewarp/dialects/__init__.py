@@ -12,9 +12,8 @@ from typing import Any
 
 from ..errors import DataError, nearest
 from ..ops import Pipeline
-from ..pipeline.files import DIALECTS
 from .config import Config
-from .steps import register
+from .steps import DIALECTS, register
 
 __all__ = ["Config", "load_config", "register", "translate"]
 

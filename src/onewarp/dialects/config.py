@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import DataError
-from ..ops import Pipeline
+from ..loading import Loader
+from ..pipeline import Pipeline
 from ..sample import Sample
 
 # The names of the second split, for a config that does not name its own.
@@ -40,7 +41,6 @@ class Config:
     options: Mapping[str, Any] = field(default_factory=dict)  # keywords for `Loader`
     # From a `Batch` to the framework's own field names, shapes and padding.
     collate: Callable[[Any], Any] | None = field(default=None, repr=False)
-    accelerated: bool = field(default=False, kw_only=True)  # it asks for a GPU, if there is one
 
     def dataset(self) -> Sequence[Any]:
         """Open the dataset that the config names."""
@@ -55,20 +55,15 @@ class Config:
 
     def loader(
         self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
-    ) -> Any:
+    ) -> Loader:
         """A `Loader` over the config's dataset, or over `data`, with the config's settings.
 
         With `native`, its batches have the framework's own field names, shapes and padding.
         """
-        from ..loading import Loader
-        from ..loading.cuda import has_cuda
-
         collate = {"collate": self.collate} if native and self.collate else {}
         options = {"batch_size": 1, **self.options, **collate, **overrides}
         if collate and str(options.get("device", "cpu")) != "cpu":
             raise ValueError("native batches are NumPy arrays; leave out native= or device=")
-        if self.accelerated and not collate and "device" not in options and has_cuda():
-            options["device"] = "cuda"
         data = self.dataset() if data is None else self.served(data)
         if isinstance(data, Views):  # a batch holds all the views of its images
             options["batch_size"] *= data.per_image

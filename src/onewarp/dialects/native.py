@@ -1,56 +1,47 @@
-"""Our own pipeline files."""
+"""Our own pipeline files, as configs."""
 
 import functools
-from collections.abc import Mapping
+import importlib
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import nearest
-from ..io.yamlfile import read_yaml
-from ..ops import Pipeline
-from ..pipeline.files import VERSION, from_data
+from ..datasets import read_dataset
+from ..loading import Loader
+from ..pipeline import Pipeline
+from ..pipeline.files import PipelineFile
+from ..pipeline.values import as_declared
+from .common import former  # noqa: F401  (it defines the shared operators that files may name)
 from .config import Config
-
-SECTIONS = {"pipeline": list, "dataset": dict, "loader": dict}
+from .steps import DIALECTS
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
-    document = read_yaml(path, unique=True)
-    version = document.pop("onewarp", None) if isinstance(document, dict) else None
-    if str(version) != str(VERSION):
-        raise ValueError(
-            f"it has format version {version!r} and this onewarp reads {VERSION}; upgrade onewarp"
-        )
-    if not isinstance(section := document.get(split), dict):
-        raise ValueError(
-            f"it has no split {split!r} with a `pipeline`; {nearest(split, map(str, document))}"
-        )
-    for name, value in {"pipeline": None, **section}.items():
-        if name not in SECTIONS:
-            raise ValueError(f"{split} has an unknown key {name!r}; {nearest(name, SECTIONS)}")
-        if not isinstance(value, SECTIONS[name]):
-            raise ValueError(
-                f"{split}.{name} must be a {'list of steps' if name == 'pipeline' else 'mapping'}"
-            )
-    ops = []
-    for place, step in enumerate(section["pipeline"], 1):
-        try:
-            ops.append(from_data(step))
-        except ValueError as error:
-            raise ValueError(f"step {place} of {split}: {error}") from None
-    folder = (root or path.parent).absolute()
-    opener = functools.partial(_open, section["dataset"], folder) if "dataset" in section else None
-    return Config(
-        path,
-        "onewarp",
-        Pipeline(ops),
-        opener,
-        {"train": split == "train", **section.get("loader", {})},
-    )
+    file = PipelineFile(path)
+    for dialect in file.dialects.intersection(DIALECTS):
+        importlib.import_module(f".{dialect}", __package__)
+    ops, dataset, loader = file.split(split)
+    options = {"train": split == "train", **_options(Loader, loader, f"{split}.loader")}
+    opener = None
+    if dataset is not None:
+        dataset = _options(read_dataset, dataset, f"{split}.dataset")
+        if "path" not in dataset:
+            raise ValueError(f"{split}.dataset needs a `path`")
+        folder = (root or path.parent).absolute()
+        for name in dataset.keys() & {"path", "images"}:
+            dataset[name] = _from_folder(folder, dataset[name])
+        opener = functools.partial(read_dataset, **dataset)
+    return Config(path, "onewarp", Pipeline(ops), opener, options)
 
 
-def _open(dataset: Mapping[str, Any], folder: Path) -> Any:
-    from ..datasets import read_dataset
+def _options(function: Callable[..., Any], typed: Mapping[str, Any], where: str) -> dict[str, Any]:
+    try:
+        return as_declared(function, typed)
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
 
-    paths = {name: folder / dataset[name] for name in ("path", "images") if name in dataset}
-    return read_dataset(**{**dataset, **paths})
+
+def _from_folder(folder: Path, place: Any) -> Any:
+    if isinstance(place, tuple):
+        return [_from_folder(folder, each) for each in place]
+    return place if place is None or "://" in str(place) else folder / str(place)

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from ..errors import DataError
+from ..io.text import read_text
 from ..io.yamlfile import MAX_BYTES
 
 MARKS = {
@@ -17,18 +18,12 @@ MARKS = {
 
 
 def system_of(path: Path) -> str:
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_BYTES + 1).replace("\0", "").lstrip("\ufffd")
-    except OSError as error:
-        raise DataError(f"{path} cannot be opened: {error.strerror}") from None
-    if len(text) > MAX_BYTES:
-        raise DataError(f"{path} is past the limit of {MAX_BYTES:,} bytes for a config")
+    text = read_text(path, MAX_BYTES)
     text = "\n".join(filter(None, map(str.strip, text.splitlines())))
     for system, mark in MARKS.items():
         if re.search(mark, text, re.MULTILINE | re.DOTALL):
             return system
     raise DataError(
-        f"{path} is not a config of onewarp (which starts `onewarp: 1`), PaddleDetection, "
+        f"{path} is not a config of onewarp (which starts `onewarp: 2`), PaddleDetection, "
         "TensorFlow Object Detection, MXNet, MindSpore or PaddleX"
     )

@@ -1,14 +1,16 @@
 """From a framework's `{name: arguments}` to operators, by way of that dialect's table."""
 
 import dataclasses
-import inspect
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ..errors import nearest
 from ..ops import Operator
-from ..pipeline.files import DIALECTS, split_step
+from ..pipeline.plain import split_step
+from ..pipeline.values import declared_types
+
+DIALECTS = ("paddle", "tensorflow", "mxnet", "mindspore", "paddlex")
 
 # Takes the framework's arguments as keywords. None is a step that has nothing to do here.
 Factory = Callable[..., Operator | None]
@@ -64,8 +66,5 @@ def build(
 def _make(known: Mapping[str, Factory], name: str, arguments: Mapping[str, Any]) -> Operator | None:
     if name not in known:
         raise ValueError(f"there is no such step; {nearest(name, known)}")
-    parameters = inspect.signature(known[name]).parameters
-    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for key in arguments.keys() - parameters.keys():
-            raise ValueError(f"it has no argument {key!r}; {nearest(key, parameters)}")
+    declared_types(known[name], arguments)  # which refuses an unknown one, and names the nearest
     return known[name](**arguments)

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from ..errors import DataError
+from .text import read_text
 
 MAX_BYTES = 2**22
 MAX_DEPTH = 64
@@ -18,18 +19,15 @@ def read_yaml(
     unique: bool = False,
 ) -> Any:
     """The one document in a file. With `unique`, a key that is given twice is an error."""
+    text = read_text(path, MAX_BYTES)
     try:
-        with open(path, "rb") as file:
-            text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
-            raise ValueError(f"it is past the limit of {MAX_BYTES:,} bytes")
         _check_limits(loader(text))
         reader = loader(text)
         node = reader.get_single_node()
         if unique and node:
             _check_keys(node)
         return node and reader.construct_document(node)
-    except (OSError, ValueError, yaml.YAMLError) as error:
+    except (ValueError, yaml.YAMLError) as error:
         raise DataError(f"{path} cannot be read as YAML: {error}") from None
 
 

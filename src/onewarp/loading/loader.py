@@ -75,7 +75,7 @@ class Loader:
         self.device = find_device(device)
         self.data, self.collate = data, collate
         pipe = pipe if isinstance(pipe, Operator) else Pipeline(() if pipe is None else pipe)
-        self.pipe = pipe.lazily()
+        self.pipe = pipe
         self.batch_size, self.train = _whole("batch_size", batch_size, 1), train
         self.rank, self.world_size = find_ranks(rank, world_size)
         if weights is None and train:

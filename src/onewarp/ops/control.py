@@ -12,9 +12,16 @@ from ..sample import Sample
 from ..sample.patches import Window, cut_patch, put_back
 
 
+class _Choice(Operator):
+    """Members of a group that have draws of their own each make their own choice."""
+
+    hands_on = ("shared",)
+
+
 @dataclass(frozen=True)
-class OneOf(Operator):
-    """Run one of `ops`, chosen evenly or by `weights`. Its own `p` still applies."""
+class OneOf(_Choice):
+    """Run one of `ops`, chosen evenly or by `weights`. The chosen one's `p` still applies, so
+    give a flip `p=1` here."""
 
     ops: Operators
     weights: Annotated[Sequence[float] | None, several(None, number(0), "a list of weights")] = None
@@ -33,7 +40,7 @@ class OneOf(Operator):
 
 
 @dataclass(frozen=True)
-class SomeOf(Operator):
+class SomeOf(_Choice):
     """Run `count` different members of `ops`, in the order of the list."""
 
     ops: Operators
@@ -52,7 +59,7 @@ class SomeOf(Operator):
 
 
 @dataclass(frozen=True)
-class RandomOrder(Operator):
+class RandomOrder(_Choice):
     """Run all of `ops`, shuffled."""
 
     ops: Operators

@@ -1,9 +1,13 @@
 """What an operator is, how a pipeline of them runs, and pipeline files."""
 
 from .foreign import PixelTransform
-from .operator import Operator, Operators, OptionalOperators, Pipeline
-from .rng import Rng, make_key
+from .generator import make_key
+from .operator import Epochs, Operator
+from .pipeline import Operators, OptionalOperators, Pipeline
+from .runner import Rng
+from .seeds import fresh_seed
 
 __all__ = [
-    "Operator", "Operators", "OptionalOperators", "Pipeline", "PixelTransform", "Rng", "make_key",
+    "Epochs", "Operator", "Operators", "OptionalOperators", "Pipeline", "PixelTransform", "Rng",
+    "fresh_seed", "make_key",
 ]  # fmt: skip

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..sample import Sample
 from .operator import Operator
-from .rng import Rng
+from .runner import Rng
 
 # torchvision has no mark for a transform that leaves every pixel in its place.
 TORCHVISION_PIXELS = {
@@ -29,7 +29,7 @@ def _keeps_places(transform: Any) -> None:
     if not callable(transform):
         raise ValueError("it takes a function of an HWC array, or another library's transform")
     name, kinds = type(transform).__name__, {kind.__name__ for kind in type(transform).__mro__}
-    moves = "DualTransform" in kinds and "BaseDropout" not in kinds
+    moves = "DualTransform" in kinds and kinds.isdisjoint({"BaseDropout", "PixelDropout"})
     if moves or (library_of(transform) == "torchvision" and name not in TORCHVISION_PIXELS):
         raise ValueError(
             f"{name} would move pixels without labels, or change their type; use onewarp's own"

@@ -93,16 +93,8 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         for name, own in stages.columns.items()
     )
     opener = functools.partial(_open, path, source, stages.repeats, (root or Path()).absolute())
-    collate, asks = Collate(columns, bool(batch)), _accelerated(stages.steps)
-    return Config(path, "mindspore", pipeline, opener, options, collate, accelerated=asks)
-
-
-def _accelerated(steps: Any) -> bool:
-    """Whether any step, however nested, has a `device_target` other than the CPU."""
-    if isinstance(steps, Mapping):
-        own = str(steps.get("device_target", "CPU")).upper() != "CPU"
-        return own or _accelerated(list(steps.values()))
-    return isinstance(steps, list | tuple) and any(map(_accelerated, steps))
+    collate = Collate(columns, bool(batch))
+    return Config(path, "mindspore", pipeline, opener, options, collate)
 
 
 def _chain(stage: Any) -> list[Mapping[str, Any]]:

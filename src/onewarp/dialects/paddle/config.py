@@ -8,7 +8,7 @@ from typing import Any
 
 from ...errors import nearest
 from ...ops import Operator
-from ...pipeline.files import split_step
+from ...pipeline.plain import split_step
 from ..common.geometry import CastImage
 from ..common.tables import typed
 from ..config import Config

@@ -1,0 +1,224 @@
+"""Running operators: `p` and `epochs`, partners, the members of a group, and the log.
+
+A draw depends on the seed, the epoch, the position and the step, and on nothing else.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+
+from ..errors import TargetError
+from ..sample import Sample
+from ..sample.group import Group, Item
+from ..sample.state import Step
+from .generator import GOLDEN, MASK, Generator, make_key, scramble
+from .seeds import fresh_seed
+
+SomeItem = TypeVar("SomeItem", bound=Item)
+
+
+class Runnable(Protocol):
+    """What the runner asks of an `Operator`, which explains each part."""
+
+    takes: ClassVar[type]
+    hands_on: ClassVar[tuple[str, ...]]
+    listed: ClassVar[bool]
+
+    @property
+    def p(self) -> float: ...
+    @property
+    def epochs(self) -> range | None: ...
+    def apply(self, sample: Any, rng: "Rng") -> Any: ...
+    def skip(self, sample: Any) -> Any: ...
+    def takes_whole(self, kind: type[Group]) -> bool: ...
+
+
+# The steps that ran before one, last first: (those before it, the operator, its key).
+Earlier = tuple[Any, Runnable, int] | None
+
+
+class Member(NamedTuple):
+    """How a step on one sample of a group finds its partners."""
+
+    pick: Callable[[Any], Sample]  # from a partner, which is a whole group
+    partners: dict[int, Item]  # by their keys; the group's samples share it
+
+
+class Run(NamedTuple):
+    """What all the steps of one sample share."""
+
+    key: int
+    epoch_key: int
+    epoch: int
+    position: int
+    batch: int | None
+    pool: Sequence[Any] | None
+    log: list[Step]
+    member: Member | None = None
+
+
+@functools.lru_cache(4096)
+def _inner_key(step: int, place: int) -> int:
+    return scramble(step + GOLDEN * place & MASK)
+
+
+_epoch_key = functools.lru_cache(16)(make_key)
+
+
+class Rng(Generator):
+    """What a step is given: a generator of its own, and the run that it is part of."""
+
+    __slots__ = ("_children", "_earlier", "_run", "_step")
+
+    def __init__(self, run: Run, step: int = 0, earlier: Earlier = None) -> None:
+        self._run, self._step, self._earlier, self._children = run, step, earlier, 0
+        self._state, self.draws = run.key ^ step, []  # as `Generator` does, without a call
+
+    @classmethod
+    def start(
+        cls,
+        seed: int | None,
+        epoch: int,
+        position: int,
+        batch: int | None,
+        pool: Sequence[Any] | None,
+    ) -> "Rng":
+        epoch = operator.index(epoch)
+        if seed is not None:
+            epoch_key = _epoch_key(operator.index(seed), epoch)
+            key = make_key(epoch_key, position)
+        else:
+            key = fresh_seed()
+            # Calls that name one batch must agree on its draws, so those cannot be fresh.
+            epoch_key = key if batch is None else _epoch_key(0, epoch)
+        return cls(Run(key, epoch_key, epoch, position, batch, pool, []))
+
+    @property
+    def epoch(self) -> int:
+        return self._run.epoch
+
+    @property
+    def position(self) -> int:
+        """The sample's place in its epoch."""
+        return self._run.position
+
+    @property
+    def in_batch(self) -> bool:
+        """Whether the result is to become part of a batch, as in a loader."""
+        return self._run.batch is not None
+
+    @property
+    def pool(self) -> Sequence[Any] | None:
+        return self._run.pool
+
+    @property
+    def log(self) -> tuple[Step, ...]:
+        return tuple(self._run.log)
+
+    def per_batch(self) -> "Rng":
+        """A generator that gives this step the same draws for every sample of the batch."""
+        run = self._run
+        key = make_key(run.epoch_key, -1, run.position if run.batch is None else run.batch)
+        shared = Rng(run._replace(key=key), self._step, self._earlier)
+        shared.draws = self.draws
+        return shared
+
+    def partner(self, ops: Sequence[Runnable] | None = None) -> Sample:
+        """A sample from the pool, put through the earlier steps, or else through `ops`, with
+        draws of its own."""
+        run = self._run
+        if run.pool is None or not len(run.pool):
+            raise TargetError(
+                "it mixes samples, so it needs others: pass pool=dataset, or use a Loader"
+            )
+        place, key, member = self.integers(len(run.pool)), self._next(), run.member
+        if member and key in member.partners:
+            return member.pick(member.partners[key])
+        own = Run(key, run.epoch_key, run.epoch, run.position, run.batch, run.pool, [])
+        if ops is None:
+            partner = _again(own, self._earlier, run.pool[place])
+        else:
+            partner = Rng(own, self._step).chain(ops, run.pool[place])
+        if member:
+            member.partners[key] = partner
+            return member.pick(partner)
+        return partner
+
+    def run(self, op: Runnable, sample: SomeItem) -> SomeItem:
+        """Run an operator inside this one, with fresh draws, its `p` and its `epochs`."""
+        return self.child(self._earlier)._apply(op, sample)
+
+    def chain(
+        self, ops: Sequence[Runnable], sample: SomeItem, stages: list[SomeItem] | None = None
+    ) -> SomeItem:
+        """Run operators in turn. A partner drawn by one passes through those before it.
+        `stages` gets the sample after each."""
+        earlier = self._earlier
+        for op in ops:
+            rng = self.child(earlier)
+            sample, earlier = rng._apply(op, sample), (earlier, op, rng._step)
+            if stages is not None:
+                stages.append(sample)
+        return sample
+
+    def child(self, earlier: Earlier = None) -> "Rng":
+        """The generator of the next step inside this one."""
+        self._children += 1
+        return Rng(self._run, _inner_key(self._step, self._children), earlier)
+
+    def skips(self, op: Runnable) -> bool:
+        if op.epochs is not None and self._run.epoch not in op.epochs:
+            return True
+        return op.p < 1.0 and self._next() >= op.p * 2**63
+
+    def _apply(self, op: Runnable, item: Any) -> Any:
+        name = type(op).__name__
+        if not isinstance(item, op.takes):
+            if op.takes is not Sample or not isinstance(item, Group):
+                raise TargetError(f"{name} takes a {op.takes.__name__}; got {item!r:.80}")
+            if item.draws not in op.hands_on and not op.takes_whole(type(item)):
+                return self._each_member(op, item)
+        if self.skips(op):
+            return op.skip(item)
+        if op.listed:
+            self._run.log.append(Step(name, self.draws))
+        try:
+            result = op.apply(item, self)
+        except TargetError as error:
+            if error.step is None:
+                where = f" on {item.path}" if item.path else ""
+                error.step, error.args = name, (f"{name} cannot run{where}: {error}",)
+            raise
+        if result is None:
+            raise TypeError(f"{name}.apply returned None; it must return the new sample")
+        if not op.listed and self.draws:
+            self._run.log.append(Step(name, self.draws))
+        return result
+
+    def _each_member(self, op: Runnable, group: Group) -> Group:
+        """Members with draws of their own have their own `p` too, but share the batch's draws."""
+        partners: dict[int, Item] = {}
+        shared_log = self._run.log
+
+        def run_one(sample: Sample, draws: int | None, partner: Callable[[Any], Sample]) -> Sample:
+            nonlocal shared_log
+            run = self._run._replace(member=Member(partner, partners))
+            if draws is None:
+                run, shared_log = run._replace(log=shared_log), []  # the same draws are listed once
+            else:
+                run = run._replace(key=make_key(run.key, draws))
+            return Rng(run, self._step, self._earlier)._apply(op, sample)
+
+        return group.run(run_one)
+
+
+def _again(run: Run, earlier: Earlier, item: Any) -> Any:
+    """Put a partner through the earlier steps."""
+    steps = []
+    while earlier:
+        steps.append(earlier)
+        earlier = earlier[0]
+    for before, op, step in reversed(steps):
+        item = Rng(run, step, before)._apply(op, item)
+    return item
