@@ -98,12 +98,7 @@ def labelled(tables, count=1):
 def test_no_operator_is_missing_here():
     public = [getattr(ow.ops, name) for name in ow.ops.__all__]
     kinds = {kind for kind in public if isinstance(kind, type) and issubclass(kind, ow.Operator)}
-    flat = {
-        kind
-        for kind in kinds
-        if not any(word in kind.__module__ for word in ("lidar", "camera", "scene"))
-    }
-    assert flat - {type(op) for op in EVERY} == {ow.Operator}
+    assert kinds - {type(op) for op in EVERY} == {ow.Operator}
 
 
 @each(MOVING + SMOOTHING)

@@ -15,6 +15,6 @@ def test_every_operator_has_a_picture_and_a_two_line_example():
         for name, picture, code in re.findall(entry, text)
         if (DOCS / picture).is_file() and f"ow.{name}(" in code
     }
-    kinds = {name: getattr(ow.ops, name) for name in ow.ops.__all__ if name not in BASES}
+    kinds = {name: getattr(ow, name) for name in ow.__all__ if name not in BASES}
     operators = {n for n, k in kinds.items() if isinstance(k, type) and issubclass(k, ow.Operator)}
     assert not operators - shown, "give them examples in docs/make_images.py, and run it"

@@ -72,6 +72,30 @@ def test_without_cars_the_caller_is_asked(tmp_path):
     assert ow.read_dataset(write_infos(tmp_path, names=()))[0].boxes.shape == (0, 7)
 
 
+def test_scene_datasets_are_rearranged_as_others_are(tmp_path):
+    def names(data):
+        return [[scene.classes[label] for label in scene.labels] for scene in data]
+
+    data = ow.read_dataset(write_infos(tmp_path, 4))
+    cars = data.filter(classes="car")
+    assert names(cars) == [["car"]] * 4 and cars[0].boxes.shape == (1, 7)
+    assert not len(data.filter(classes="bus", empty=False))
+    assert len(data.filter(lambda scene: scene.meta["token"] == data[2].meta["token"])) == 1
+    train, val = data.split(0.75)
+    assert sorted(s.meta["token"] for s in val + train) == sorted(s.meta["token"] for s in data)
+    vehicles = data[:1].remap({"car": "vehicle", "truck": "vehicle", "pedestrian": None})
+    both = pickle.loads(pickle.dumps(vehicles + cars[:1] + data[:1]))
+    assert names(both) == [["vehicle"] * 2, ["car"], ["car", "truck", "pedestrian"]]
+    assert both.counts.tolist() == [2, 1, 3] and both.classes[0] == "vehicle"
+    with pytest.raises(TypeError, match="cannot be joined"):
+        data.join(ow.from_rows([{"image": np.zeros((4, 4, 3), np.uint8)}]))
+
+
+def test_kitti_has_no_sweeps_to_stand_in_for(tmp_path):
+    kitti(tmp_path)
+    assert len(ow.recipes.centerpoint(train=False)(ow.read_dataset(tmp_path)[0]).points) == 9
+
+
 def test_splits_and_classes(tmp_path):
     write_infos(tmp_path), write_infos(tmp_path, 3, split="train")
     with pytest.raises(ow.DataError, match="several splits"):

@@ -74,6 +74,29 @@ def test_recipes_run_are_saved_and_take_empty_scenes(name, train, tmp_path):
     assert empty.voxels is None or empty.voxels.points.shape == (0, 10, 5)
 
 
+MODELS = """car truck construction_vehicle bus trailer barrier motorcycle bicycle pedestrian
+traffic_cone"""
+
+
+@pytest.mark.parametrize("train", [True, False])
+@pytest.mark.parametrize("name", ["bevfusion", "bevdet", "bevformer", "centerpoint"])
+def test_nuscenes_recipes_number_classes_as_their_models_do(name, train):
+    pipe, order = getattr(ow.recipes, name)(train), tuple(MODELS.split())
+    names = sorted(order)
+    labels = [names.index(name) for name in ("trailer", "barrier", "traffic_cone")]
+    result = pipe(street(classes=names, labels=labels), seed=0)
+    assert result.classes == order and result.labels.tolist() == [4, 5, 9]
+    lyft = ("car", "truck", "bus", "emergency_vehicle", "other_vehicle", "animal")
+    result = pipe(street(classes=lyft, labels=[2, 3, 5]), seed=0)
+    assert result.classes == lyft and result.labels.tolist() == [2, 3, 5]
+
+
+def test_recipes_repeat_a_scan_only_at_the_start_of_a_drive():
+    pipe = ow.recipes.centerpoint(train=False)
+    alone, first = pipe(street()).points, pipe(street(sweeps=[])).points
+    assert len(alone) == len(np.unique(alone, axis=0)) and len(first) > 9 * len(alone)
+
+
 def test_rigs_without_lidar_or_cameras():
     pipe = ow.Pipeline([ow.Flip3D(p=1), ow.Resize(32), ow.FilterRange(WIDE), ow.ShufflePoints()])
     assert pipe(street(points=None)).points is None

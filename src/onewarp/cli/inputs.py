@@ -22,11 +22,7 @@ from ..lidar.datasets import SceneDataset
 from ..loading import Loader
 from ..ops import Operator, Pipeline
 
-RECIPES = {
-    name: recipe
-    for name, recipe in inspect.getmembers(recipes, inspect.isfunction)
-    if not name.startswith("_") and recipe.__module__.startswith(recipes.__name__)
-}
+RECIPES = {name: getattr(recipes, name) for name in recipes.__all__}
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is there already.")]

@@ -47,6 +47,11 @@ class SceneBatch(GroupBatch[Scene]):
     def camera_names(self) -> list[str]:
         return self.names
 
+    @property
+    def classes(self) -> tuple[str, ...] | None:
+        """The name of each label, which a pipeline may have numbered anew."""
+        return self._groups[0].classes
+
     def __getitem__(self, place: int) -> Scene:
         """One scene, with its points, its images and its way back to the source."""
         place = range(len(self))[place]

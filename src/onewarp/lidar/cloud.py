@@ -1,4 +1,4 @@
-"""A point cloud as a plan. Like a picture, it is read and written once, when it is drawn."""
+"""A point cloud as a plan. Like a picture, it is read and written once, when it is rendered."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ LAG, HEIGHT = -1, -2
 FLOOR_PERCENTILE = 0.99
 
 NO_HOLES = np.zeros((0, 4, 4))
-_SCANS, _CLOUDS = Recycler(), Recycler()
+_CLOUDS = Recycler()
 
 
 class Part(NamedTuple):
@@ -79,7 +79,7 @@ class Cloud(NamedTuple):
         parts = [part for part in self.parts if not part.pasted and (sweeps or not part.lag)]
         return Cloud(tuple(part._replace(columns=(0, 1, 2), holes=NO_HOLES) for part in parts))
 
-    def draw(self, matrix: np.ndarray = IDENTITY) -> np.ndarray:
+    def render(self, matrix: np.ndarray = IDENTITY) -> np.ndarray:
         """P x D float32, moved by `matrix`."""
         scans = [part.scan for part in self.parts]
         rows = [scan.rows() if isinstance(scan, PointFile) else len(scan) for scan in scans]
@@ -88,9 +88,11 @@ class Cloud(NamedTuple):
             raise DataError(f"{name} takes the scene past the limit of {MAX_POINTS:,} points")
         out, count = _CLOUDS.take((max(sum(rows), 1), self.width), np.float32), 0
         for part, length in zip(self.parts, rows, strict=True):
-            if isinstance(raw := part.scan, PointFile):
-                file, raw = raw, _SCANS.take((length, raw.width), np.float32)
-                file.read_into(raw)
+            if isinstance(part.scan, PointFile):
+                raw = part.scan.read(length)
+            else:
+                raw = part.scan.view()
+                raw.flags.writeable = False  # like a file's, so that one kernel serves both
             if length:
                 count = gather(*_arguments(part, raw, matrix), out, count, self.seed)
         return out[:count]

@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from ..errors import DataError
+from ..io.sources import File, Span
 from ..io.text import read_text
 from . import boxes3d
 from .datasets.picklefile import MAX_BYTES, read_pickle
@@ -49,9 +50,10 @@ class Database(NamedTuple):
 
     def scan(self, row: int) -> PointFile:
         if self.starts is None:
-            return PointFile(os.fsdecode(self.files[row]), self.width)
-        span = 4 * self.width * int(self.starts[row]), 4 * self.width * int(self.counts[row])
-        return PointFile(os.fsdecode(self.files[0]), self.width, span)
+            return PointFile(File(os.fsdecode(self.files[row])), self.width)
+        whole, size = File(os.fsdecode(self.files[0])), 4 * self.width
+        start, length = size * int(self.starts[row]), size * int(self.counts[row])
+        return PointFile(Span(whole, start, length, whole.name), self.width)
 
 
 def build_object_database(scenes: Iterable[Scene], folder: str | os.PathLike[str]) -> int:

@@ -5,7 +5,7 @@ With `train=False` nothing is random. `database` is for `PasteObjects`, which is
 
 from collections.abc import Mapping
 
-from ..ops.color import Normalize
+from ..ops.color import ChannelOrder, Normalize
 from ..ops.padding import PadToMultiple
 from ..pipeline import Operator, Pipeline
 from .ops.cameras import CameraCrop, CameraJitter, Rescale
@@ -33,14 +33,15 @@ KITTI_QUOTAS = {"Car": 15, "Pedestrian": 15, "Cyclist": 15}
 _RANGE = (-51.2, -51.2, -5, 51.2, 51.2, 3)
 _FLIPS = Flip3D("y"), Flip3D("x")
 _SMALL_MOVE = Affine3D(rotate=(-22.5, 22.5), scale=(0.95, 1.05))
-_LABELS = FilterClasses(), FillVelocities()
+# The models number nuScenes' classes in the order of the quotas, unlike its info files.
+_LABELS = FilterClasses(tuple(NUSCENES_QUOTAS), order_only=True), FillVelocities()
 _SEEN = FilterUnseen(radar=True)
 
 
 def bevfusion(train: bool = True, database: str | None = None) -> Pipeline:
     """BEVFusion (Liu et al., 2023): ten scans and 256 x 704 images. The model makes its own
     voxels; to make them here, add `Voxelize((0.075, 0.075, 0.2), bounds, order="xyz")`."""
-    sweeps, bounds = MergeSweeps(9, pad=True), (-54, -54, -5, 54, 54, 3)
+    sweeps, bounds = MergeSweeps(9, pad="auto"), (-54, -54, -5, 54, 54, 3)
     if not train:
         ends = FilterRange(bounds, objects=False), *_LABELS, Normalize()
         return Pipeline([sweeps, _test_crop(0.48), *ends])
@@ -52,7 +53,8 @@ def bevfusion(train: bool = True, database: str | None = None) -> Pipeline:
 
 def bevdet(train: bool = True, depth: bool = False) -> Pipeline:
     """BEVDet (Huang et al., 2021): cameras only. With `depth`, the lidar gives depth maps."""
-    starts = *[DepthMaps()] * depth, KeepSensors(lidar=False)
+    starts: list[Operator] = [DepthMaps()] if depth else []
+    starts.append(KeepSensors(lidar=False))
     if not train:
         return Pipeline([*starts, _test_crop(0.44), *_LABELS, Normalize()])
     ends = FilterRange(_RANGE), *_LABELS, Normalize()
@@ -61,7 +63,7 @@ def bevdet(train: bool = True, depth: bool = False) -> Pipeline:
 
 def bevformer(train: bool = True, scale: float = 0.5) -> Pipeline:
     """BEVFormer (Li et al., 2022), "tiny" at this scale. Its `lidar2img` is our `projections`."""
-    training = [CameraJitter(), _SEEN, FilterRange(_RANGE)] * train
+    training = [CameraJitter(), ChannelOrder(p=0.5), _SEEN, FilterRange(_RANGE)] if train else []
     images = Normalize(), Rescale(scale), PadToMultiple(32)
     return Pipeline([KeepSensors(lidar=False), *training, *_LABELS, *images])
 
@@ -73,7 +75,7 @@ def centerpoint(train: bool = True, database: str | None = None, pillars: bool =
     else:
         voxels = Voxelize((0.1, 0.1, 0.2), _RANGE, 10, 90_000 if train else 120_000)
     training = [_SEEN, *_paste(database, NUSCENES_QUOTAS), _SMALL_MOVE, *_FLIPS, ShufflePoints()]
-    starts = KeepSensors(cameras=()), MergeSweeps(9, pad=True), *training * train
+    starts = KeepSensors(cameras=()), MergeSweeps(9, pad="auto"), *(training if train else [])
     return Pipeline([*starts, FilterRange(_RANGE, objects=train), *_LABELS, voxels])
 
 
@@ -84,7 +86,8 @@ def pointpillars(train: bool = True, database: str | None = None) -> Pipeline:
     training = [*_paste(database, KITTI_QUOTAS), Flip3D("y"), move, ShufflePoints()]
     filters = FilterRange(bounds, objects=train), FilterClasses(("Pedestrian", "Cyclist", "Car"))
     pillars = Voxelize((0.16, 0.16, 4), bounds, 32, 16_000 if train else 40_000)
-    return Pipeline([FilterView(), KeepSensors(cameras=()), *training * train, *filters, pillars])
+    starts = FilterView(), KeepSensors(cameras=()), *(training if train else [])
+    return Pipeline([*starts, *filters, pillars])
 
 
 def _test_crop(scale: float) -> CameraCrop:

@@ -6,26 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import DataError
+from ..io.sources import ByteSource, as_source, fetch, length_of
 
 MAX_POINTS = 2**26  # in one scene: two hundred times ten sweeps of nuScenes
 
 
 class PointFile(NamedTuple):
-    path: str
+    file: ByteSource
     width: int  # values a point
-    span: tuple[int, int] | None = None  # its start and length, if the file holds more
-    member: str | None = None  # its name in an archive
     assumed: bool = False  # whether its dataset leaves the width unsaid
 
     @property
     def name(self) -> str:
-        return f"{self.member} in {self.path}" if self.member else self.path
+        return self.file.name
 
     def rows(self) -> int:
-        try:
-            length = self.span[1] if self.span else os.stat(self.path).st_size
-        except OSError as error:
-            raise self._unreadable(error) from None
+        length = length_of(self.file)
         if not length or length % (4 * self.width):
             raise DataError(
                 f"{self.name} has {length:,} bytes, which is no whole number of points of "
@@ -33,25 +29,17 @@ class PointFile(NamedTuple):
             )
         return length // (4 * self.width)
 
-    def read_into(self, values: np.ndarray) -> None:
-        try:
-            with open(self.path, "rb") as file:
-                file.seek(self.span[0] if self.span else 0)
-                length = file.readinto(values.data)
-        except OSError as error:
-            raise self._unreadable(error) from None
-        if length < values.nbytes:
+    def read(self, rows: int) -> np.ndarray:
+        content = fetch(self.file)
+        if len(content) != 4 * self.width * rows:
             raise DataError(f"{self.name} is cut off; restore it")
+        values = np.frombuffer(content, np.float32).reshape(rows, self.width)
         if (row := _first_unsound(values)) is not None:
             raise DataError(
                 f"{self.name} has NaN or infinity in point {row}: {values[row].tolist()}. "
                 "Restore the file, or remove those points from it"
             )
-
-    def _unreadable(self, error: OSError) -> DataError:
-        missing = isinstance(error, FileNotFoundError | NotADirectoryError)
-        cause = "does not exist" if missing else f"cannot be read ({error.strerror})"
-        return DataError(f"{self.name} {cause}; restore it, or check the dataset's folder")
+        return values
 
 
 Scan = PointFile | np.ndarray
@@ -67,13 +55,13 @@ class Sweep(NamedTuple):
 
 
 def make_scan(points: Any, width: int | None, what: str) -> Scan:
-    if isinstance(points, str | os.PathLike):
+    if isinstance(points, str | os.PathLike | ByteSource):
         if not isinstance(width, int) or width < 3:
             raise ValueError(
                 f"a file of points does not say how many values each has; for {what}, pass "
                 "point_columns= (5 for nuScenes, 4 for KITTI)"
             )
-        return PointFile(os.path.abspath(points), width)
+        return PointFile(as_source(points), width)
     array = np.array(points, np.float32, order="C")
     array = array.reshape(0, width or 3) if array.shape == (0,) else array
     if array.ndim != 2 or array.shape[1] < 3 or (len(array) < 8 and array.shape[1] > 64):

@@ -19,6 +19,8 @@ from .space import IDENTITY, as_pose, keeps_boxes
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from .ops.grids import Voxels
+
 
 class Scene(Rig):
     """One moment of a vehicle's sensors. It is immutable, and reads its files only when asked.
@@ -35,8 +37,16 @@ class Scene(Rig):
 
     cloud: Cloud | None = None
     sweeps: tuple[Sweep, ...] = ()  # those not merged yet
+    has_sweeps: bool = False  # whether its source records any, though the first scene has none
     columns: Mapping[str, np.ndarray]
     classes: tuple[str, ...] | None = None
+    # Columns and outputs, which `__getattr__` finds.
+    boxes: np.ndarray
+    labels: np.ndarray
+    velocities: np.ndarray | None
+    scores: np.ndarray | None
+    depth: np.ndarray | None
+    voxels: "Voxels | None"
     outputs: Mapping[str, Callable[["Scene"], Any]] = {}  # fields worked out when they are read
 
     def __init__(
@@ -44,7 +54,7 @@ class Scene(Rig):
         points: Any = None,
         *,
         cameras: Mapping[str, Sample] | None = None,
-        sweeps: Sequence[Any] = (),
+        sweeps: Sequence[Any] | None = None,
         classes: Sequence[str] | None = None,
         point_columns: int | None = None,
         meta: Mapping[str, Any] | None = None,
@@ -52,6 +62,7 @@ class Scene(Rig):
     ) -> None:
         if taken := [name for name in columns if name in TAKEN or hasattr(Scene, name)]:
             raise TypeError(f"`{taken[0]}` means something else on a Scene; rename your column")
+        has_sweeps, sweeps = sweeps is not None, () if sweeps is None else sweeps
         if len(sweeps) and points is None:
             raise ValueError("a scene with `sweeps` needs `points` too")
         scan = None if points is None else make_scan(points, point_columns, "`points`")
@@ -65,6 +76,7 @@ class Scene(Rig):
                 )
                 for n, (earlier, pose, lag) in enumerate(sweeps)
             ),
+            has_sweeps=has_sweeps,
             members=dict(cameras or {}),
             calibration={name: checked_camera(name, c) for name, c in (cameras or {}).items()},
             columns=make_columns(columns, classes),
@@ -76,7 +88,7 @@ class Scene(Rig):
     @functools.cached_property
     def points(self) -> np.ndarray | None:
         """P x D float32."""
-        return None if self.cloud is None else self.cloud.draw(self.matrix)
+        return None if self.cloud is None else self.cloud.render(self.matrix)
 
     def __getattr__(self, name: str) -> Any:
         """Columns and outputs. A column is a copy, so that writing to it changes no scene."""

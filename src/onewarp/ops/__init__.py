@@ -1,22 +1,5 @@
 """The operators, one module a family. A new one is a class in its family and a name here."""
 
-from ..lidar.ops.cameras import CameraCrop, CameraJitter, Rescale
-from ..lidar.ops.grids import DepthMaps, Voxelize
-from ..lidar.ops.pasting import PasteObjects
-from ..lidar.ops.scenes import (
-    Affine3D,
-    FillVelocities,
-    FilterClasses,
-    FilterRange,
-    FilterUnseen,
-    FilterView,
-    Flip3D,
-    KeepSensors,
-    MergeSweeps,
-    PointColumns,
-    SceneOperator,
-    ShufflePoints,
-)
 from ..pipeline import Operator, Pipeline, PixelTransform, Rng
 from .color import (
     ChannelOrder,
@@ -65,17 +48,15 @@ from .resizing import BatchResize, Letterbox, Resize, ResizeLongSide, ResizeShor
 from .views import Tiles, merge, views
 
 __all__ = [
-    "CLAHE", "JPEG", "Affine", "Affine3D", "AutoAugment", "AutoContrast", "BatchResize",
-    "CameraCrop", "CameraJitter", "CenterCrop", "ChannelOrder", "ColorJitter", "CopyPaste",
-    "CoverageCrop", "Crop", "CutMix", "Cutout", "DepthMaps", "Downscale", "Elastic", "Equalize",
-    "FillVelocities", "FilterBoxes", "FilterClasses", "FilterRange", "FilterUnseen", "FilterView",
-    "Flip3D", "Format", "Gamma", "GaussianBlur", "Grayscale", "GridMask", "GridMosaic", "HSVJitter",
-    "HSVShift", "HorizontalFlip", "InsideBoxes", "Invert", "IoUCrop", "KeepObjectsCrop",
-    "KeepSensors", "Lens", "Letterbox", "Lighting", "MedianBlur", "MergeSweeps", "MixUp", "Mosaic",
-    "MotionBlur", "Noise", "Normalize", "OneOf", "Operator", "Pad", "PadToAspect", "PadToMultiple",
-    "PadToSize", "PasteObjects", "Perspective", "PhotometricDistort", "Pipeline", "PixelTransform",
-    "PointColumns", "Posterize", "QuarterTurn", "RandAugment", "RandomCrop", "RandomOrder",
-    "RandomSizeCrop", "Rescale", "Resize", "ResizeLongSide", "ResizeShortSide", "ResizedCrop",
-    "Rng", "ScaleJitter", "SceneOperator", "Sharpen", "ShufflePoints", "Solarize", "SomeOf",
-    "SquareCrop", "Tiles", "Transpose", "VerticalFlip", "Voxelize", "ZoomOut", "merge", "views",
+    "CLAHE", "JPEG", "Affine", "AutoAugment", "AutoContrast", "BatchResize", "CenterCrop",
+    "ChannelOrder", "ColorJitter", "CopyPaste", "CoverageCrop", "Crop", "CutMix", "Cutout",
+    "Downscale", "Elastic", "Equalize", "FilterBoxes", "Format", "Gamma", "GaussianBlur",
+    "Grayscale", "GridMask", "GridMosaic", "HSVJitter", "HSVShift", "HorizontalFlip", "InsideBoxes",
+    "Invert", "IoUCrop", "KeepObjectsCrop", "Lens", "Letterbox", "Lighting", "MedianBlur", "MixUp",
+    "Mosaic", "MotionBlur", "Noise", "Normalize", "OneOf", "Operator", "Pad", "PadToAspect",
+    "PadToMultiple", "PadToSize", "Perspective", "PhotometricDistort", "Pipeline", "PixelTransform",
+    "Posterize", "QuarterTurn", "RandAugment", "RandomCrop", "RandomOrder", "RandomSizeCrop",
+    "Resize", "ResizeLongSide", "ResizeShortSide", "ResizedCrop", "Rng", "ScaleJitter", "Sharpen",
+    "Solarize", "SomeOf", "SquareCrop", "Tiles", "Transpose", "VerticalFlip", "ZoomOut", "merge",
+    "views",
 ]  # fmt: skip

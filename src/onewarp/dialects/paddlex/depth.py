@@ -24,7 +24,7 @@ def depth_targets(
     scene: Scene,
 ) -> np.ndarray:
     """N x H/8 x W/8 x (1 + bins), for the images as they were loaded."""
-    points, (low, high, step) = cloud.draw(), bins
+    points, (low, high, step) = cloud.render(), bins
     least = np.zeros((len(views), *np.max(sizes, 0) // BLOCK), np.float32)
     for plane, view, (height, width) in zip(least, views, sizes, strict=True):
         # Paddle3D rounds to the nearest pixel, and leaves out a border of one.

@@ -10,9 +10,10 @@ import numpy as np
 
 from ...errors import TargetError
 from ...geometry.size import Size, as_size
+from ...lidar import SceneOperator
 from ...lidar.scene import Scene
-from ...ops import Rng, SceneOperator
 from ...picture import color
+from ...pipeline import Rng
 from ...pipeline.arguments import (
     ABOVE_ZERO,
     Channels,

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ...errors import TargetError
-from ...lidar import boxes3d
+from ...lidar import FilterRange, FilterUnseen, MergeSweeps, SceneOperator, ShufflePoints, boxes3d
 from ...lidar.cloud import HEIGHT, LAG, Cloud
 from ...lidar.kernels import ANGLE
 from ...lidar.ops.scenes import Names, label_of
 from ...lidar.scans import PointFile, Scan, width_of
 from ...lidar.scene import Scene
-from ...ops import FilterRange, FilterUnseen, MergeSweeps, Rng, SceneOperator, ShufflePoints
+from ...pipeline import Rng
 from ...pipeline.arguments import Count, number, one_or, several
 
 Flag = Literal[True, False]

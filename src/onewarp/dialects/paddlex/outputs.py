@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from ...errors import TargetError, nearest
+from ...lidar import SceneOperator
 from ...lidar.ops.scenes import Names
 from ...lidar.scene import Scene
-from ...ops import Rng, SceneOperator
+from ...pipeline import Rng
 from ...render import Decoder, render_into
 from ...render.buffers import Recycler
 from .images import LOAD, ordered

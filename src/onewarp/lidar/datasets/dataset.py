@@ -31,7 +31,7 @@ IGNORED, DROPPED = -1, -2  # labels
 
 class Record(NamedTuple):
     lidar: PointFile | None
-    sweeps: tuple[Sweep, ...]
+    sweeps: tuple[Sweep, ...] | None  # None in a format that has none
     cameras: dict[str, tuple[Encoded, np.ndarray]]  # a size of (0, 0) is not known yet
     names: list[str]
     columns: dict[str, np.ndarray]
@@ -63,7 +63,8 @@ class Records(NamedTuple):
         paths = [lidar.name] if lidar else [source.path for source, _ in cameras.values()]
         return Scene._of(
             cloud=lidar and Cloud.of(lidar),
-            sweeps=sweeps,
+            sweeps=sweeps or (),
+            has_sweeps=sweeps is not None,
             members=Cameras(cameras),
             calibration={name: projection for name, (_, projection) in cameras.items()},
             columns=columns,
@@ -163,7 +164,8 @@ class Collector:
         for name, (_, projection) in record.cameras.items():
             if not np.isfinite(projection).all() or not np.linalg.det(projection):
                 raise ValueError(f"the calibration of {shown(name)} has NaN or cannot be inverted")
-        if not all(np.isfinite(pose).all() and np.isfinite(lag) for _, pose, lag in record.sweeps):
+        sweeps = record.sweeps or ()
+        if not all(np.isfinite(pose).all() and np.isfinite(lag) for _, pose, lag in sweeps):
             raise ValueError("the pose or the time of a sweep has NaN")
         sound = sound_boxes(columns["boxes"])
         for row in np.flatnonzero(~sound).tolist():

@@ -7,12 +7,10 @@ import tarfile
 from ...datasets.problems import shown
 from ...errors import DataError
 from ...geometry.size import Size
-from ...io import sources
-from ...io.sources import source_at
+from ...io.sources import ByteSource, Span, source_at
 from ...picture import Encoded
 from ..scans import PointFile
 
-Span = tuple[int, int]
 MAX_PATH = 1024
 
 
@@ -42,20 +40,23 @@ class Files:
             self._folders[head] = next(filter(self.is_folder, paths), paths[0])
         return os.path.join(self._folders[head], base)
 
+    def source(self, path: str) -> ByteSource:
+        return source_at(path)
+
     def points(self, name: str, width: int, usual: str = "") -> PointFile:
         if not 3 <= width <= 64:
             raise ValueError(f"points have 3 to 64 columns, not {width}")
-        return PointFile(self.find(name, usual), width)
+        return PointFile(self.source(self.find(name, usual)), width)
 
     def image(self, name: str, size: Size = (0, 0), usual: str = "") -> Encoded:
         # A calibration is for the pixels as the sensor stored them.
-        return Encoded(source_at(self.find(name, usual)), size, exif=False)
+        return Encoded(self.source(self.find(name, usual)), size, exif=False)
 
 
 class Archived(Files):
     """Each member has a path below the tar's own, as if that were a folder."""
 
-    def __init__(self, tar: str, members: dict[str, Span], root: str) -> None:
+    def __init__(self, tar: str, members: dict[str, ByteSource], root: str) -> None:
         super().__init__(root)
         self.tar, self.members = tar, members
         self.known = set(map(os.path.dirname, members))
@@ -72,28 +73,13 @@ class Archived(Files):
         inside = path.startswith(self.tar + os.sep)
         return path if inside else os.path.join(self.root, os.path.basename(path))
 
-    def points(self, name: str, width: int, usual: str = "") -> PointFile:
-        file = super().points(name, width, usual)
-        if (span := self.members.get(file.path)) is None:
-            return file
-        return PointFile(self.tar, width, span, os.path.relpath(file.path, self.tar))
-
-    def image(self, name: str, size: Size = (0, 0), usual: str = "") -> Encoded:
-        source = super().image(name, size, usual)
-        if (span := self.members.get(source.name)) is None:
-            return source
-        member = sources.Span(source_at(self.tar), *span, source.name, source.path)
-        return source._replace(file=member)
+    def source(self, path: str) -> ByteSource:
+        return self.members.get(path) or super().source(path)
 
 
-def read_span(path: str, span: Span) -> bytes:
-    with open(path, "rb") as file:
-        file.seek(span[0])
-        return file.read(span[1])
-
-
-def list_tar(path: str) -> dict[str, Span]:
-    """Where each file of a tar starts, and its length."""
+def list_tar(path: str) -> dict[str, ByteSource]:
+    """Each file of a tar, by its path below the tar's own."""
+    whole = source_at(path)
     try:
         with tarfile.open(path, "r:") as tar:
             entries = tar.getmembers()
@@ -102,7 +88,7 @@ def list_tar(path: str) -> dict[str, Span]:
             f"{path} cannot be read as a plain tar ({error}). Its files are read in place, so "
             "if it is compressed, decompress or unpack it first"
         ) from None
-    members, links = {}, {}
+    members, links = dict[str, ByteSource](), {}
     for entry in entries:
         name = _within(path, entry.name, entry.name)
         if entry.issym() or entry.islnk():
@@ -111,7 +97,7 @@ def list_tar(path: str) -> dict[str, Span]:
         elif entry.issparse():
             raise DataError(f"{path} holds {shown(entry.name)} as a sparse file; unpack it first")
         elif entry.isfile():
-            members[name] = entry.offset_data, entry.size
+            members[name] = Span(whole, entry.offset_data, entry.size, name, name)
     return members | {name: members[to] for name, to in links.items() if to in members}
 
 

@@ -108,7 +108,7 @@ def old_kitti(files: Files, info: Any) -> Record:
     image = files.image(info["image"]["image_path"])
     return Record(
         files.points(cloud["velodyne_path"], int(cloud.get("num_features", kitti.POINT_COLUMNS))),
-        (),
+        None,
         {kitti.CAMERA: (image, matrix(calib, "P2") @ lidar2rect)},
         [name for name in names if name != "DontCare"],
         columns,
@@ -135,7 +135,7 @@ def new_kitti(files: Files, classes: Mapping[int, str], info: Any) -> Record:
     lidar = files.points(cloud["lidar_path"], width, f"{part}/velodyne")
     return Record(
         lidar,
-        (),
+        None,
         {kitti.CAMERA: (image, matrix(camera, "cam2img") @ lidar2rect)},
         [classes[int(row["bbox_label_3d"])] for row in rows],
         columns,

@@ -12,10 +12,11 @@ import numpy as np
 
 from ...datasets.request import Request, split_of
 from ...errors import DataError, DataWarning
+from ...io.sources import ByteSource, fetch, length_of, source_at
 from .. import boxes3d
 from . import info_records as records
 from .dataset import Collector, Record, SceneDataset, reading
-from .files import Archived, Files, Span, list_tar, read_span
+from .files import Archived, Files, list_tar
 from .kitti import classes_with
 from .names import KITTI, classes_for
 from .picklefile import MAX_BYTES, read_pickle
@@ -25,7 +26,7 @@ PATTERN = "*_infos_*.pkl"
 
 class Source(NamedTuple):
     path: str  # for a member of a tar, below the tar's own
-    members: dict[str, Span] | None = None
+    members: dict[str, ByteSource] | None = None
 
 
 def splits(request: Request) -> dict[str, Source]:
@@ -55,18 +56,18 @@ def read(
     files, tar = Files(request.images or os.path.dirname(path)), request.path
     if members and not request.images:
         files = Archived(tar, members, files.root)
-    length = members[path][1] if members else os.path.getsize(path)
+    file = members[path] if members else source_at(path)
+    length = length_of(file)
     if length > MAX_BYTES:
         raise DataError(f"{path} is past the limit of {MAX_BYTES:,} bytes; write it in parts")
     with reading(path, "which should be an info file"):
-        content = read_span(tar, members[path]) if members else read_span(path, (0, length))
-        rows, make, classes = _layout(read_pickle(content, path), files, point_columns)
+        rows, make, classes = _layout(read_pickle(fetch(file), path), files, point_columns)
     made, left = [], length
     for place, row in enumerate(rows):
         with reading(path, f"record {place}"):
             made.append(record := make(row))
             # A pickle can repeat one long list at no cost in bytes. Real ones spend 20 or more.
-            left -= 1 + len(record.sweeps) + len(record.cameras) + len(record.names)
+            left -= 1 + len(record.sweeps or ()) + len(record.cameras) + len(record.names)
             if left < 0:
                 raise ValueError("the file repeats its contents far past its own size")
     old = getattr(make, "func", None) is records.old_nuscenes

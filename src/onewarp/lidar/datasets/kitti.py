@@ -62,7 +62,7 @@ def read(source: tuple[Path, Path | None], request: Request) -> SceneDataset:
             image = files.image(images.get(frame, f"{frame}.png"), usual="image_2")
             record = Record(
                 files.points(f"{frame}.bin", POINT_COLUMNS, "velodyne") if lidar else None,
-                (),
+                None,
                 {CAMERA: (image, p2 @ r0 @ velo)} if images else {},
                 names,
                 objects(rows[:, BOX], rows[:, 3:7], rows[:, 0], rows[:, 1], r0 @ velo),

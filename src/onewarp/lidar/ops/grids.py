@@ -86,7 +86,7 @@ class DepthMaps(SceneOperator):
     def maps(self, cloud: Cloud, scene: Scene) -> np.ndarray:
         sizes = np.array([camera.size for camera in scene.cameras.values()], int).reshape(-1, 2)
         maps = np.zeros((len(sizes), *-(-sizes.max(0, initial=0) // self.stride)), np.float32)
-        points, (near, far) = cloud.draw(), self.limits
+        points, (near, far) = cloud.render(), self.limits
         for map, rows, calibration, (height, width) in zip(
             maps, scene.projections @ scene.matrix, scene.lidar2img, sizes, strict=True
         ):

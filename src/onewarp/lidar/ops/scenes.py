@@ -67,14 +67,15 @@ class MergeSweeps(SceneOperator):
 
     Points within `close` of the sensor on both x and y are the vehicle's own, and leave the
     sweeps, and with `thin_keyframe` the scene's own scan. With `pad`, a scene that has no sweeps
-    repeats that scan instead.
+    repeats that scan instead; "auto" does so only at the start of a drive, and not where the
+    dataset has no sweeps at all.
     """
 
     count: Annotated[int, number(0, 1000, whole=True)] = 9
     columns: Annotated[Sequence[int] | None, _columns] = None
     close: Amount = 1.0
     thin_keyframe: bool = False
-    pad: bool = False
+    pad: Literal[False, True, "auto"] = False
     random: bool = False
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
@@ -90,7 +91,8 @@ class MergeSweeps(SceneOperator):
     def merged(self, scene: Scene, columns: Sequence[int], rng: Rng) -> Scene:
         """With these columns of each sweep's file."""
         cloud, sweeps = scene.lidar(), scene.sweeps
-        if self.pad and not sweeps:
+        pads = scene.has_sweeps if self.pad == "auto" else self.pad
+        if pads and not sweeps:
             cloud = cloud._replace(parts=cloud.parts + cloud.thinned(self.close).parts * self.count)
         if self.random and len(sweeps) > self.count:
             sweeps = rng.permutation(sweeps)
@@ -173,12 +175,16 @@ class FilterView(SceneOperator):
 @dataclass(frozen=True)
 class FilterClasses(SceneOperator):
     """Keep the objects of `classes`, and label them by their place in that list. Without a list,
-    drop only those labeled -1."""
+    drop only those labeled -1. With `order_only`, the list is for a scene that has just these
+    classes, in any order; another dataset's scenes keep their own."""
 
     classes: Names = None
+    order_only: bool = False
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
-        if self.classes is not None:
+        if self.classes is not None and (
+            not self.order_only or set(self.classes) == set(sample.classes or ())
+        ):
             places = np.full(len(sample.classes or ()) + 1, -1)  # the last is for -1
             places[[label_of(name, sample) for name in self.classes]] = range(len(self.classes))
             columns = {**sample.columns, "labels": places[sample.columns["labels"].clip(-1)]}
@@ -229,7 +235,8 @@ class KeepSensors(SceneOperator):
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         if self.cameras is not None:
-            for name in set(self.cameras) - set(sample.cameras):
+            if missing := [name for name in self.cameras if name not in sample.cameras]:
+                name = missing[0]
                 raise TargetError(
                     f"the scene has no camera {name!r}; {nearest(name, sample.cameras)}"
                 )
