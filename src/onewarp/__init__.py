@@ -1,6 +1,6 @@
 """Object-detection data from files to training batches: plan first, touch the pixels once."""
 
-from . import lidar, ops, recipes
+from . import ops, recipes
 from .datasets import (
     Dataset,
     coco_results,
@@ -13,17 +13,41 @@ from .datasets import (
 from .dialects import load_config, register, translate
 from .errors import DataError, DataWarning, ReadError, TargetError
 from .io.sources import ByteSource
-from .lidar import *  # noqa: F403
+from .lidar import boxes3d
+from .lidar.batch import SceneBatch
+from .lidar.database import build_object_database
+from .lidar.datasets import SceneDataset
+from .lidar.ops.cameras import CameraCrop, CameraJitter, Rescale
+from .lidar.ops.grids import DepthMaps, Voxelize
+from .lidar.ops.pasting import PasteObjects
+from .lidar.ops.scenes import (
+    Affine3D,
+    FillVelocities,
+    FilterClasses,
+    FilterRange,
+    FilterUnseen,
+    FilterView,
+    Flip3D,
+    KeepSensors,
+    MergeSweeps,
+    PointColumns,
+    SceneOperator,
+    ShufflePoints,
+)
+from .lidar.scene import Scene
 from .loading import Batch, Loader, Mixture, WorkerError
 from .ops import *  # noqa: F403
 from .picture import color
 from .sample import Sample
 
 __all__ = [
-    "Batch", "DataError", "DataWarning", "Dataset", "Loader", "Mixture", "Sample", "TargetError",
-    "WorkerError", "coco_results", "color", "dataset_splits", "from_huggingface", "from_rows",
-    "load_config", "read_dataset", "recipes", "register", "translate", "write_dataset",
+    "Affine3D", "Batch", "CameraCrop", "CameraJitter", "DataError", "DataWarning", "Dataset",
+    "DepthMaps", "FillVelocities", "FilterClasses", "FilterRange", "FilterUnseen", "FilterView",
+    "Flip3D", "KeepSensors", "Loader", "MergeSweeps", "Mixture", "PasteObjects", "PointColumns",
+    "Rescale", "Sample", "Scene", "SceneBatch", "SceneDataset", "SceneOperator", "ShufflePoints",
+    "TargetError", "Voxelize", "WorkerError", "boxes3d", "build_object_database", "coco_results",
+    "color", "dataset_splits", "from_huggingface", "from_rows", "load_config", "read_dataset",
+    "recipes", "register", "translate", "write_dataset",
 ]  # fmt: skip
 __all__ += ["ByteSource", "ReadError"]
 __all__ += ops.__all__
-__all__ += lidar.__all__

@@ -9,10 +9,10 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from ..lidar.batch import SceneBatch
 from ..render.cuda import Packet, Refused
 from ..render.cuda.checking import sound_files
 from .builder import BatchBuilder, Outcome
+from .collating import GroupBatch
 from .order import Job
 
 
@@ -95,7 +95,9 @@ def on_device(
 
 def _draw(outcome: Outcome, stream: Any, kept: dict[Any, Any]) -> tuple[Outcome, Any]:
     """Put images in the place of a batch's packet, if it has one, and return them too."""
-    batch = outcome.batch.cameras if isinstance(outcome.batch, SceneBatch) else outcome.batch
+    batch = outcome.batch
+    if isinstance(batch, GroupBatch):
+        batch = next(iter(batch.parts), None)
     if batch is None or not isinstance(packet := batch.arrays["images"], Packet):
         return outcome, None
     decoded = outcome.decoded + sum(file.key not in kept for file in packet.files)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import TargetError
 from ...geometry.size import Size, as_size
-from ...lidar import SceneOperator
+from ...lidar.ops.scenes import SceneOperator
 from ...lidar.scene import Scene
 from ...picture import color
 from ...pipeline import Rng

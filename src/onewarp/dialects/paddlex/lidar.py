@@ -7,10 +7,18 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ...errors import TargetError
-from ...lidar import FilterRange, FilterUnseen, MergeSweeps, SceneOperator, ShufflePoints, boxes3d
 from ...lidar.cloud import HEIGHT, LAG, Cloud
 from ...lidar.kernels import ANGLE
-from ...lidar.ops.scenes import Names, label_of
+from ...lidar.ops.scenes import (
+    FilterRange,
+    FilterUnseen,
+    MergeSweeps,
+    Names,
+    SceneOperator,
+    ShufflePoints,
+    boxes3d,
+    label_of,
+)
 from ...lidar.scans import PointFile, Scan, width_of
 from ...lidar.scene import Scene
 from ...pipeline import Rng

@@ -7,8 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ...errors import TargetError, nearest
-from ...lidar import SceneOperator
-from ...lidar.ops.scenes import Names
+from ...lidar.ops.scenes import Names, SceneOperator
 from ...lidar.scene import Scene
 from ...pipeline import Rng
 from ...render import Decoder, render_into
