@@ -1,6 +1,7 @@
 """Moving boxes, outlines and keypoints with a matrix, and cutting them with the new frame.
 
-A `step` is an array of the matrix, then the old and the new frame's height and width.
+A `motion` is one array, because each further argument slows a kernel's call: the matrix row by
+row (XY is what x gains from y), then the old and the new frame's height and width.
 """
 
 import numpy as np
@@ -10,35 +11,39 @@ from .clipping import NO_ROOM, SLACK, Extent, Work, clip_rings
 from .outlines import extent, signed_area
 from .raster import TIE
 
+XX, XY, X0, YX, YY, Y0, WX, WY, W0, OLD_HEIGHT, OLD_WIDTH, HEIGHT, WIDTH = range(13)
 FIT, ENCLOSE, FREE = range(3)
+RULES = {"fit": FIT, "enclose": ENCLOSE, "free": FREE}
 ENDLESS = 2**30  # an old frame this large cuts nothing, not even at the left and top
 
 
 @inner_kernel
-def _map(step: np.ndarray, x: float, y: float) -> tuple[float, float]:
-    u, v = step[0] * x + step[1] * y + step[2], step[3] * x + step[4] * y + step[5]
-    if step[6] == 0 and step[7] == 0 and step[8] == 1:
+def _map(motion: np.ndarray, x: float, y: float) -> tuple[float, float]:
+    u = motion[XX] * x + motion[XY] * y + motion[X0]
+    v = motion[YX] * x + motion[YY] * y + motion[Y0]
+    if motion[WX] == 0 and motion[WY] == 0 and motion[W0] == 1:
         return u, v
-    w = max(step[6] * x + step[7] * y + step[8], 1e-9)  # beyond the horizon is far away
+    w = max(motion[WX] * x + motion[WY] * y + motion[W0], 1e-9)  # beyond the horizon is far away
     return u / w, v / w
 
 
 @inner_kernel
-def _map_rings(points: np.ndarray, rings: np.ndarray, step: np.ndarray, out: np.ndarray) -> None:
+def _map_rings(points: np.ndarray, rings: np.ndarray, motion: np.ndarray, out: np.ndarray) -> None:
     """Rings stay clockwise in a mirror."""
-    across = (step[0] - step[6] * step[2]) * (step[4] - step[7] * step[5])
-    mirrored = across < (step[1] - step[7] * step[2]) * (step[3] - step[6] * step[5])
+    across = (motion[XX] - motion[WX] * motion[X0]) * (motion[YY] - motion[WY] * motion[Y0])
+    askew = (motion[XY] - motion[WY] * motion[X0]) * (motion[YX] - motion[WX] * motion[Y0])
+    mirrored = across < askew
     for r in range(len(rings) - 1):
         start, stop = rings[r], rings[r + 1]
         for p in range(start, stop):
             q = np.uint64(start + stop - 1 - p if mirrored else p)
             x, y = np.float64(points[np.uint64(p), 0]), np.float64(points[np.uint64(p), 1])
-            out[q, 0], out[q, 1] = _map(step, x, y)
+            out[q, 0], out[q, 1] = _map(motion, x, y)
 
 
 @inner_kernel
 def _settle_ties(points: np.ndarray) -> None:
-    """A framework draws its masks at every step, so an edge through pixel centres has fallen to
+    """A framework draws its masks at every motion, so an edge through pixel centres has fallen to
     one side before the next flip. Move such an edge a hair to that side."""
     for point in points:
         for axis in range(2):
@@ -73,7 +78,7 @@ def _copy(points: np.ndarray, count: int, out: np.ndarray) -> None:
 
 @inner_kernel
 def _move_outline(
-    points: np.ndarray, rings: np.ndarray, step: np.ndarray,
+    points: np.ndarray, rings: np.ndarray, motion: np.ndarray,
     own: np.ndarray, own_rings: np.ndarray, work: Work,
 ) -> tuple[int, float, Extent]:  # fmt: skip
     """Write one object's rings, cut by both frames and moved, into `own`. Return their number
@@ -85,18 +90,20 @@ def _move_outline(
     for r in range(len(rings)):
         own_rings[r] = rings[r] - rings[0]
     source = points[rings[0] :]
-    if step[9] < ENDLESS and _leaves(around, step[9], step[10]):
+    if motion[OLD_HEIGHT] < ENDLESS and _leaves(around, motion[OLD_HEIGHT], motion[OLD_WIDTH]):
         _copy(source, length, own)
-        count = clip_rings(own, own_rings, count, around, step[9], step[10], work)
+        count = clip_rings(
+            own, own_rings, count, around, motion[OLD_HEIGHT], motion[OLD_WIDTH], work
+        )
         if count == NO_ROOM:
             return count, share, around
-        source = work[0]
+        source, _, _ = work
         _copy(own, own_rings[count], source)
-    _map_rings(source, own_rings[: count + 1], step, own)
+    _map_rings(source, own_rings[: count + 1], motion, own)
     around = extent(own, zero, own_rings[count])
-    if _leaves(around, step[11], step[12]):
+    if _leaves(around, motion[HEIGHT], motion[WIDTH]):
         whole = max(_area(own, own_rings[: count + 1]), 1e-12)
-        count = clip_rings(own, own_rings, count, around, step[11], step[12], work)
+        count = clip_rings(own, own_rings, count, around, motion[HEIGHT], motion[WIDTH], work)
         if count != NO_ROOM:
             share = _area(own, own_rings[: count + 1]) / whole
             around = extent(own, zero, own_rings[count])
@@ -106,7 +113,7 @@ def _move_outline(
 @kernel
 def move_objects(
     boxes: np.ndarray, visible: np.ndarray,
-    points: np.ndarray, rings: np.ndarray, objects: np.ndarray, step: np.ndarray, rule: int,
+    points: np.ndarray, rings: np.ndarray, objects: np.ndarray, motion: np.ndarray, rule: int,
 ) -> tuple[np.ndarray, ...]:  # fmt: skip
     """Return the rows that survive, and their boxes, visible shares, points, rings and objects."""
     count, room, kept = len(boxes), 2 * len(points) + len(rings) + 8 * len(boxes) + 16, NO_ROOM
@@ -117,7 +124,7 @@ def move_objects(
         work = np.empty((room, 2), np.float32), np.empty((3, room), np.int64), np.empty(room)
         spare = np.empty((2, 4, 2), np.float32), np.arange(0, 8, 4), np.empty(room, np.int64)
         moved = rows, new_boxes, new_visible, new_points, new_rings, new_objects
-        kept = _move(boxes, visible, points, rings, objects, step, rule, moved, spare, work)
+        kept = _move(boxes, visible, points, rings, objects, motion, rule, moved, spare, work)
         room *= 2
     new_rings, new_objects = new_rings[: new_objects[kept] + 1].copy(), new_objects[: kept + 1]
     new_points = new_points[: new_rings[-1]]
@@ -127,15 +134,16 @@ def move_objects(
 @inner_kernel
 def _move(
     boxes: np.ndarray, visible: np.ndarray, points: np.ndarray, rings: np.ndarray,
-    objects: np.ndarray, step: np.ndarray, rule: int,
+    objects: np.ndarray, motion: np.ndarray, rule: int,
     moved: tuple[np.ndarray, ...], spare: tuple[np.ndarray, ...], work: Work,
 ) -> int:  # fmt: skip
     """Fill `moved`, and return how many objects it has, or NO_ROOM. `spare` is room for a box's
     corners before and after, their one ring, and room for an object's rings."""
     rows, new_boxes, new_visible, new_points, new_rings, new_objects = moved
-    old_height, old_width, height, width = step[9], step[10], step[11], step[12]
-    turned = min(abs(step[1]) + abs(step[3]), abs(step[0]) + abs(step[4])) > 1e-9
-    turned |= step[6] != 0 or step[7] != 0
+    old_height, old_width = motion[OLD_HEIGHT], motion[OLD_WIDTH]
+    height, width = motion[HEIGHT], motion[WIDTH]
+    turned = min(abs(motion[XY]) + abs(motion[YX]), abs(motion[XX]) + abs(motion[YY])) > 1e-9
+    turned |= motion[WX] != 0 or motion[WY] != 0
     both_corners, ring, own_rings = spare
     corners, moved_corners = both_corners[0], both_corners[1]
     kept = new_rings[0] = new_objects[0] = zero = np.int64(0)
@@ -149,7 +157,7 @@ def _move(
                 continue
         for i in range(4):
             corners[i, 0], corners[i, 1] = box[2 * (i == 1 or i == 2)], box[1 + i // 2 * 2]
-        _map_rings(corners, ring, step, moved_corners)
+        _map_rings(corners, ring, motion, moved_corners)
         box = extent(moved_corners, zero, zero + 4)
         cut, bare = _leaves(box, height, width), objects[n] == objects[n + 1]
         refit = rule == FIT and (turned or (cut and not bare))
@@ -160,7 +168,7 @@ def _move(
         first = new_objects[kept]
         used = new_rings[first]
         own = new_points[used:]
-        count, share, outline = _move_outline(source, source_rings, step, own, own_rings, work)
+        count, share, outline = _move_outline(source, source_rings, motion, own, own_rings, work)
         if count == NO_ROOM or first + count >= len(new_rings):
             return NO_ROOM
 
@@ -186,14 +194,14 @@ def _move(
 
 
 @kernel
-def move_points(points: np.ndarray, step: np.ndarray, rule: int) -> np.ndarray:
+def move_points(points: np.ndarray, motion: np.ndarray, rule: int) -> np.ndarray:
     """Move N x K x (x, y, state, ...) points. One that leaves the frame becomes all zeros."""
     moved = np.zeros_like(points)
     for n in range(points.shape[0]):
         for k in range(points.shape[1]):
             if points[n, k, 2] > 0:
-                x, y = _map(step, np.float64(points[n, k, 0]), np.float64(points[n, k, 1]))
-                if rule == FREE or not _leaves((x, y, x, y), step[11], step[12]):
+                x, y = _map(motion, np.float64(points[n, k, 0]), np.float64(points[n, k, 1]))
+                if rule == FREE or not _leaves((x, y, x, y), motion[HEIGHT], motion[WIDTH]):
                     moved[n, k, 0], moved[n, k, 1] = x, y
                     for i in range(2, points.shape[2]):
                         moved[n, k, i] = points[n, k, i]

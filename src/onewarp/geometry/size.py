@@ -1,8 +1,10 @@
 """Sizes, always (height, width), and their limits."""
 
+from collections.abc import Sequence
 from typing import Any
 
 Size = tuple[int, int]
+SizeLike = int | Sequence[int]  # one number is a square
 
 MAX_PIXELS = 2**28  # 16,384 squared: 1 GiB decoded, and every pixel index fits 32 bits
 MAX_SIDE = 2**20  # float32 coordinates are still good to an eighth of a pixel here

@@ -126,5 +126,5 @@ def merge(
             list(itertools.chain.from_iterable(rings[row] for row in group)) for group in groups
         ]
         merged = merged._replace(outlines=Outlines.from_rings(united, holes=None))
-        merged = merged.refit_rotated(np.array([len(group) > 1 for group in groups], bool))
+        merged = merged.refit(np.array([len(group) > 1 for group in groups], bool))
     return predictions[0].with_parts(objects=merged, maps={})

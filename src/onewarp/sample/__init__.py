@@ -1,7 +1,9 @@
 """A picture with its labels, moved together."""
 
+from .kinds import Kind, Map, Points
+from .motion import Motion
 from .objects import Objects
 from .output import OutputFormat
 from .sample import Sample
 
-__all__ = ["Objects", "OutputFormat", "Sample"]
+__all__ = ["Kind", "Map", "Motion", "Objects", "OutputFormat", "Points", "Sample"]

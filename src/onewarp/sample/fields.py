@@ -7,28 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ..geometry import boxes as upright
-from ..geometry import rle, rotated
+from ..geometry import rle
 from ..geometry.outlines import Outlines, without_lines
 from ..geometry.raster import trace
 from ..geometry.size import Size
-from .objects import Objects
+from .arrays import as_array
+from .kinds import FARTHEST, KINDS, MOVING, PLAIN, Kind, require
+from .objects import NO_KINDS, Objects
 from .symmetry import Symmetry
 
 # Each built-in column's type, and its shape after the first axis; None is any length.
-COLUMNS: dict[str, tuple[type, tuple[int | None, ...]]] = {
-    "boxes": (np.float32, (4,)),
-    "labels": (np.int64, ()),
-    "weights": (np.float32, ()),
-    "crowd": (np.bool_, ()),
-    "visible": (np.float32, ()),
-    "scores": (np.float32, ()),
-    "class_scores": (np.float32, (None,)),
-    "segment_ids": (np.int64, ()),
-    "keypoints": (np.float32, (None, 3)),
-    "densepose": (np.float32, (None, 5)),
-    "rotated_boxes": (np.float32, (5,)),
-}
+COLUMNS = {name: (kind.dtype, kind.shape) for name, kind in KINDS.items() if name != "outlined"}
+WHOLE_IMAGE = {"image_labels": np.int64, "image_scores": np.float32, "projection": np.float64}
 SPATIAL = (
     "boxes",
     "masks",
@@ -39,67 +29,102 @@ SPATIAL = (
     "panoptic",
     "depth",
 )
-FARTHEST = 1e8  # pixels
+# Not `track_ids`: `track_id` is a column that users have of their own.
+LIKELY = [name for name in (*SPATIAL, *COLUMNS) if name != "track_ids"]
+ALWAYS = ("boxes", "labels", "weights", "crowd", "visible")
 
 
 def make_objects(
     given: Mapping[str, Any], outlines: Outlines | None, symmetry: Symmetry
 ) -> Objects:
-    columns = {name: as_column(name, value) for name, value in given.items() if value is not None}
+    return objects_of(*as_columns(given), outlines, symmetry)
+
+
+def objects_of(
+    columns: dict[str, np.ndarray],
+    own: Mapping[str, Kind],
+    outlines: Outlines | None,
+    symmetry: Symmetry,
+) -> Objects:
+    """From columns that were checked one by one."""
     counts = {name: len(column) for name, column in columns.items()}
     if outlines:
         counts["masks or polygons"] = len(outlines.objects) - 1
     if len(set(counts.values())) > 1:
         raise ValueError(f"every per-object field needs one row an object; got {counts}")
     if "boxes" not in columns:
-        columns["boxes"] = derived_boxes(columns, outlines, max(counts.values(), default=0))
-    return Objects.of(columns, outlines, symmetry)
+        columns["boxes"] = derived_boxes(columns, own, outlines, max(counts.values(), default=0))
+    return Objects.of(columns, outlines, symmetry, own)
+
+
+def as_columns(
+    given: Mapping[str, Any], known: Mapping[str, Kind] = NO_KINDS
+) -> tuple[dict[str, np.ndarray], dict[str, Kind]]:
+    """Private copies of those that are not None, and the kinds that they are marked with or
+    are `known` to have."""
+    columns, own = {}, {}
+    for name, value in given.items():
+        if isinstance(value, Kind):
+            if name in KINDS:
+                raise TypeError(f"`{name}` has a kind already; mark only columns of your own")
+            own[name], value = value.without_values(), value.values
+        elif value is None:
+            continue
+        elif name in known:
+            own[name] = known[name]
+        columns[name] = (own.get(name) or KINDS.get(name, PLAIN)).check(name, value)
+    return columns, own
 
 
 def as_column(name: str, value: Any) -> np.ndarray:
     """A private copy, of the column's type and shape."""
-    array = np.asarray(value)
-    if name not in COLUMNS:
-        if array.ndim == 0:
-            raise ValueError(f"`{name}` needs one value an object; put others in meta={{...}}")
-        return array.copy()
-    dtype, tail = COLUMNS[name]
-    if array.shape == (0,):
-        array = array.reshape(0, *(length or 0 for length in tail))
-    if name == "keypoints" and array.ndim == 3:
-        array = _keypoints(array.astype(np.float32))
-    if array.ndim != 1 + len(tail) or any(
-        a not in (None, b) for a, b in zip(tail, array.shape[1:], strict=True)
-    ):
-        wanted = " x ".join(["N", *(str(length or "K") for length in tail)])
-        raise ValueError(f"`{name}` must be {wanted}; got shape {array.shape}")
-    if array.dtype.kind not in "biuf" or (dtype is np.int64 and (array % 1 != 0).any()):
-        raise ValueError(
-            f"`{name}` must hold {'whole ' * (dtype is np.int64)}numbers; got {array.ravel()[:3]}"
+    return KINDS.get(name, PLAIN).check(name, value)
+
+
+def as_whole(name: str, value: Any) -> np.ndarray:
+    """A private copy of a field of the whole image."""
+    array = np.array(as_array(value), WHOLE_IMAGE[name], ndmin=1)
+    if name != "projection":
+        return array
+    if array.shape not in ((3, 4), (4, 4)) or not np.isfinite(array).all():
+        raise ValueError(f"`projection` must be a finite 4 x 4 matrix; got shape {array.shape}")
+    return np.concatenate([array, np.eye(4)[len(array) :]])
+
+
+def with_fields(objects: Objects, given: Mapping[str, Any]) -> Objects:
+    """The table with these columns set, and without those that are None."""
+    new, own = as_columns(given, objects.own)
+    count = len(objects.boxes)
+    for name in given:
+        if len(new[name]) != count if name in new else name in ALWAYS:
+            raise ValueError(f"replace takes columns of {count} rows; `{name}` is not one")
+    objects = objects.with_columns(**new)
+    if own or len(new) < len(given):
+        gone = given.keys() - new.keys()
+        objects = objects._replace(
+            columns={name: c for name, c in objects.columns.items() if name not in gone},
+            own={name: kind for name, kind in {**objects.own, **own}.items() if name not in gone},
         )
-    column: np.ndarray = np.array(array, dtype, order="C")
-    if dtype is np.float32:
-        _require(name, column, np.abs(column) < FARTHEST, "is not finite, or is huge")
-    if name == "densepose":
-        _require(name, column, np.isin(column[..., 2], range(25)), "has a part outside 0 to 24")
-    if name == "rotated_boxes":
-        _require(name, column, column[:, 2:4] >= 0, "has a negative side")
-    return column
+    if "boxes" in new or "rotated_boxes" in new:
+        check_sides(objects.boxes)
+        objects = objects._replace(outlines=objects.shapes())
+        objects = objects.with_rings() if "rotated_boxes" in objects.columns else objects
+    return objects
 
 
 def check_sides(boxes: np.ndarray) -> None:
     cause = "has a negative side; boxes are x1, y1, x2, y2 unless box_format says otherwise"
-    _require("boxes", boxes, boxes[:, 2:] >= boxes[:, :2], cause)
+    require("boxes", boxes, boxes[:, 2:] >= boxes[:, :2], cause)
 
 
 @functools.cache
 def check_name(name: str) -> None:
     """A misspelt `bboxes=` must not become a column of the user's own, which would not move."""
-    close = difflib.get_close_matches(name, [*SPATIAL, *COLUMNS], 1, 0.85)
+    close = difflib.get_close_matches(name, LIKELY, 1, 0.85)
     close = close or {"bbox": ["boxes"], "box": ["boxes"], "segmentation": ["polygons"]}.get(
         name, []
     )
-    if close and name not in COLUMNS:
+    if close and name not in (*COLUMNS, *SPATIAL):
         raise TypeError(
             f"Sample has no field `{name}`; did you mean `{close[0]}`? "
             "For a column of your own with that name, pass columns={...}"
@@ -123,7 +148,7 @@ def make_outlines(polygons: Any, masks: Any, size: Size) -> Outlines | None:
 def _polygons(polygons: Any) -> Outlines:
     objects = []
     for place, parts in enumerate(polygons):
-        rings = [np.asarray(ring, np.float32) for ring in parts]
+        rings = [as_array(ring).astype(np.float32) for ring in parts]
         rings = [
             ring.reshape(-1, 2) if ring.ndim == 1 and ring.size % 2 == 0 else ring for ring in rings
         ]
@@ -143,40 +168,25 @@ def _polygons(polygons: Any) -> Outlines:
 
 
 def _mask(mask: Any, size: Size) -> Outlines:
+    mask = mask if isinstance(mask, Mapping) else as_array(mask)
     runs, shape = rle.read_runs(mask) if isinstance(mask, Mapping) else (None, np.shape(mask))
     if shape != size:
         raise ValueError(
             f"`masks` must be N x {size[0]} x {size[1]}, like the image; one is {shape}"
         )
-    return trace([np.asarray(mask)]) if runs is None else rle.trace_runs(runs, size[0])
-
-
-def _keypoints(points: np.ndarray) -> np.ndarray:
-    """(x, y) alone is visible, and a NaN is not labelled."""
-    if points.shape[2] == 2:
-        points = np.concatenate([points, np.full_like(points[..., :1], 2)], 2)
-    return np.where(np.isnan(points).any(2, keepdims=True), np.float32(0), points)
+    return trace([mask]) if runs is None else rle.trace_runs(runs, size[0])
 
 
 def derived_boxes(
-    columns: dict[str, np.ndarray], outlines: Outlines | None, count: int
+    columns: dict[str, np.ndarray], own: Mapping[str, Kind], outlines: Outlines | None, count: int
 ) -> np.ndarray:
-    if "rotated_boxes" in columns:
-        return upright.enclosing(rotated.corners(columns["rotated_boxes"])).astype(np.float32)
+    """From rotated boxes, else from outlines, else from the first kind that has an extent."""
+    for name, kind in {**MOVING, **own}.items():
+        better = name in columns and (kind.fitted or not outlines)
+        if better and count and (boxes := kind.boxes(columns[name])) is not None:
+            return np.ascontiguousarray(boxes, np.float32)
     if outlines:
         return outlines.boxes()
-    points = columns.get("keypoints", columns.get("densepose"))
-    if points is not None and count:
-        given = points[..., 2:3] > 0
-        low = points[..., :2].min(1, where=given, initial=np.inf) - 0.5
-        high = points[..., :2].max(1, where=given, initial=-np.inf) + 0.5
-        return np.where(given.any(1), np.concatenate([low, high], 1), np.float32(0))
     if count:
         raise ValueError(f"{list(columns)} describe objects, which need boxes, masks or points too")
     return np.zeros((0, 4), np.float32)
-
-
-def _require(name: str, column: np.ndarray, sound: np.ndarray, cause: str) -> None:
-    if not sound.all():
-        row = np.argwhere(~sound)[0, 0]
-        raise ValueError(f"`{name}[{row}]` {cause}: {column[row].ravel()[:8].tolist()}")

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -14,6 +14,12 @@ from ..geometry.matrix import Matrix
 from ..geometry.size import Size, check_pixels
 from ..io.sources import ByteSource, as_source
 from ..picture import Encoded, Filtered, Interpolation, Picture, Pixels
+from ..render.buffers import new_array
+from ..render.filters.remap import remap
+from . import kinds
+from .arrays import Values, as_array
+
+ImageLike: TypeAlias = Values | os.PathLike[str] | ByteSource | Image.Image | Encoded | Picture
 
 EXACT = 2**24  # whole numbers up to here pass through float32 unchanged
 # Each map's type when it is read from a file, its fill and its interpolation. Depth is not
@@ -24,6 +30,7 @@ MAPS: dict[str, tuple[type, float, Interpolation]] = {
     "depth": (np.float32, 0, "nearest"),
     "extra_channels": (np.float32, 0, "antialias"),
 }
+OWN_MAP: tuple[type, float, Interpolation] = np.float32, 0, "nearest"
 
 
 class Map(NamedTuple):
@@ -37,8 +44,30 @@ class Map(NamedTuple):
     def warp(self, matrix: Matrix, size: Size, fill: float | None) -> "Map":
         return self._replace(picture=self.picture.warp(matrix, size, fill, self.interpolation))
 
+    def distort(self, grid: np.ndarray) -> "Map":
+        nearest = self.interpolation == "nearest"
+        return self._replace(picture=remapped(self.picture, grid, self.fill, nearest))
 
-def make_picture(image: Any, peak: float | None) -> tuple[Picture, bool]:
+    def with_fill(self, fill: float) -> "Map":
+        """A map of whole numbers is widened if it cannot hold the fill."""
+        dtype = self.picture.dtype
+        if dtype.kind != "f" and fill % 1:
+            dtype = np.dtype(np.float32)
+        elif dtype.kind != "f" and fill not in (0, 1):
+            dtype = np.promote_types(dtype, np.min_scalar_type(int(fill)))
+        return self._replace(picture=self.picture._replace(dtype=dtype), fill=fill)
+
+
+def remapped(picture: Picture, grid: np.ndarray, fill: Any, nearest: bool) -> Picture:
+    color = picture.per_channel(fill, "fill")
+    return picture.filter(functools.partial(remap, grid, color, nearest))
+
+
+def is_map(name: str, value: object) -> bool:
+    return name in MAPS or isinstance(value, kinds.Map)
+
+
+def make_picture(image: Any, peak: float | None, copy: bool = True) -> tuple[Picture, bool]:
     """The picture, and whether it came without a channel axis."""
     if isinstance(image, Picture):
         return image, False
@@ -49,21 +78,45 @@ def make_picture(image: Any, peak: float | None) -> tuple[Picture, bool]:
         return Picture(image.size, ()).showing(image), False
     if isinstance(image, Image.Image):
         image = image if image.mode in ("L", "F") or image.mode[0] == "I" else image.convert("RGB")
-    picture, array = _array_picture(image, "image")
+    picture, array = _array_picture(image, "image", copy)
     if peak is None and array.dtype.kind == "f":
-        peak = 1.0 if array.min() >= 0 and array.max() <= 1 else None
+        peak = 1.0 if _within_unit(array) else None
     elif peak is None and array.dtype in (np.uint8, np.uint16):
         peak = np.iinfo(array.dtype).max
     return picture._replace(peak=float(peak) if peak else None), array.ndim == 2
 
 
-def make_map(name: str, value: Any, size: Size, fill: float | None = None) -> Map:
-    """From an array; or from a file or a function, which are left alone until it is read."""
-    dtype, usual_fill, interpolation = MAPS[name]
+def _within_unit(array: np.ndarray) -> bool:
+    """In one pass as a rule: read as unsigned integers, the floats from 0 to 1 come first."""
+    bits = np.dtype(f"u{array.itemsize}")
+    if array.view(bits).max() <= np.array(1, array.dtype).view(bits):
+        return True
+    return bool(array.max() <= 1 and array.min() >= 0)
+
+
+def make_map(
+    name: str,
+    value: Any,
+    size: Size | None,
+    fill: float | None = None,
+    like: Map | None = None,
+    copy: bool = True,
+) -> Map:
+    """From an array; or from a file or a function, which are left alone until it is read.
+
+    Its rules are its mark's, else those of the map that it is `like`, else those of its name.
+    Without a `size` it is an array of any size.
+    """
+    dtype, usual_fill, interpolation = MAPS.get(name, OWN_MAP)
+    if isinstance(value, kinds.Map):
+        value, usual_fill, smooth = value
+        interpolation = "antialias" if smooth else "nearest"
+    elif like:
+        usual_fill, interpolation = like.fill, like.interpolation
     fill = usual_fill if fill is None else fill
-    if isinstance(value, str | os.PathLike | bytes | ByteSource):
+    if size and isinstance(value, str | os.PathLike | bytes | ByteSource):
         value = functools.partial(_read_map, Encoded(as_source(value)), name, size)
-    if callable(value):
+    if size and callable(value):
         load: Callable[[], np.ndarray] = value
         kind = np.dtype(dtype)
         picture, flat = (
@@ -71,20 +124,17 @@ def make_map(name: str, value: Any, size: Size, fill: float | None = None) -> Ma
             True,
         )
     else:
-        picture, array = _array_picture(value, name)
+        picture, array = _array_picture(value, name, copy)
         flat = array.ndim == 2
-        if picture.size != size:
+        if size and picture.size != size:
             raise ValueError(
                 f"`{name}` must be {size[0]} x {size[1]}, like the image; got {array.shape}"
             )
-        if name in ("semantic", "panoptic") and array.dtype.kind != "f":
-            roomy = np.promote_types(picture.dtype, np.min_scalar_type(int(fill)))
-            picture = picture._replace(dtype=roomy)
-    return Map(picture, fill, interpolation, flat)
+    return Map(picture, fill, interpolation, flat).with_fill(fill)
 
 
-def _array_picture(value: Any, name: str) -> tuple[Picture, np.ndarray]:
-    array = np.asarray(value)
+def _array_picture(value: Any, name: str, copy: bool) -> tuple[Picture, np.ndarray]:
+    array = as_array(value)
     if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
         raise ValueError(
             f"`{name}` is an H x W or H x W x C array of numbers, a path or a file's bytes; "
@@ -106,8 +156,13 @@ def _array_picture(value: Any, name: str) -> tuple[Picture, np.ndarray]:
     ):
         raise ValueError(f"`{name}` has values past the limit of {EXACT:,}; number them from 0")
     dtype = np.dtype(np.float32) if array.dtype == np.float64 else array.dtype.newbyteorder("=")
-    if array.flags.writeable or dtype != array.dtype:
-        array = array.astype(dtype)  # drawn later, by when the caller may have reused theirs
+    if (copy and array.flags.writeable) or dtype != array.dtype:
+        # It is rendered later, by when the caller may have reused theirs.
+        given, array = array, new_array(array.shape, dtype)
+        np.copyto(array, given)
+    elif array.flags.writeable:
+        array = array.view()
+        array.flags.writeable = False
     pixels = np.atleast_3d(array)
     return Picture(size, (), pixels.shape[2], dtype, None).showing(Pixels(pixels)), array
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 
@@ -13,17 +13,22 @@ from .objects import Objects
 from .occlusion import coverage, occlude
 
 if TYPE_CHECKING:
-    from .sample import Sample
+    from .sample import Sample, State
 
 
-def stacked(samples: Sequence["Sample"], occluding: bool) -> dict[str, Any]:
-    """The fields of samples laid one over another."""
+# In each of these, `sources` has the numbers that each sample's source images get.
+
+
+def stacked(samples: Sequence["Sample"], sources: Sequence[range], occluding: bool) -> "State":
+    """Samples laid one over another."""
     first, *others = samples = _comparable(samples)
-    parts = [first.objects]
-    for other in others:
-        if occluding:
-            parts = [occlude(Objects.join(parts), coverage(other.picture), refit=True)]
-        parts.append(other.objects)
+    if occluding:
+        objects = first.objects
+        for other, numbers in zip(others, sources[1:], strict=True):
+            below = occlude(objects, coverage(other.picture), refit=True)
+            objects = Objects.join([below, other.objects], [range(numbers.start), numbers])
+    else:
+        objects = Objects.join([sample.objects for sample in samples], sources)
     maps = {
         name: map._replace(
             picture=map.picture.overlay([other.maps[name].picture for other in others])
@@ -33,29 +38,29 @@ def stacked(samples: Sequence["Sample"], occluding: bool) -> dict[str, Any]:
     picture = first.picture.overlay([other.picture for other in others])
     return {
         "picture": picture,
-        "objects": Objects.join(parts),
+        "objects": objects,
         "maps": maps,
         **_image_labels(samples),
     }
 
 
-def blended(first: "Sample", second: "Sample", weight: float) -> dict[str, Any]:
+def blended(samples: Sequence["Sample"], sources: Sequence[range], weight: float) -> "State":
     """Labels cannot be blended, so maps of them come from the sample that shows more."""
-    first, second = samples = _comparable([first, second])
+    first, second = samples = _comparable(samples)
     maps = dict(second.maps if weight > 0.5 else first.maps)
     for name, map in first.maps.items():
         if map.interpolation != "nearest":
             maps[name] = map._replace(picture=map.picture.blend(second.maps[name].picture, weight))
     return {
         "picture": first.picture.blend(second.picture, weight),
-        "objects": Objects.join([first.objects, second.objects]),
+        "objects": Objects.join([first.objects, second.objects], sources),
         "maps": maps,
         **_image_labels(samples, [1 - weight, weight]),
     }
 
 
-def pasted(first: "Sample", second: "Sample", mask: np.ndarray) -> dict[str, Any]:
-    first, second = samples = _comparable([first, second])
+def pasted(samples: Sequence["Sample"], sources: Sequence[range], mask: np.ndarray) -> "State":
+    first, second = samples = _comparable(samples)
     choose, share = functools.partial(_choose, mask), np.count_nonzero(mask) / mask.size
     below, above = alike([first.picture, second.picture])
     maps = {
@@ -65,7 +70,7 @@ def pasted(first: "Sample", second: "Sample", mask: np.ndarray) -> dict[str, Any
     parts = [occlude(first.objects, mask, refit=True), occlude(second.objects, ~mask, refit=True)]
     return {
         "picture": below.filter(choose, above),
-        "objects": Objects.join(parts),
+        "objects": Objects.join(parts, sources),
         "maps": maps,
         **_image_labels(samples, [1 - share, share]),
     }
@@ -127,11 +132,16 @@ def _renumber(changes: dict[int, int], ids: np.ndarray) -> np.ndarray:
     return renumbered
 
 
+class ImageLabels(TypedDict, total=False):
+    image_labels: np.ndarray | None
+    image_scores: np.ndarray | None
+
+
 def _image_labels(
     samples: Sequence["Sample"], shares: Sequence[float] | None = None
-) -> dict[str, Any]:
+) -> "ImageLabels":
     """Image-level labels unite; image-level scores are weighed by how much of each shows."""
-    fields: dict[str, Any] = {}
+    fields: ImageLabels = {}
     if labels := [sample.image_labels for sample in samples if sample.image_labels is not None]:
         fields["image_labels"] = np.unique(np.concatenate(labels))
     if scores := [sample.image_scores for sample in samples if sample.image_scores is not None]:

@@ -1,26 +1,28 @@
 """The objects of one picture: a table of aligned columns, so that one index filters them all."""
 
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import TargetError
 from ..geometry import boxes as upright
 from ..geometry import field, rotated
-from ..geometry.matrix import IDENTITY, Matrix, determinant
-from ..geometry.moving import ENCLOSE, ENDLESS, FIT, FREE, move_objects, move_points
+from ..geometry.matrix import IDENTITY
+from ..geometry.moving import ENDLESS, RULES, move_objects
 from ..geometry.outlines import Outlines
-from ..geometry.size import Size
+from .kinds import KINDS, MOVING, PLAIN, Kind
+from .motion import BoxRule, Motion
 from .symmetry import Symmetry
 
-# "fit": a box that is turned or cut is fitted to what is left of its outline.
-# "enclose": it is the box around its moved corners, clipped. "free": the same, never clipped.
-BoxRule = Literal["fit", "enclose", "free"]
-RULES = {"fit": FIT, "enclose": ENCLOSE, "free": FREE}
+__all__ = ["BoxRule", "Objects"]
 
-POINTS = ("keypoints", "densepose")
 NO_SYMMETRY = Symmetry()
+NO_KINDS: Mapping[str, Kind] = {}
+MOVING_NAMES = frozenset(MOVING)
+# The kinds that mixing renumbers.
+RENUMBERED = frozenset(name for name in KINDS if type(KINDS[name]).renumber is not Kind.renumber)
+UNBOUNDED = ENDLESS, ENDLESS
 
 
 class Objects(NamedTuple):
@@ -33,35 +35,59 @@ class Objects(NamedTuple):
     columns: dict[str, np.ndarray]
     outlines: Outlines
     symmetry: Symmetry = NO_SYMMETRY
+    own: Mapping[str, Kind] = NO_KINDS  # the kinds that a user marked columns with
+    source_index: np.ndarray | None = None  # after mixing: which image each object came from
 
     @staticmethod
     def of(
         columns: dict[str, np.ndarray],
         outlines: Outlines | None = None,
         symmetry: Symmetry = NO_SYMMETRY,
+        own: Mapping[str, Kind] = NO_KINDS,
     ) -> "Objects":
         """From arrays that are already sound: contiguous, of the right types, with `boxes`."""
         count = len(columns["boxes"])
-        ones = np.ones(count, np.float32)
+        ones = np.empty(count, np.float32)
+        ones.fill(1)
         labels, crowd = np.zeros(count, np.int64), np.zeros(count, bool)
         columns = {"weights": ones, "visible": ones, "labels": labels, "crowd": crowd, **columns}
         if outlines is None:
             outlines = Outlines.empty(count)
         else:
             columns["outlined"] = outlines.objects[1:] > outlines.objects[:-1]
-        objects = Objects(columns, outlines, symmetry)
+        objects = Objects(columns, outlines, symmetry, own)
         return objects.with_rings() if "rotated_boxes" in columns else objects
 
     @staticmethod
-    def join(parts: Sequence["Objects"]) -> "Objects":
-        filled = [part for part in parts if len(part.columns["boxes"])] or parts[:1]
+    def join(parts: Sequence["Objects"], sources: Sequence[range] | None = None) -> "Objects":
+        """One table. In mixing, `sources` has the numbers that each part's source images get."""
         examples: dict[str, np.ndarray] = {}
+        own: dict[str, Kind] = {}
+        symmetry = NO_SYMMETRY
         for part in parts:
             examples |= part.columns
-        columns = {name: _join_column(name, filled, example) for name, example in examples.items()}
+            own |= part.own
+            symmetry = part.symmetry if symmetry == NO_SYMMETRY else symmetry
+        if own:
+            _check_kinds(parts, own)
+        source_index = None if sources is None else _source_index(parts, sources)
+        if sources is not None and (own or not RENUMBERED.isdisjoint(examples)):
+            parts = [
+                part._renumbered(numbers) for part, numbers in zip(parts, sources, strict=True)
+            ]
+        filled = [part for part in parts if len(part.columns["boxes"])] or parts[:1]
+        columns = {}
+        for name, example in examples.items():
+            kind = own.get(name) or KINDS.get(name, PLAIN)
+            given = [
+                part.columns[name]
+                if name in part.columns
+                else kind.absent(name, part.boxes, example)
+                for part in filled
+            ]
+            columns[name] = kind.join(name, given)
         outlines = Outlines.join([part.outlines for part in filled])
-        symmetry = next((p.symmetry for p in parts if p.symmetry != NO_SYMMETRY), NO_SYMMETRY)
-        joined = Objects(columns, outlines, symmetry)
+        joined = Objects(columns, outlines, symmetry, own, source_index)
         if "rotated_boxes" in columns and any("rotated_boxes" not in p.columns for p in filled):
             return joined.with_rings()
         return joined
@@ -70,6 +96,13 @@ class Objects(NamedTuple):
     def boxes(self) -> np.ndarray:
         """Pixel x1, y1, x2, y2, whatever format the sample is read in."""
         return self.columns["boxes"]
+
+    def kind(self, name: str) -> Kind:
+        return self.own.get(name) or KINDS.get(name, PLAIN)
+
+    def moving(self) -> dict[str, Kind]:
+        """The columns that follow the picture, besides the boxes."""
+        return {name: kind for name, kind in {**MOVING, **self.own}.items() if name in self.columns}
 
     def shapes(self) -> Outlines:
         """The outlines that came as masks or polygons."""
@@ -94,97 +127,94 @@ class Objects(NamedTuple):
         return self._replace(outlines=self.outlines.substitute(bare, rings))
 
     def with_columns(self, **columns: np.ndarray) -> "Objects":
-        return Objects({**self.columns, **columns}, self.outlines, self.symmetry)
+        old, outlines, symmetry, own, source_index = self
+        return Objects(old | columns, outlines, symmetry, own, source_index)
 
     def take(self, rows: np.ndarray) -> "Objects":
         """The objects at these int64 places, none of them negative."""
-        columns = {name: column.take(rows, 0) for name, column in self.columns.items()}
-        return Objects(columns, self.outlines.take(rows), self.symmetry)
+        columns, outlines, symmetry, own, source_index = self
+        columns = {name: column.take(rows, 0) for name, column in columns.items()}
+        source_index = None if source_index is None else source_index.take(rows)
+        return Objects(columns, outlines.take(rows), symmetry, own, source_index)
 
-    def warp(
-        self,
-        matrix: Matrix,
-        old: Size,
-        new: Size,
-        rule: BoxRule,
-        order: Sequence[int] | None = None,
-    ) -> "Objects":
+    def warp(self, motion: Motion) -> "Objects":
+        """Move by a matrix, and cut with the new frame."""
+        matrix, old, new, rule, _, _, _ = motion
         if rule not in RULES:
             raise ValueError(f"the box rule is one of {tuple(RULES)}; got {rule!r}")
-        columns, outlines, symmetry = self
+        columns, outlines, symmetry, own, source_index = self
         if not (count := len(columns["boxes"])):
             return self
-        step = np.array(matrix + old + new, np.float64)
+        packed = np.array(matrix + old + new, np.float64)
         rows, boxes, visible, points, rings, owners = move_objects(
-            columns["boxes"], columns["visible"], *outlines, step, RULES[rule]
+            columns["boxes"], columns["visible"], *outlines, packed, RULES[rule]
         )
         if len(rows) < count:
             columns = {name: column.take(rows, 0) for name, column in columns.items()}
+            source_index = None if source_index is None else source_index.take(rows)
         changed = columns | {"boxes": boxes, "visible": visible}
-        moved = Objects(changed, Outlines(points, rings, owners), symmetry)
-        if "keypoints" in columns or "densepose" in columns:
-            for name in POINTS:
-                if name in columns:
-                    moved.columns[name] = move_points(columns[name], step, RULES[rule])
-            moved.columns.update(self.symmetry.apply(moved.columns, determinant(matrix) < 0, order))
-        if "rotated_boxes" in columns and len(rows):
-            moved.columns["rotated_boxes"] = rotated.move(columns["rotated_boxes"], matrix)
+        moved = Objects(changed, Outlines(points, rings, owners), symmetry, own, source_index)
+        if (own or not MOVING_NAMES.isdisjoint(columns)) and len(rows) and moved._follow(motion):
             stale = visible < columns["visible"]
             if "outlined" in columns and not rotated.keeps_right_angles(matrix):
                 stale = stale | columns["outlined"]
-            moved = moved.refit_rotated(stale)
+            return moved.refit(stale)
         return moved
 
-    def distort(self, grid: np.ndarray, size: Size, back: bool = False) -> "Objects":
-        """Bend everything, with nothing cut or dropped yet."""
+    def bend(self, motion: Motion) -> "Objects":
+        """Move by a distortion, with nothing cut or dropped."""
+        if not len(self.boxes):
+            return self
         fine = field.subdivided(self.with_rings().outlines)
-        outlines = fine._replace(points=field.displace(grid, size, fine.points, back))
+        outlines = fine._replace(points=motion.points(fine.points))
         moved = self._replace(outlines=outlines).with_columns(boxes=outlines.boxes())
-        for name in POINTS:
-            if name in self.columns:
-                points = moved.columns[name] = self.columns[name].copy()
-                points[..., :2] = field.displace(grid, size, points[..., :2], back)
-        if "rotated_boxes" in self.columns:
-            corners = field.displace(
-                grid, size, rotated.corners(self.columns["rotated_boxes"]), back
-            )
-            moved.columns["rotated_boxes"] = rotated.from_corners(corners)
-        return moved.refit_rotated(np.ones(len(self.boxes), bool))
+        moved._follow(motion._replace(rule="free"))
+        return moved.refit(np.ones(len(self.boxes), bool))
 
-    def cut(self, size: Size) -> "Objects":
-        """Cut with the frame what `distort` moved past it."""
-        return self.warp(IDENTITY, (ENDLESS, ENDLESS), size, "fit")
+    def distort(self, motion: Motion) -> "Objects":
+        """Move by a distortion, and cut with the frame before and after."""
+        inside = self.warp(Motion(IDENTITY, motion.size, motion.size))
+        return inside.bend(motion).warp(Motion(IDENTITY, UNBOUNDED, motion.size))
 
-    def refit_rotated(self, stale: np.ndarray) -> "Objects":
-        """Fit the rotated boxes of these objects to their outlines."""
-        if "rotated_boxes" not in self.columns or not stale.any():
+    def refit(self, stale: np.ndarray) -> "Objects":
+        """Fit the rotated boxes of these objects, and their like, to their outlines."""
+        fitted = {name: kind for name, kind in self.moving().items() if kind.fitted}
+        if not fitted or not stale.any():
             return self
         rows = np.flatnonzero(stale & (np.diff(self.outlines.objects) > 0))
-        turned = self.columns["rotated_boxes"].copy()
-        turned[rows] = rotated.refit(turned[rows], self.outlines.take(rows))
-        return self.with_columns(rotated_boxes=turned)
+        columns = {name: self.columns[name].copy() for name in fitted}
+        for name, kind in fitted.items():
+            columns[name][rows] = kind.fit(columns[name][rows], self.outlines.take(rows))
+        return self.with_columns(**columns)
+
+    def _follow(self, motion: Motion) -> bool:
+        """Move the other columns of a table that is still being made. Whether any is `fitted`."""
+        fitted = False
+        for name, kind in self.moving().items():
+            self.columns.update(kind.moved_columns(name, self, motion))
+            fitted |= kind.fitted
+        return fitted
+
+    def _renumbered(self, sources: range) -> "Objects":
+        columns = self.columns.items()
+        return self.with_columns(**{n: self.kind(n).renumber(c, sources) for n, c in columns})
 
 
-def _join_column(name: str, parts: Sequence[Objects], example: np.ndarray) -> np.ndarray:
-    given = [
-        part.columns[name] if name in part.columns else _absent(name, part, example)
-        for part in parts
-    ]
-    if name == "densepose":
-        slots = max(array.shape[1] for array in given)
-        given = [np.pad(array, ((0, 0), (0, slots - array.shape[1]), (0, 0))) for array in given]
-    try:
-        return np.concatenate(given)
-    except ValueError:
-        shapes = [array.shape for array in given]
-        raise TargetError(f"it cannot mix samples whose `{name}` have shapes {shapes}") from None
+def _source_index(parts: Sequence[Objects], sources: Sequence[range]) -> np.ndarray:
+    index: list[int] = []
+    for part, numbers in zip(parts, sources, strict=True):
+        if part.source_index is None:
+            index += [numbers.start] * len(part.columns["boxes"])
+        else:
+            index += (part.source_index + numbers.start).tolist()
+    return np.array(index, np.int64)
 
 
-def _absent(name: str, part: Objects, example: np.ndarray) -> np.ndarray:
-    """What a sample that lacks a column has in it, where that has one right answer."""
-    count = len(part.boxes)
-    if name == "rotated_boxes":
-        return rotated.from_corners(upright.corners(part.boxes))
-    if count and name not in ("outlined", *POINTS):
-        raise TargetError(f"it cannot mix a sample that has `{name}` with one that does not")
-    return np.zeros((count, *example.shape[1:]), example.dtype)
+def _check_kinds(parts: Sequence[Objects], own: Mapping[str, Kind]) -> None:
+    for name, kind in own.items():
+        for part in parts:
+            if len(part.columns.get(name, ())) and type(part.kind(name)) is not type(kind):
+                raise TargetError(
+                    f"it cannot mix a sample whose `{name}` is marked as {type(kind).__name__} "
+                    "with one whose is not"
+                )

@@ -1,6 +1,7 @@
 """What happens to objects when something covers part of the picture."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -56,8 +57,9 @@ def occlude(objects: Objects, cover: np.ndarray, refit: bool) -> Objects:
             outlines=objects.outlines.substitute(np.array(touched), Outlines.join(remains))
         )
     if refit:
-        objects = objects.refit_rotated(np.isin(np.arange(len(boxes)), touched))
-    objects = objects.with_columns(boxes=boxes, visible=visible, **_hidden_points(objects, cover))
+        objects = objects.refit(np.isin(np.arange(len(boxes)), touched))
+    covered = {n: kind.cover(objects.columns[n], cover) for n, kind in objects.moving().items()}
+    objects = objects.with_columns(boxes=boxes, visible=visible, **covered)
     return objects.take(np.flatnonzero(visible > 0))
 
 
@@ -74,17 +76,7 @@ def _restore_sides(traced: Outlines, extent: np.ndarray, moved: np.ndarray) -> N
             along[along == rounded] = extent[side]
 
 
-def _hidden_points(objects: Objects, cover: np.ndarray) -> dict[str, np.ndarray]:
-    """A covered keypoint is still labelled, as hidden. A DensePose point is gone."""
-    changed = {}
-    for name in {"keypoints", "densepose"} & objects.columns.keys():
-        points = changed[name] = objects.columns[name].copy()
-        x, y = (
-            points[..., axis].clip(0, cover.shape[1 - axis] - 1).astype(np.intp) for axis in (0, 1)
-        )
-        covered = cover[y, x] & (points[..., 2] > 0)
-        if name == "keypoints":
-            points[covered, 2] = 1
-        else:
-            points[covered] = 0
-    return changed
+def erase(cover: np.ndarray, fill: Any, image: np.ndarray) -> np.ndarray:
+    """A pixel filter that fills where a mask is set."""
+    image[cover] = fill
+    return image

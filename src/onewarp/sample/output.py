@@ -1,6 +1,7 @@
 """How a sample's fields are read. It changes nothing that an operator sees."""
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -11,11 +12,23 @@ from ..render import Layout
 from .objects import Objects
 
 
+class OutputSettings(TypedDict, total=False):
+    """The fields of `OutputFormat`, as keywords."""
+
+    layout: Layout
+    flat: bool
+    box_format: BoxFormat
+    normalized: bool
+    rows: int | None
+    mask_stride: int
+    mask_ids: bool
+
+
 class OutputFormat(NamedTuple):
     layout: Layout = "HWC"
     flat: bool = False  # a one-channel image is read as H x W
     box_format: BoxFormat = "xyxy"
-    normalized: bool = False  # boxes and keypoints as fractions of the image
+    normalized: bool = False  # boxes and points as fractions of the image
     rows: int | None = None  # cut or zero-pad every per-object field to this many rows
     mask_stride: int = 1
     mask_ids: bool = False  # one map in which object n is n + 1, not a stack
@@ -24,9 +37,14 @@ class OutputFormat(NamedTuple):
         column = objects.columns[name]
         if name == "boxes":
             column = to_format(column, self.box_format, size if self.normalized else None)
-        elif name == "keypoints" and self.normalized:
-            column = column / np.array([size[1], size[0], 1], np.float32)
-        return self.padded(column)
+        elif self.normalized and (units := objects.kind(name).units(column, size)) is not None:
+            column = column / units
+        return column if self.rows is None else self.padded(column)
+
+    def read(self, objects: Objects, name: str, size: Size) -> np.ndarray:
+        """A copy of the column, with the rows of a ragged one."""
+        column = self.column(objects, name, size)
+        return copy.deepcopy(column) if column.dtype.hasobject else column.copy()
 
     def masks(self, objects: Objects, size: Size) -> np.ndarray:
         shapes, count = objects.shapes(), len(objects.boxes)

@@ -7,7 +7,8 @@ import numpy as np
 from ..errors import TargetError
 from ..geometry.matrix import IDENTITY, translation
 from ..geometry.outlines import Outlines
-from .objects import POINTS, Objects
+from .kinds import Patch
+from .objects import Objects
 from .occlusion import occlude
 from .sample import Sample
 
@@ -27,7 +28,7 @@ def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
         patch = patch.resize((bottom - top, right - left))
     still = (
         patch._trail is not None
-        and patch._trail.before is None
+        and not patch._trail.distorts
         and math.dist(patch._trail.matrix, IDENTITY) < 1e-5
     )
     if not still and sample.projection is not None:
@@ -45,11 +46,11 @@ def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
     cover = np.zeros(sample.size, bool)
     cover[top:bottom, left:right] = True
     return sample._with(
-        picture=picture, maps=maps, objects=_rejoined(sample.objects, patch.objects, cover)
+        picture=picture, maps=maps, objects=_rejoined(sample.objects, patch.objects, cover, window)
     )
 
 
-def _rejoined(objects: Objects, moved: Objects, cover: np.ndarray) -> Objects:
+def _rejoined(objects: Objects, moved: Objects, cover: np.ndarray, window: Window) -> Objects:
     """Each object is what lay outside the window, and what the patch has of it."""
     rows, count = moved.columns["source_row"], len(objects.boxes)
     if "outlined" in objects.columns or "rotated_boxes" in objects.columns:
@@ -59,17 +60,11 @@ def _rejoined(objects: Objects, moved: Objects, cover: np.ndarray) -> Objects:
             for row, own in zip(part.columns["source_row"], part.outlines.to_rings(), strict=True):
                 rings[row] += own
         objects = objects._replace(outlines=Outlines.from_rings(rings, holes=None))
-        objects = objects.refit_rotated(np.isin(np.arange(count), rows))
-    for name in POINTS:
-        if name in objects.columns:
-            points = objects.columns[name].copy()
-            x, y = (
-                points[..., axis].clip(0, cover.shape[1 - axis] - 1).astype(np.intp)
-                for axis in (0, 1)
-            )
-            points[cover[y, x]] = 0
-            points[rows] = np.where(
-                moved.columns[name][..., 2:3] > 0, moved.columns[name], points[rows]
-            )
-            objects = objects.with_columns(**{name: points})
-    return objects
+        objects = objects.refit(np.isin(np.arange(count), rows))
+    boxes = objects.boxes[rows]
+    whole = ((boxes[:, :2] >= window[:2]) & (boxes[:, 2:] <= window[2:])).all(1)
+    patched = {
+        name: kind.patch(objects.columns[name], Patch(cover, rows, moved.columns[name], whole))
+        for name, kind in objects.moving().items()
+    }
+    return objects.with_columns(**patched)

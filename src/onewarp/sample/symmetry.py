@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,23 +19,6 @@ class Symmetry(NamedTuple):
     keypoint_pairs: Pairs | None = None  # None: never declared
     densepose_tables: str | None = None  # DensePose's UV_symmetry_transforms.mat, or an .npz of it
 
-    def apply(
-        self, columns: Mapping[str, np.ndarray], mirrored: bool, order: Sequence[int] | None = None
-    ) -> dict[str, np.ndarray]:
-        """The columns that change. Those named `keypoint_...` follow the keypoints' slots."""
-        changed = {}
-        if "keypoints" in columns and (mirrored or order is not None):
-            slots = columns["keypoints"].shape[1]
-            order = self.order(slots) if order is None else order
-            if sorted(order) != list(range(slots)):
-                raise TargetError(f"{list(order)} is not an order of the {slots} keypoints")
-            for name, column in columns.items():
-                if name.startswith("keypoint") and column.shape[1:2] == (slots,):
-                    changed[name] = column.take(order, 1)
-        if "densepose" in columns and mirrored:
-            changed["densepose"] = self._mirror_surface(columns["densepose"])
-        return changed
-
     def order(self, slots: int) -> list[int]:
         """Which slot each slot takes its point from, in a mirror."""
         if self.keypoint_pairs is None and slots > 1:
@@ -48,7 +31,7 @@ class Symmetry(NamedTuple):
             order[left], order[right] = right, left
         return order
 
-    def _mirror_surface(self, points: np.ndarray) -> np.ndarray:
+    def mirror_surface(self, points: np.ndarray) -> np.ndarray:
         if self.densepose_tables is None:
             raise TargetError(
                 "it mirrors densepose points, which takes DensePose's symmetry tables. "

@@ -1,4 +1,4 @@
-"""The way back from a result to its source image."""
+"""The way between a result and its source image, in both directions."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,89 +6,90 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..geometry.boxes import from_format
-from ..geometry.matrix import Matrix, determinant, inverse, multiply, product, scaling, transform
-from ..geometry.moving import ENDLESS
+from ..geometry.matrix import IDENTITY, Matrix, inverse, multiply, product, scaling, transform
 from ..geometry.raster import trace
 from ..geometry.size import Size
-from .fields import as_column, derived_boxes, make_objects, make_outlines
+from .arrays import as_array
+from .fields import as_columns, derived_boxes, make_outlines, objects_of
 from .images import Map, make_map
-from .objects import Objects
+from .motion import Motion
+from .objects import UNBOUNDED, Objects
 from .output import OutputFormat
-from .symmetry import Symmetry
 
 
 class Trail(NamedTuple):
-    size: Size  # of the source
-    # From the source, or from the last distortion, to the result. Few are ever multiplied.
-    matrices: tuple[Matrix, ...] = ()
-    before: "tuple[Trail, np.ndarray, Size] | None" = None  # up to a distortion; its grid and frame
+    source_size: Size
+    motions: tuple[Motion, ...] = ()  # from the source on
 
-    def then(self, matrix: Matrix) -> "Trail":
-        size, matrices, before = self
-        return Trail(size, (matrix, *matrices), before)
-
-    def then_distort(self, grid: np.ndarray, size: Size) -> "Trail":
-        return Trail(size, (), (self, grid, size))
+    @property
+    def distorts(self) -> bool:
+        return any(motion.grid is not None for motion in self.motions)
 
     @property
     def matrix(self) -> Matrix:
-        return product(*self.matrices)
+        """All its warps as one, which is the whole way unless it `distorts`."""
+        return product(*(motion.matrix for motion in reversed(self.motions)))
 
-    @property
-    def source_size(self) -> Size:
-        return self.before[0].source_size if self.before else self.size
+    def ways_back(self) -> list[Motion]:
+        """From the result to the source, with each run of warps as one."""
+        ways, matrix = [], IDENTITY
+        for motion in reversed(self.motions):
+            if motion.grid is None:
+                matrix = multiply(matrix, motion.matrix)
+            else:
+                ways += _undoing(matrix, motion.size), motion._replace(back=True)
+                matrix = IDENTITY
+        return [*ways, _undoing(matrix, self.source_size)]
 
     def objects_back(self, objects: Objects, boxed: bool) -> Objects:
-        """No row is dropped and no point hidden; boxes and outlines end inside the source.
+        """No row is dropped and no point hidden; boxes end inside the source.
 
         Unless the objects came `boxed`, their boxes are made there, so that no turn loosens them.
         """
-        back, columns = inverse(self.matrix), dict(objects.columns)
-        points = {name: columns.pop(name) for name in ("keypoints", "densepose") if name in columns}
-        turned = objects._replace(columns=columns).warp(back, (ENDLESS, ENDLESS), self.size, "free")
-        for name, column in points.items():
-            turned.columns[name] = np.concatenate(
-                [transform(back, column[..., :2]), column[..., 2:]], 2, dtype=np.float32
-            )
-            turned.columns[name][column[..., 2] == 0] = 0
-        turned.columns.update(objects.symmetry.apply(turned.columns, determinant(back) < 0))
-        if self.before:
-            trail, grid, size = self.before
-            return trail.objects_back(turned.distort(grid, size, back=True), boxed)
-        outlines = turned.outlines if "outlined" in columns else None
-        boxes = (
-            turned.boxes if boxed else derived_boxes(turned.columns, outlines, len(turned.boxes))
-        )
-        return turned.with_columns(boxes=boxes.clip(0, np.array(self.size[::-1] * 2, np.float32)))
+        for way in self.ways_back():
+            objects = objects.warp(way) if way.grid is None else objects.bend(way)
+        boxes = objects.boxes
+        if not boxed:
+            outlines = objects.outlines if "outlined" in objects.columns else None
+            boxes = derived_boxes(objects.columns, objects.own, outlines, len(boxes))
+        corner = np.array(self.source_size[::-1] * 2, np.float32)
+        return objects.with_columns(boxes=np.minimum(np.maximum(boxes, 0), corner))
 
     def map_back(self, name: str, values: Any, size: Size, like: Map | None) -> Map:
-        if self.before:
+        if self.distorts:
             raise ValueError(
                 f"to_source cannot take `{name}` back through a distortion; pass masks"
             )
-        map = make_map(name, values, np.shape(values)[:2], like.fill if like else None)
+        map = make_map(name, values, None, like=like)
         back = multiply(inverse(self.matrix), _to_full_size(map.picture.size, size))
-        return map.warp(back, self.size, map.fill)
+        return map.warp(back, self.source_size, map.fill)
+
+
+def _undoing(matrix: Matrix, size: Size) -> Motion:
+    return Motion(inverse(matrix), UNBOUNDED, size, "free", back=True)
 
 
 def predictions(
-    given: Mapping[str, Any], size: Size, view: OutputFormat, symmetry: Symmetry
+    given: Mapping[str, Any], size: Size, format: OutputFormat, like: Objects
 ) -> Objects:
-    """Objects from a model's output: masks may be soft or at a stride, and boxes inside out."""
-    columns = {name: value for name, value in given.items() if value is not None}
-    masks, polygons = columns.pop("masks", None), columns.pop("polygons", None)
-    scale = size[::-1] if view.normalized else 1
+    """Objects from a model's output: masks may be soft or at a stride, and boxes inside out.
+    A column has the kind that it has in `like`."""
+    given = dict(given)
+    masks, polygons = given.pop("masks", None), given.pop("polygons", None)
+    columns, own = as_columns(given, like.own)
     if "boxes" in columns:
         boxes = from_format(
-            as_column("boxes", columns["boxes"]), view.box_format, size if view.normalized else None
+            columns["boxes"], format.box_format, size if format.normalized else None
         )
-        columns["boxes"] = np.sort(boxes.reshape(-1, 2, 2), 1).reshape(-1, 4)
-    if "keypoints" in columns:
-        columns["keypoints"] = as_column("keypoints", columns["keypoints"])
-        columns["keypoints"][..., :2] *= scale
+        low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
+        columns["boxes"] = np.concatenate([low, high], 1)
+    if format.normalized:
+        for name, column in columns.items():
+            if (units := like._replace(own=own).kind(name).units(column, size)) is not None:
+                columns[name] = column * units
     outlines = make_outlines(polygons, None, size)
     if masks is not None:
-        masks = np.asarray(masks) if len(masks) else np.zeros((0, *size))
+        masks = as_array(masks) if len(masks) else np.zeros((0, *size))
         if masks.ndim == 2 and masks.dtype.kind in "iu":
             count = max((len(column) for column in columns.values()), default=masks.max())
             masks = masks == np.arange(1, count + 1)[:, None, None]
@@ -97,10 +98,10 @@ def predictions(
             raise ValueError(
                 f"`masks` must be N x H x W, or one map of ids; got shape {masks.shape}"
             )
-        outlines = trace(masks > 0.5)
+        outlines = trace(masks if masks.dtype == bool else masks > 0.5)
         full = transform(_to_full_size(masks.shape[1:], size), outlines.points)
         outlines = outlines._replace(points=full.astype(np.float32))
-    return make_objects(columns, outlines, symmetry)
+    return objects_of(columns, own, outlines, like.symmetry)
 
 
 def _to_full_size(shape: tuple[int, ...], size: Size) -> Matrix:

@@ -1,0 +1,28 @@
+"""Other libraries' tensors as NumPy arrays."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Values: TypeAlias = ArrayLike | Sequence[Any]  # an array, a tensor, or lists of them or of numbers
+
+
+def as_array(value: Any) -> np.ndarray:
+    """Of any precision, on any device, with gradients or not. It may share `value`'s memory."""
+    try:
+        array = np.asarray(value)
+    except (TypeError, RuntimeError):
+        if isinstance(value, list | tuple):
+            return np.asarray([as_array(item) for item in value])
+        if hasattr(value, "detach"):
+            value = value.detach().cpu()
+            narrow = "bfloat" in str(value.dtype) or "float8" in str(value.dtype)
+            return np.asarray(value.float() if narrow else value)
+        if hasattr(value, "__cuda_array_interface__"):
+            return value.get()
+        raise
+    if array.dtype.kind == "V" and "float" in array.dtype.name:  # bfloat16 of JAX or TensorFlow
+        return array.astype(np.float32)
+    return array
