@@ -38,7 +38,7 @@ from .lidar.scene import Scene
 from .loading import Batch, Loader, Mixture, WorkerError
 from .ops import *  # noqa: F403
 from .picture import color
-from .sample import Sample
+from .sample import Kind, Map, Motion, Points, Sample
 
 __all__ = [
     "Affine3D", "Batch", "CameraCrop", "CameraJitter", "DataError", "DataWarning", "Dataset",
@@ -50,4 +50,5 @@ __all__ = [
     "recipes", "register", "translate", "write_dataset",
 ]  # fmt: skip
 __all__ += ["ByteSource", "ReadError"]
+__all__ += ["Kind", "Map", "Motion", "Points"]
 __all__ += ops.__all__
