@@ -52,4 +52,4 @@ def test_its_evaluation_pipeline_is_shown_in_true_colors(shared, name):
 
 def test_a_converted_config_loads_in_a_new_process(run, shared, tmp_path):
     run("convert -o ours.yaml", shared / "configs" / CONFIGS[2])
-    assert "Standardize" in loaders.run(tmp_path, "print(ow.load_config('ours.yaml').pipeline)")
+    assert "Normalize" in loaders.run(tmp_path, "print(ow.load_config('ours.yaml').pipeline)")

@@ -1,6 +1,7 @@
 """Steps that change each pixel by itself. All but Normalize clip to the image's range."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -11,7 +12,6 @@ from ..errors import TargetError
 from ..picture import Picture, color
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
-    ABOVE_ZERO,
     Amount,
     Channels,
     DrawnFraction,
@@ -19,17 +19,17 @@ from ..pipeline.arguments import (
     Fraction,
     drawn,
     number,
-    one_or,
     pair,
+    several,
 )
+from ..render.filters.tones import split_levels
 from ..sample import Sample
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-# The principal axes of ImageNet's colours (columns), times their eigenvalues, for values in 0..1.
-IMAGENET_AXES = np.array(
-    [[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]]
-) * (0.2175, 0.0188, 0.0045)
-
+# The principal axes of ImageNet's colours (columns), and their eigenvalues for values in 0..1.
+IMAGENET_AXES = (-0.5675, 0.7192, 0.4009), (-0.5808, -0.0045, -0.8140), (-0.5836, -0.6948, 0.4203)
+IMAGENET_EIGENVALUES = 0.2175, 0.0188, 0.0045
+LEVELS = np.arange(256)
 
 ADJUSTMENTS: dict[str, Callable[[float], color.Step]] = {
     "brightness": color.Gain,
@@ -69,6 +69,12 @@ def white(sample: Sample) -> float:
 def _white(picture: Picture) -> float:
     picture.check_color(color.Gain(), clip=True)
     return picture.peak or 1.0
+
+
+def as_float(sample: Sample) -> Sample:
+    """The same values as float32, so that nothing is rounded or saturated from here on."""
+    picture = sample.picture
+    return sample if picture.dtype == np.float32 else sample.cast(np.float32, picture.peak)
 
 
 def adjusted(sample: Sample, amounts: dict[str, float]) -> Sample:
@@ -121,7 +127,8 @@ class HSVShift(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         spans = self.hue, self.saturation, self.value
-        hue, saturation, value = (rng.draw(span or 0) * rng.chance(self.each) for span in spans)
+        draws = [(rng.draw(span or 0), rng.chance(self.each)) for span in spans]
+        hue, saturation, value = (amount if happens else 0.0 for amount, happens in draws)
         return rgb(sample).recolor(color.HSV(hue, 1, 1, saturation, value))
 
 
@@ -152,33 +159,52 @@ class PhotometricDistort(Operator):
         return sample
 
 
+def _divisors(value: Any) -> None:
+    if not np.all(value):
+        raise ValueError("it cannot divide by 0")
+
+
 @dataclass(frozen=True)
 class Normalize(Operator):
-    """Scale to 0..1, then `(value - mean) / std`, as float32. The defaults are ImageNet's."""
+    """Scale to 0..1, then `(value - mean) / std`, as float32. The defaults are ImageNet's.
+
+    A `scale` multiplies the values instead, whatever their range: with 1, `mean` and `std` are in
+    the image's own units.
+    """
 
     mean: Channels = IMAGENET_MEAN
-    std: Annotated[
-        float | Sequence[float], one_or(None, number(ABOVE_ZERO), "one for each channel")
-    ] = IMAGENET_STD
+    std: Annotated[Channels, _divisors] = IMAGENET_STD
+    scale: Annotated[float | None, number()] = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        gain, peak = _normalizing(self.mean, self.std, sample.picture.channels, sample.picture.peak)
+        picture = sample.picture
+        gain, peak = _normalizing(self.mean, self.std, self.scale, picture.channels, picture.peak)
         return sample.recolor(gain, clip=False).cast(np.float32, peak)
 
 
 @functools.lru_cache(64)
 def _normalizing(
-    mean: Any, std: Any, channels: int, peak: float | None
+    mean: Any, std: Any, scale: float | None, channels: int, peak: float | None
 ) -> tuple[color.Gain, float | None]:
     """The step, and the value of white after it."""
     picture = Picture((1, 1), (), channels, peak=peak)
-    peak = _white(picture)
     means, stds = picture.per_channel(mean, "mean"), picture.per_channel(std, "std")
-    if peak > 1 and max(means) > 16:
-        raise TargetError(f"its mean and std are for values in 0..1; divide them by {peak:g}")
-    scales = tuple(1 / (peak * std) for std in stds)
     shifts = tuple(-mean / std for mean, std in zip(means, stds, strict=True))
-    return color.Gain(scales, shifts), 1.0 if not any(means) and set(stds) == {1} else None
+    if scale is not None:
+        gain = color.Gain(tuple(scale / std for std in stds), shifts)
+        return gain, white_after(picture, gain)
+    peak = _white(picture)
+    if peak > 1 and max(means) > 16:
+        raise TargetError("its mean and std are for values in 0..1; divide them by 255")
+    gain = color.Gain(tuple(1 / (peak * std) for std in stds), shifts)
+    return gain, 1.0 if not any(means) and set(stds) == {1} else None
+
+
+def white_after(picture: Picture, gain: color.Gain) -> float | None:
+    """Only a plain scale leaves a known white."""
+    scales, shifts = map(picture.per_channel, gain, gain._fields)
+    plain = len(set(scales)) == 1 and scales[0] > 0 and not any(shifts)
+    return picture.peak * scales[0] if picture.peak and plain else None
 
 
 @dataclass(frozen=True)
@@ -217,15 +243,29 @@ class ChannelOrder(Operator):
         )
 
 
+_three = several(3, number(), "three numbers")
+Eigenvalues = Annotated[Sequence[float] | None, _three]
+Eigenvectors = Annotated[Sequence[Sequence[float]], several(3, _three, "three rows of three")]
+
+
 @dataclass(frozen=True)
 class Lighting(Operator):
-    """AlexNet's PCA lighting: shift along ImageNet's colour axes by normal draws of `std`."""
+    """AlexNet's PCA lighting: shift along ImageNet's colour axes by normal draws of `std`.
+
+    `eigenvalues` of your own are in the image's units, and `eigenvectors` are columns. Without
+    `clip`, the result is float32.
+    """
 
     std: Amount = 0.1
+    eigenvalues: Eigenvalues = None
+    eigenvectors: Eigenvectors = IMAGENET_AXES
+    clip: bool = True
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        shift = IMAGENET_AXES @ [rng.normal(0, self.std) for _ in range(3)] * white(sample)
-        return rgb(sample).recolor(color.Gain(1, shift.tolist()))
+        values = self.eigenvalues or [value * white(sample) for value in IMAGENET_EIGENVALUES]
+        x, y, z = (value * rng.normal(0, self.std) for value in values)
+        shift = color.Gain(1, [a * x + b * y + c * z for a, b, c in self.eigenvectors])
+        return rgb(sample if self.clip else as_float(sample)).recolor(shift, clip=self.clip)
 
 
 @dataclass(frozen=True)
@@ -238,12 +278,12 @@ class Invert(Operator):
 
 @dataclass(frozen=True)
 class Posterize(Operator):
-    """Keep the top `bits` of eight."""
+    """Keep the top `bits` of each value."""
 
     bits: Annotated[int | tuple[int, int], drawn(1, 8, whole=True)] = 4
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return with_levels(sample, np.arange(256) & -(256 >> rng.draw_whole(self.bits)))
+        return posterized(sample, rng.draw_whole(self.bits))
 
 
 @dataclass(frozen=True)
@@ -253,14 +293,24 @@ class Solarize(Operator):
     threshold: DrawnFraction = 0.5
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        levels = np.arange(256)
-        return with_levels(
-            sample, np.where(levels < rng.draw(self.threshold) * 255, levels, 255 - levels)
-        )
+        return solarized(sample, rng.draw(self.threshold) * 255)
+
+
+def posterized(sample: Sample, bits: int) -> Sample:
+    return with_levels(sample, LEVELS & -(256 >> bits))
+
+
+def solarized(sample: Sample, level: float, add: float = 0, invert: bool = True) -> Sample:
+    """Add to the values under `level`, and invert the others. Both numbers are out of 255."""
+    peak = white(sample)
+    if peak == 255:
+        above = 255 - LEVELS if invert else LEVELS
+        return with_levels(sample, np.where(level > LEVELS, LEVELS + add, above))
+    # A table would cost a deeper image its precision. The edge lies where the table's does.
+    edge, unit = math.ceil(level) - 0.5, peak / 255
+    return sample.filter(functools.partial(split_levels, edge * unit, add * unit, invert, peak))
 
 
 def with_levels(sample: Sample, levels: np.ndarray) -> Sample:
-    """Map 256 levels to others. That would cost a 16-bit image its precision, so it is refused."""
-    if white(sample) > 255:
-        raise TargetError("it works on 256 levels, and this image has more")
+    """Map 256 levels to others, both spread over the image's range."""
     return sample.recolor(levels * (white(sample) / 255))

@@ -11,6 +11,7 @@ import numpy as np
 from ..geometry import search
 from ..geometry.search import Acceptance, Proposal, Rect, Search
 from ..geometry.size import as_size
+from ..picture import Interpolation
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
     ABOVE_ZERO,
@@ -27,6 +28,8 @@ from ..sample import Sample
 
 Shares = Annotated[tuple[float, float], pair(ABOVE_ZERO, 1)]
 Aspects = Annotated[tuple[float, float], pair(ABOVE_ZERO)]
+Scales = Annotated[Sequence[float], several(None, number(ABOVE_ZERO), "a list")]
+Thresholds = Annotated[Sequence[float], several(None, number(0, 1), "a list of thresholds")]
 
 
 def _window(value: Sequence[float]) -> None:
@@ -87,6 +90,7 @@ class ResizedCrop(Operator):
     size: Size
     area: Shares = (0.08, 1.0)
     aspect: Aspects = (3 / 4, 4 / 3)
+    interpolation: Interpolation = "antialias"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         full_height, full_width = sample.size
@@ -99,7 +103,8 @@ class ResizedCrop(Operator):
         else:
             height = max(1, min(full_height, round(full_width / self.aspect[0])))
             width = max(1, min(full_width, round(full_height * self.aspect[1])))
-        return sample.crop(anywhere(sample, height, width, rng)).resize(self.size)
+        cropped = sample.crop(anywhere(sample, height, width, rng))
+        return cropped.resize(self.size, interpolation=self.interpolation)
 
 
 @dataclass(frozen=True)
@@ -108,18 +113,10 @@ class SquareCrop(Operator):
     centre keeps `margin` pixels from the edges, and it may reach past them."""
 
     size: Count
-    scales: Annotated[Sequence[float], several(None, number(ABOVE_ZERO), "a list")] = (
-        0.6,
-        0.7,
-        0.8,
-        0.9,
-        1.0,
-        1.1,
-        1.2,
-        1.3,
-    )
+    scales: Scales = (0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3)
     margin: Annotated[int, number(0, whole=True)] = 128
     fill: Fill = 0
+    interpolation: Interpolation = "antialias"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         side, corner = max(round(rng.choice(self.scales) * max(sample.size)), 1), []
@@ -129,7 +126,9 @@ class SquareCrop(Operator):
                 margin //= 2
             corner.append(rng.integers(margin, length - margin) - side // 2)
         window = *corner, corner[0] + side, corner[1] + side
-        return sample.crop(window, fill=self.fill).resize(self.size)
+        return sample.crop(window, fill=self.fill).resize(
+            self.size, interpolation=self.interpolation
+        )
 
 
 @dataclass(frozen=True)
@@ -140,15 +139,7 @@ class IoUCrop(Operator):
     Each side is a share `scale` of the image's. A search that fails draws a threshold again.
     """
 
-    thresholds: Annotated[Sequence[float], several(None, number(0, 1), "a list")] = (
-        0,
-        0.1,
-        0.3,
-        0.5,
-        0.7,
-        0.9,
-        1,
-    )
+    thresholds: Thresholds = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
     scale: Shares = (0.3, 1.0)
     aspect: Aspects = (0.5, 2.0)
     tries: Count = 40

@@ -1,4 +1,4 @@
-"""Blur, noise and other losses. The picture is drawn once before each, so put them late."""
+"""Blur, noise and other losses. The picture is rendered once before each, so put them late."""
 
 import math
 from dataclasses import dataclass
@@ -6,26 +6,28 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
-import simplejpeg
 
 from ..geometry.size import scaled
 from ..picture.color import Gain
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import ABOVE_ZERO, Drawn, DrawnAmount, Range, drawn
+from ..render.filters.compression import compressed
 from ..render.filters.neighbors import convolve, gaussian, median
 from ..sample import Sample
 from .color import white
-from .histograms import eight_bit, gray_or_rgb
+from .histograms import white_if_known
 
 
 @dataclass(frozen=True)
 class GaussianBlur(Operator):
-    """Blur by `sigma` pixels."""
+    """Blur by `sigma` pixels, out to `radius` pixels each way: by default, three sigmas."""
 
     sigma: Annotated[Range, drawn(0, 100)] = (0.1, 2.0)
+    radius: Annotated[int | tuple[int, int] | None, drawn(0, 300, whole=True)] = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.filter(partial(convolve, gaussian(rng.draw(self.sigma))))
+        sigma = rng.draw(self.sigma)
+        return blurred(sample, sigma, None if self.radius is None else rng.draw_whole(self.radius))
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class MotionBlur(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         reach, angle = (rng.draw(self.length) - 1) / 2, math.radians(rng.draw(self.angle))
-        y, x = np.ogrid[(span := slice(-math.ceil(reach), math.ceil(reach) + 1)), span]
+        x = np.arange(-math.ceil(reach), math.ceil(reach) + 1)
+        y = x[:, None]
         along, off = (
             x * math.cos(angle) - y * math.sin(angle),
             x * math.sin(angle) + y * math.cos(angle),
@@ -58,14 +61,16 @@ class MedianBlur(Operator):
 
 @dataclass(frozen=True)
 class Sharpen(Operator):
-    """Blend away from a 3 x 3 blur: a `factor` of 0 is the blur, 1 no change, more is sharper."""
+    """Blend away from a 3 x 3 blur: a `factor` of 0 is the blur, 1 no change, more is sharper.
+
+    Without `edges`, the outermost rows and columns stay as they are.
+    """
 
     factor: DrawnAmount = (1.0, 3.0)
+    edges: bool = True
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.filter(partial(convolve, (sharpening(rng.draw(self.factor)),))).recolor(
-            Gain()
-        )
+        return sharpened(sample, rng.draw(self.factor), self.edges)
 
 
 @dataclass(frozen=True)
@@ -82,14 +87,15 @@ class Noise(Operator):
 
 @dataclass(frozen=True)
 class JPEG(Operator):
-    """Compress as JPEG, with 4:2:0 chroma, and decode again."""
+    """Compress as JPEG, with 4:2:0 chroma, and decode again.
+
+    A deeper image passes through 256 levels. Channels that are not RGB are compressed one by one.
+    """
 
     quality: Annotated[int | tuple[int, int], drawn(1, 100, whole=True)] = (50, 95)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return gray_or_rgb(eight_bit(sample)).filter(
-            partial(compressed, rng.draw_whole(self.quality))
-        )
+        return recompressed(sample, rng.draw_whole(self.quality))
 
 
 @dataclass(frozen=True)
@@ -102,19 +108,25 @@ class Downscale(Operator):
         return sample.filter(partial(_coarsened, scaled(sample.size, rng.draw(self.scale))))
 
 
-def sharpening(factor: float) -> np.ndarray:
+def blurred(sample: Sample, sigma: float, radius: int | None) -> Sample:
+    return sample.filter(partial(convolve, gaussian(sigma, radius)))
+
+
+def recompressed(sample: Sample, quality: int) -> Sample:
+    return sample.filter(partial(compressed, quality, white_if_known(sample)))
+
+
+def sharpened(sample: Sample, factor: float, edges: bool = True) -> Sample:
     weights = np.full((3, 3), (1 - factor) / 13)
     weights[1, 1] = (1 - factor) * 5 / 13 + factor
-    return weights
+    sharp = sample.filter(partial(convolve if edges else _convolved_within, (weights,)))
+    return sharp if sample.picture.peak is None else sharp.recolor(Gain())
 
 
-def compressed(quality: int, image: np.ndarray) -> np.ndarray:
-    space = "RGB" if image.shape[2] == 3 else "GRAY"
-    levels = np.ascontiguousarray(image.clip(0, 255), np.uint8)
-    file = simplejpeg.encode_jpeg(
-        levels, quality, space, "420" if space == "RGB" else "Gray", fastdct=False
-    )
-    return simplejpeg.decode_jpeg(file, space)
+def _convolved_within(kernels: tuple[np.ndarray, ...], image: np.ndarray) -> np.ndarray:
+    result = convolve(kernels, image)
+    result[[0, -1]], result[:, [0, -1]] = image[[0, -1]], image[:, [0, -1]]
+    return result
 
 
 def _noisy(std: float, per_channel: bool, seed: int, image: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Flips, turns and warps."""
 
-from dataclasses import dataclass, field
-from typing import Annotated
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -9,9 +10,9 @@ from ..geometry.field import STEEPEST, steepness
 from ..geometry.matrix import multiply, product, rotation, scaling, shearing, translation
 from ..geometry.size import as_size
 from ..geometry.window import frame
+from ..picture import Interpolation
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
-    Channels,
     Drawn,
     DrawnAmount,
     DrawnPositive,
@@ -21,29 +22,57 @@ from ..pipeline.arguments import (
     Size,
     drawn,
     number,
+    several,
     size,
 )
 from ..sample import Sample
+from ..sample.objects import BoxRule
+
+
+def _keypoint_order(value: Any) -> None:
+    if value != "same":
+        several(None, number(0, whole=True), 'a list of keypoint slots, or "same"')(value)
+
+
+def _not_the_mean(value: Any) -> None:
+    if value == "mean":
+        raise ValueError('it takes numbers, or a share of white such as "114/255"')
+
+
+KeypointOrder = Annotated[Sequence[int] | Literal["same"] | None, _keypoint_order]
+FixedFill = Annotated[Fill, _not_the_mean]
 
 
 @dataclass(frozen=True)
 class HorizontalFlip(Operator):
-    """Mirror left and right. Keypoint pairs swap."""
+    """Mirror left and right. Keypoint pairs swap.
 
-    p: Fraction = field(default=0.5, kw_only=True)
+    With a `keypoint_order`, slot k takes slot `keypoint_order[k]` instead; "same" swaps none.
+    """
+
+    _: KW_ONLY
+    keypoint_order: KeypointOrder = None
+    boxes: BoxRule = "fit"
+    p: Fraction = 0.5
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.warp((-1.0, 0.0, float(sample.size[1]), 0.0, 1.0, 0.0, 0.0, 0.0, 1.0))
+        return flipped(sample, False, self.keypoint_order, self.boxes)
 
 
 @dataclass(frozen=True)
 class VerticalFlip(Operator):
-    """Mirror top and bottom. Keypoint pairs swap."""
+    """Mirror top and bottom. Keypoint pairs swap.
 
-    p: Fraction = field(default=0.5, kw_only=True)
+    With a `keypoint_order`, slot k takes slot `keypoint_order[k]` instead; "same" swaps none.
+    """
+
+    _: KW_ONLY
+    keypoint_order: KeypointOrder = None
+    boxes: BoxRule = "fit"
+    p: Fraction = 0.5
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.warp((1.0, 0.0, 0.0, 0.0, -1.0, float(sample.size[0]), 0.0, 0.0, 1.0))
+        return flipped(sample, True, self.keypoint_order, self.boxes)
 
 
 @dataclass(frozen=True)
@@ -82,6 +111,8 @@ class Affine(Operator):
     shear: Annotated[Range, drawn(-89, 89)] = 0
     size: Annotated[Size | None, size] = None
     fill: Fill = 0
+    interpolation: Interpolation = "antialias"
+    boxes: BoxRule = "fit"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         new = as_size(self.size or sample.size)
@@ -90,7 +121,10 @@ class Affine(Operator):
         if self.shear:
             matrix = multiply(shearing(rng.draw(self.shear), rng.draw(self.shear)), matrix)
         shift = rng.draw(self.translate) * new[1], rng.draw(self.translate) * new[0]
-        return sample.warp(about_centers(matrix, sample.size, new, shift), new, fill=self.fill)
+        matrix = about_centers(matrix, sample.size, new, shift)
+        return sample.warp(
+            matrix, new, fill=self.fill, interpolation=self.interpolation, boxes=self.boxes
+        )
 
 
 @dataclass(frozen=True)
@@ -99,6 +133,8 @@ class Perspective(Operator):
 
     distortion: Annotated[float, number(0, 0.65)] = 0.3  # past 2/3 the corners could cross
     fill: Fill = 0
+    interpolation: Interpolation = "antialias"
+    boxes: BoxRule = "fit"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         height, width = sample.size
@@ -108,7 +144,10 @@ class Perspective(Operator):
             v = y + (height / 2 - y) * rng.uniform(0, self.distortion)
             equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
             sides += [u, v]
-        return sample.warp((*np.linalg.solve(equations, sides).tolist(), 1.0), fill=self.fill)
+        matrix = *np.linalg.solve(equations, sides).tolist(), 1.0
+        return sample.warp(
+            matrix, fill=self.fill, interpolation=self.interpolation, boxes=self.boxes
+        )
 
 
 @dataclass(frozen=True)
@@ -118,7 +157,7 @@ class Elastic(Operator):
 
     strength: DrawnAmount = 0.1
     cells: Annotated[int, number(1, 64, whole=True)] = 4
-    fill: Channels = 0
+    fill: FixedFill = 0
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         bumps = rng.numpy().normal(0, rng.draw(self.strength), (2, self.cells + 1, self.cells + 1))
@@ -134,7 +173,7 @@ class Lens(Operator):
     are at radius 1. A positive `k` is a barrel and a negative one a pincushion."""
 
     k: Annotated[Range, drawn(-0.2, 0.2)] = (-0.1, 0.1)
-    fill: Channels = 0
+    fill: FixedFill = 0
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         sides = [np.linspace(-side / 2, side / 2, 49) for side in sample.size[::-1]]
@@ -142,6 +181,18 @@ class Lens(Operator):
         radii = (points**2).sum(-1, keepdims=True)
         grid = points * radii * (rng.draw(self.k) / radii[0, 0])
         return sample.distort(_eased(grid, sample.size), fill=self.fill)
+
+
+def flipped(sample: Sample, vertical: bool, order: KeypointOrder, boxes: BoxRule) -> Sample:
+    height, width = sample.size
+    if vertical:
+        matrix = 1.0, 0.0, 0.0, 0.0, -1.0, float(height), 0.0, 0.0, 1.0
+    else:
+        matrix = -1.0, 0.0, float(width), 0.0, 1.0, 0.0, 0.0, 0.0, 1.0
+    if isinstance(order, str):
+        points = sample.objects.columns.get("keypoints")
+        order = None if points is None else range(points.shape[1])
+    return sample.warp(matrix, boxes=boxes, keypoint_order=order)
 
 
 def about_centers(

@@ -1,17 +1,19 @@
 """Steps that touch no pixel: which objects stay, and how the result is read."""
 
+import functools
 import math
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from ..geometry.boxes import BoxFormat
 from ..kernels.jit import kernel
 from ..pipeline import Operator, Rng
-from ..pipeline.arguments import Amount, Count, Fraction, number
+from ..pipeline.arguments import Amount, Fraction, number
 from ..render import Layout
 from ..sample import Sample
+from ..sample.output import OutputFormat
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,34 @@ class FilterBoxes(Operator):
 class Format(Operator):
     """Set how the result is read, here and in batches. Later steps are not affected.
 
-    `normalized` gives boxes and keypoints as fractions of the image. Masks are drawn at
-    1 / `mask_stride`; with `mask_ids` they are one map, in which object n is n + 1.
+    `normalized` gives boxes and keypoints as fractions of the image. Masks are rendered at
+    1 / `mask_stride`; with `mask_ids` they are one map, in which object n is n + 1. What is not
+    given is the usual (pixel xyxy, HWC, a stack of whole masks), or with `keep` stays as an
+    earlier step set it.
     """
 
-    boxes: BoxFormat = "xyxy"
-    normalized: bool = False
-    layout: Layout = "HWC"
-    mask_stride: Count = 1
-    mask_ids: bool = False
+    boxes: Literal[BoxFormat, None] = None
+    normalized: bool | None = None
+    layout: Literal[Layout, None] = None
+    mask_stride: Annotated[int | None, number(1, whole=True)] = None
+    mask_ids: bool | None = None
+    keep: bool = False
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.formatted(
-            box_format=self.boxes,
-            normalized=self.normalized,
-            layout=self.layout,
-            mask_stride=self.mask_stride,
-            mask_ids=self.mask_ids,
+        return sample.formatted(**self._settings)
+
+    @functools.cached_property
+    def _settings(self) -> dict[str, Any]:
+        fields = {
+            "box_format": self.boxes,
+            "normalized": self.normalized,
+            "layout": self.layout,
+            "mask_stride": self.mask_stride,
+            "mask_ids": self.mask_ids,
+        }
+        given = {name: value for name, value in fields.items() if value is not None}
+        return (
+            given if self.keep else {name: getattr(OutputFormat(), name) for name in fields} | given
         )
 
 

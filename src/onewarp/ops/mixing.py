@@ -10,9 +10,11 @@ from ..errors import TargetError
 from ..geometry.matrix import IDENTITY
 from ..geometry.raster import rasterize
 from ..geometry.size import as_size, fitted, scaled
+from ..picture import GRAY, Interpolation
 from ..pipeline import Operator, OptionalOperators, Rng
 from ..pipeline.arguments import Count, DrawnFraction, Fill, Fraction, Positive, Range, Size, drawn
 from ..sample import Sample
+from ..sample.objects import BoxRule
 from .resizing import letterboxed, placed
 
 
@@ -26,7 +28,8 @@ class Mosaic(Operator):
 
     size: Size
     center: DrawnFraction = (0.25, 0.75)
-    fill: Fill = 114
+    fill: Fill = GRAY
+    interpolation: Interpolation = "antialias"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         size = as_size(self.size)
@@ -36,11 +39,12 @@ class Mosaic(Operator):
         for place, tile in enumerate([sample, rng.partner(), rng.partner(), rng.partner()]):
             height, width = inner = fitted(tile.size, size)
             left, top = x if place % 2 else x - width, y if place // 2 else y - height
-            tiles.append(placed(tile, inner, left, top, canvas, None if place else self.fill))
+            fill = None if place else self.fill
+            tiles.append(placed(tile, inner, left, top, canvas, fill, self.interpolation))
         return tiles[0].overlay(*tiles[1:], occlude=False)
 
     def skip(self, sample: Sample) -> Sample:
-        return letterboxed(sample, as_size(self.size), self.fill)
+        return letterboxed(sample, as_size(self.size), self.fill, True, self.interpolation)
 
 
 @dataclass(frozen=True)
@@ -50,22 +54,16 @@ class GridMosaic(Operator):
 
     size: Count
     fill: Fill = 0
+    interpolation: Interpolation = "antialias"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         samples = [sample, rng.partner(), rng.partner(), rng.partner()]
         sizes = [scaled(tile.size, self.size / min(tile.size)) for tile in samples]
         height, width = map(max, zip(*sizes, strict=True))
-        tiles = [
-            placed(
-                tile,
-                inner,
-                place % 2 * width,
-                place // 2 * height,
-                (2 * height, 2 * width),
-                None if place else self.fill,
-            )
-            for place, (tile, inner) in enumerate(zip(samples, sizes, strict=True))
-        ]
+        canvas, tiles = (2 * height, 2 * width), []
+        for place, (tile, inner) in enumerate(zip(samples, sizes, strict=True)):
+            left, top, fill = place % 2 * width, place // 2 * height, None if place else self.fill
+            tiles.append(placed(tile, inner, left, top, canvas, fill, self.interpolation))
         return tiles[0].overlay(*tiles[1:], occlude=False)
 
 
@@ -98,7 +96,7 @@ class CutMix(Operator):
     Beta(`alpha`, `alpha`). Objects keep only what still shows of them."""
 
     alpha: Positive = 1.0
-    fill: Fill = 114
+    fill: Fill = GRAY
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         side = math.sqrt(rng.beta(self.alpha, self.alpha))
@@ -142,12 +140,12 @@ class CopyPaste(Operator):
 
 
 def on_one_canvas(
-    first: Sample, second: Sample, fill: Fill, **options: object
+    first: Sample, second: Sample, fill: Fill, boxes: BoxRule = "fit"
 ) -> tuple[Sample, Sample]:
-    """Both at the top left of a canvas that holds either. The options are those of `warp`."""
+    """Both at the top left of a canvas that holds either."""
     size = max(first.size[0], second.size[0]), max(first.size[1], second.size[1])
     first, second = (
-        s if s.size == size else s.warp(IDENTITY, size, fill=fill, **options)
+        s if s.size == size else s.warp(IDENTITY, size, fill=fill, boxes=boxes)
         for s in (first, second)
     )
     return first, second

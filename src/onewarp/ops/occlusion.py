@@ -14,7 +14,6 @@ import numpy as np
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
     ABOVE_ZERO,
-    Channels,
     Drawn,
     DrawnFraction,
     Fill,
@@ -23,7 +22,8 @@ from ..pipeline.arguments import (
     drawn,
 )
 from ..sample import Sample
-from ..sample.verbs import erase
+from ..sample.occlusion import erase
+from .geometry import FixedFill
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class GridMask(Operator):
     period: Annotated[Range, drawn(ABOVE_ZERO, 1)] = (0.1, 0.4)
     ratio: DrawnFraction = 0.4
     rotate: Drawn = 0
-    fill: Channels = 0
+    fill: FixedFill = 0
     max_covered: Fraction = 0.8
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:

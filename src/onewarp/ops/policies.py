@@ -10,7 +10,7 @@ from ..geometry.matrix import Matrix, rotation, translation
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import Fill, Range, drawn, number
 from ..sample import Sample
-from .color import adjusted, white, with_levels
+from .color import adjusted, posterized, solarized
 from .control import InsideBoxes
 from .filters import Sharpen
 from .geometry import HorizontalFlip, about_centers
@@ -69,22 +69,24 @@ class Action(Operator):
     magnitude: float
     sign: int = 1
     reach: float = 1.0
-    fill: Fill = 128
+    fill: Fill = "128/255"
+
+    @property
+    def factor(self) -> float:
+        return 0.1 + 0.18 * self.magnitude
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        name, factor, levels = self.name, 0.1 + 0.18 * self.magnitude, np.arange(256)
+        name, factor = self.name, self.factor
         if matrix := self.matrix(sample):
             return sample.warp(matrix, fill=self.fill)
         if name in FACTORS:
             return adjusted(sample, {FACTORS[name]: factor})
         if name == "Posterize":
-            return with_levels(sample, levels & -(256 >> max(1, int(0.4 * self.magnitude))))
+            return posterized(sample, max(1, int(0.4 * self.magnitude)))
         if name == "Solarize":
-            return with_levels(
-                sample, np.where(levels < int(25.6 * self.magnitude), levels, 255 - levels)
-            )
+            return solarized(sample, int(25.6 * self.magnitude))
         if name == "SolarizeAdd":
-            return with_levels(sample, levels + (levels < 128) * int(11 * self.magnitude))
+            return solarized(sample, 128, add=int(11 * self.magnitude), invert=False)
         if name in ("Cutout", "BoxCutout"):
             return self.cut_out(sample, self.hole(sample, rng))
         if name == "Sharpness":
@@ -96,14 +98,12 @@ class Action(Operator):
         amount = self.sign * self.magnitude
         if self.name == "Rotate":
             return about_centers(rotation(3 * amount), sample.size, sample.size)
-        x, y = amount * self.name.endswith("X"), amount * self.name.endswith("Y")
+        x, y = (amount, 0.0) if self.name.endswith("X") else (0.0, amount)
         if self.name.startswith("Translate"):
             return translation(round(25 * self.reach * x), round(25 * self.reach * y))
-        return (
-            (1.0, 0.03 * x, 0.0, 0.03 * y, 1.0, 0.0, 0.0, 0.0, 1.0)
-            if self.name.startswith("Shear")
-            else None
-        )
+        if self.name.startswith("Shear"):
+            return 1.0, 0.03 * x, 0.0, 0.03 * y, 1.0, 0.0, 0.0, 0.0, 1.0
+        return None
 
     def hole(self, sample: Sample, rng: Rng) -> tuple[int, int, int, int]:
         if self.name == "Cutout":
@@ -133,16 +133,13 @@ class AutoAugment(Operator):
     policy: Literal["v0", "v1", "v2", "v3"] = "v0"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        gray = white(sample) * 128 / 255
         for name, p, magnitude in rng.choice(sub_policies(self.policy)):
             sign = rng.choice((-1, 1))
             if name.startswith("in:"):
-                action = Action(
-                    name[3:], magnitude, sign, 0.5 if name == "in:Cutout" else 0.48, gray
-                )
+                action = Action(name[3:], magnitude, sign, 0.5 if name == "in:Cutout" else 0.48)
                 sample = rng.run(InsideBoxes([action], each=p / 3), sample)
             else:
-                sample = rng.run(Action(name, magnitude, sign, fill=gray, p=p), sample)
+                sample = rng.run(Action(name, magnitude, sign, p=p), sample)
         return sample
 
 
@@ -156,19 +153,16 @@ class RandAugment(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         for _ in range(self.count):
-            name, magnitude, sign = (
-                rng.choice(RAND_ACTIONS),
-                rng.draw(self.magnitude),
-                rng.choice((-1, 1)),
-            )
+            name = rng.choice(RAND_ACTIONS)
+            magnitude, sign = rng.draw(self.magnitude), rng.choice((-1, 1))
             # AutoAugment's scale is neutral at 5 for factors, and at its far end for these two.
             if name in (*FACTORS, "Sharpness"):
                 magnitude = 5 + sign * magnitude / 2
-            magnitude = {"Solarize": 10 - magnitude, "Posterize": 20 - magnitude}.get(
-                name, magnitude
-            )
-            reach = 0.3 * sample.size[name.endswith("X")] / 250
-            sample = rng.run(
-                Action(name, magnitude, sign, reach, white(sample) * 128 / 255), sample
-            )
+            elif name == "Solarize":
+                magnitude = 10 - magnitude
+            elif name == "Posterize":
+                magnitude = 20 - magnitude
+            height, width = sample.size
+            reach = 0.3 * (width if name.endswith("X") else height) / 250
+            sample = rng.run(Action(name, magnitude, sign, reach), sample)
         return sample

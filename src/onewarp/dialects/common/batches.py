@@ -1,8 +1,10 @@
-"""Labels of a batch as one array, the way the frameworks' training loops take them."""
+"""A batch's images and labels, the way the frameworks' training loops take them."""
 
 from collections.abc import Sequence
 
 import numpy as np
+
+from ...loading import Batch
 
 
 def padded_rows(
@@ -20,3 +22,12 @@ def padded_rows(
     for out, array in zip(stacked, arrays, strict=True):
         out[tuple(map(slice, array.shape))] = array[:rows]
     return stacked
+
+
+def images_as_formatted(batch: Batch) -> np.ndarray:
+    """In the layout that the pipeline left them in, whatever the loader's."""
+    if batch.samples[0].output_format.layout == batch.layout:
+        return batch.images
+    if batch.layout == "CHW":
+        return np.moveaxis(batch.images, 1, -1)
+    return np.moveaxis(batch.images, -1, 1)

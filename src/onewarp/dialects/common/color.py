@@ -2,20 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
-from ...ops import ColorJitter, Operator, Rng
-from ...ops.color import rgb
-from ...ops.filters import sharpening
+from ...ops import ColorJitter
+from ...ops.color import as_float
 from ...picture.color import Gain, Linear, Step
-from ...pipeline.arguments import Amount, number, several
-from ...render.filters.neighbors import convolve
+from ...pipeline.arguments import number, several
 from ...sample import Sample
-from .geometry import as_float
 
 TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
 FROM_YIQ = np.array([[1, 0.956, 0.621], [1, -0.272, -0.647], [1, -1.107, 1.705]])
@@ -26,8 +21,6 @@ _TURN = np.array(
         for part in (np.diag([1, 0, 0]), np.diag([0, 1, 1]), [[0, 0, 0], [0, 0, -1], [0, 1, 0]])
     ]
 ).T.tolist()
-
-_triple = several(3, number(), "three numbers")
 
 
 def yiq_turn(radians: float) -> Linear:
@@ -48,11 +41,6 @@ def as_levels(sample: Sample) -> Sample:
     return sample.cast(picture.dtype, 255.0).recolor(Gain())
 
 
-def sharpened_within(sample: Sample, factor: float) -> Sample:
-    """Blend away from a 3 x 3 blur, but leave the outermost rows and columns as they are."""
-    return sample.filter(partial(_sharpen_within, factor)).recolor(Gain())
-
-
 def shuffled_jitter(
     brightness: Any, contrast: Any, saturation: Any, hue: Any, p: float = 1.0
 ) -> ColorJitter:
@@ -70,22 +58,3 @@ def shuffled_jitter(
     return ColorJitter(
         span(brightness, 1, 0), span(contrast, 1, 0), span(saturation, 1, 0), turns, True, p=p
     )
-
-
-@dataclass(frozen=True)
-class EigenLighting(Operator):
-    """Add `eigvec @ (eigval * n)` to every pixel, for three normal draws `n`. Not clipped."""
-
-    eigval: Annotated[Sequence[float], _triple]
-    eigvec: Annotated[Sequence[Sequence[float]], several(3, _triple, "three rows of three")]
-    alphastd: Amount = 0.1
-
-    def apply(self, sample: Sample, rng: Rng) -> Sample:
-        x, y, z = (value * rng.normal(0, self.alphastd) for value in self.eigval)
-        return unclipped(rgb(sample), Gain(1, [a * x + b * y + c * z for a, b, c in self.eigvec]))
-
-
-def _sharpen_within(factor: float, image: np.ndarray) -> np.ndarray:
-    sharp = convolve((sharpening(factor),), image)
-    sharp[[0, -1]], sharp[:, [0, -1]] = image[[0, -1]], image[:, [0, -1]]
-    return sharp

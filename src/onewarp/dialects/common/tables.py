@@ -1,15 +1,15 @@
 """Helpers for a dialect's table of steps."""
 
-import contextlib
 import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
 from ...ops import Operator
+from ...pipeline.values import from_text
 from ..steps import Factory
 
 
-def theirs(kind: Callable[..., Operator], **fixed: Any) -> Factory:
+def factory_of(kind: Callable[..., Operator], **fixed: Any) -> Factory:
     """A factory with the operator's arguments, less the `fixed` ones, `p` and `epochs`: in a
     framework's file those two would be mistakes."""
 
@@ -33,7 +33,5 @@ def typed(value: Any, text: Collection[str] = ()) -> Any:
     if isinstance(value, list):
         return [typed(item, text) for item in value]
     if isinstance(value, str):
-        with contextlib.suppress(ValueError):
-            return typed(float(value))
-        return {"true": True, "false": False}.get(value.lower(), value)
+        value = from_text(value)
     return int(value) if isinstance(value, float) and value.is_integer() else value

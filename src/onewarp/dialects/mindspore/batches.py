@@ -9,8 +9,7 @@ import numpy as np
 from ...geometry.boxes import to_format
 from ...loading import Batch
 from ...sample import Sample
-from ..common.batches import padded_rows
-from ..common.reading import images_as_viewed
+from ..common.batches import images_as_formatted, padded_rows
 
 COLUMNS = ("image", "bbox", "category_id", "iscrowd")
 
@@ -25,7 +24,7 @@ class Collate:
         fields = {}
         for name, own, steps in self.columns:
             if own == "image":
-                values = images_as_viewed(batch)
+                values = images_as_formatted(batch)
             else:
                 values = padded_rows([_label(own, steps, s, batch.data) for s in batch.samples])
             fields[name] = values if self.batched or len(batch) > 1 else values[0]

@@ -107,7 +107,9 @@ def _chain(stage: Any) -> list[Mapping[str, Any]]:
             raise RecursionError
         stages.append(children[0])
     # A pipeline that was cut from its source still has all its steps.
-    return ([{"op_type": None}] if stages[-1]["op_type"] in STAGES else []) + stages[::-1]
+    if stages[-1]["op_type"] in STAGES:
+        stages.append({"op_type": None})
+    return stages[::-1]
 
 
 def _step(operation: Mapping[str, Any]) -> dict[str, Any]:

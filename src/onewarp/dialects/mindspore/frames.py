@@ -139,7 +139,8 @@ def half_up(value: float) -> int:
 def _resized(sample: Sample, size: Any, interpolation: str, rounded: bool = False) -> Sample:
     size, short = one_size(size), min(sample.size)
     if not isinstance(size, tuple):
-        size = [(side * int(size) + short // 2 * rounded) // short for side in sample.size]
+        half = short // 2 if rounded else 0
+        size = [(side * int(size) + half) // short for side in sample.size]
     return stretched(sample, size, FILTERS[interpolation], "enclose")
 
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from ... import ops as ours
-from ...ops import Operator, Pipeline
+from ...ops import Normalize, Operator, Pipeline
 from ...pipeline.arguments import ABOVE_ZERO, number, one_or
 from ..common.color import shuffled_jitter
-from ..common.geometry import CastImage, Standardize
-from ..common.reading import ReadAs
-from ..common.tables import theirs
+from ..common.geometry import CastImage
+from ..common.tables import factory_of
 from ..steps import Factory, build
 from . import decoding, frames, mixing, values, warps
 from .arguments import ENUMS, member
@@ -123,13 +122,13 @@ def _random_color(degrees: Any = (0.1, 1.9), t_lb: Any = None, t_ub: Any = None)
 
 
 def _normalize(mean: Any, std: Any, is_hwc: bool = True) -> Operator:
-    standardize = Standardize(mean, std)
+    normalize = Normalize(mean, std, scale=1)
     for name, least in ("mean", 0), ("std", ABOVE_ZERO):
         try:
-            one_or(None, number(least, 255), "one for each channel")(getattr(standardize, name))
+            one_or(None, number(least, 255), "one for each channel")(getattr(normalize, name))
         except ValueError as error:
             raise ValueError(f"{name}: {error}") from None
-    return standardize
+    return normalize
 
 
 def _normalize_pad(mean: Any, std: Any, dtype: Any = "float32", is_hwc: bool = True) -> Operator:
@@ -213,14 +212,14 @@ def _respelled(factory: Factory) -> Factory:
 
 _FACTORIES: dict[str, Factory] = {
     **{
-        kind.__name__: theirs(kind)
+        kind.__name__: factory_of(kind)
         for kind in (
             frames.RandomResize, frames.Crop, frames.CenterCrop, frames.Pad, frames.RandomCrop,
             frames.RandomResizedCrop, values.RandomSharpness, values.RandomSolarize,
             values.AutoContrast, values.Equalize, values.OneHot, mixing.MixUpBatch, ours.Invert,
         )
     },
-    "Resize": theirs(frames.Resize, rounded=False),
+    "Resize": factory_of(frames.Resize, rounded=False),
     "RandomHorizontalFlip": lambda prob=0.5: ours.HorizontalFlip(p=prob),
     "RandomVerticalFlip": lambda prob=0.5: ours.VerticalFlip(p=prob),
     "Affine": _affine,
@@ -231,13 +230,13 @@ _FACTORIES: dict[str, Factory] = {
     "RandomColor": _random_color,
     "RandomPosterize": lambda bits=(8, 8): ours.Posterize(bits),
     "CutOut": lambda length, num_patches=1, is_hwc=True: values.CutOut(length, num_patches),
-    "Rescale": lambda rescale, shift: Standardize(mean=-shift, scale=rescale),
+    "Rescale": lambda rescale, shift: Normalize(-shift, 1, scale=rescale),
     "Normalize": _normalize,
     "NormalizePad": _normalize_pad,
-    "HWC2CHW": lambda: ReadAs(layout="CHW"),
-    "HwcToChw": lambda: ReadAs(layout="CHW"),
+    "HWC2CHW": lambda: ours.Format(layout="CHW", keep=True),
+    "HwcToChw": lambda: ours.Format(layout="CHW", keep=True),
     "SwapRedBlue": lambda: ours.ChannelOrder((2, 1, 0)),
-    "RGBA2RGB": theirs(values.DropAlpha),
+    "RGBA2RGB": factory_of(values.DropAlpha),
     "RGBA2BGR": lambda: Pipeline([values.DropAlpha(), ours.ChannelOrder((2, 1, 0))]),
     "ConvertColor": _convert_color,
     "BoundingBoxAugment": lambda transform, ratio=0.3: mixing.BoundingBoxAugment(
@@ -247,14 +246,14 @@ _FACTORIES: dict[str, Factory] = {
     "UniformAugment": _uniform_augment,
     "CutMixBatch": lambda image_batch_format, alpha=1.0, prob=1.0: mixing.CutMixBatch(alpha, prob),
     "Decode": _decode,
-    "RandomCropDecodeResize": _decoded(theirs(frames.RandomResizedCrop)),
+    "RandomCropDecodeResize": _decoded(factory_of(frames.RandomResizedCrop)),
     "SoftDvppDecodeResizeJpeg": _decoded(lambda size: frames.Resize(size, rounded=True)),
     "SoftDvppDecodeRandomCropResizeJpeg": _decoded(
-        theirs(frames.RandomResizedCrop, interpolation="LINEAR")
+        factory_of(frames.RandomResizedCrop, interpolation="LINEAR")
     ),
     "DvppDecodeResizeJpeg": _decoded(_dvpp_resize),
     "DvppDecodeResizeCropJpeg": _decoded(_dvpp_resize_crop),
-    "DvppDecodePng": theirs(decoding.Decode),
+    "DvppDecodePng": factory_of(decoding.Decode),
     "Compose": lambda transforms: Pipeline(_members(transforms)),
     "RandomApply": lambda transforms, prob=0.5: Pipeline(_members(transforms), p=prob),
     "RandomChoice": lambda transforms: ours.OneOf(_members(transforms)),

@@ -10,12 +10,11 @@ import numpy as np
 
 from ...errors import TargetError
 from ...ops import Operator, Rng
-from ...ops.color import with_levels
-from ...ops.histograms import eight_bit
+from ...ops.color import LEVELS, with_levels
+from ...ops.filters import sharpened
+from ...ops.histograms import remapped, stretched
 from ...pipeline.arguments import Count, DrawnAmount, Fraction, number, one_or, pair
-from ...render.filters.histograms import LEVELS, by_histogram, stretched
 from ...sample import Sample
-from ..common.color import sharpened_within
 
 
 def _ignored(value: Any) -> None:
@@ -30,7 +29,7 @@ class RandomSharpness(Operator):
     degrees: DrawnAmount = (0.1, 1.9)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sharpened_within(sample, rng.draw(self.degrees))
+        return sharpened(sample, rng.draw(self.degrees), edges=False)
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class AutoContrast(Operator):
     ignore: Annotated[int | Sequence[int] | None, _ignored] = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return eight_bit(sample).filter(partial(by_histogram, self.curve))
+        return remapped(_eight_bit(sample), self.curve)
 
     def curve(self, counts: np.ndarray) -> np.ndarray:
         counts = np.where(np.isin(LEVELS, () if self.ignore is None else self.ignore), 0, counts)
@@ -68,7 +67,7 @@ class Equalize(Operator):
     """Flatten each channel's histogram, by OpenCV's rule."""
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return eight_bit(sample).filter(partial(by_histogram, _equalized))
+        return remapped(_eight_bit(sample), _equalized)
 
 
 @dataclass(frozen=True)
@@ -127,3 +126,11 @@ def _equalized(counts: np.ndarray) -> np.ndarray:
     darkest = counts[counts > 0][0]
     rest = counts.sum() - darkest
     return np.floor(255 * (counts.cumsum() - darkest) / rest + 0.5) if rest else LEVELS
+
+
+def _eight_bit(sample: Sample) -> Sample:
+    if sample.picture.peak != 255:
+        raise TargetError(
+            f"it needs levels from 0 to 255, and this {sample.picture.dtype} image has others"
+        )
+    return sample

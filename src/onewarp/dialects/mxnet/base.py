@@ -62,9 +62,12 @@ class _OnArrays(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         known = {"boxes", "labels", "weights", "crowd", "visible", EXTRAS}
         columns = sample.objects.columns
-        flagged = ["crowd"] * columns["crowd"].any().item()
-        flagged += ["weights"] * (columns["weights"] != 1).any().item()
-        if lost := [*columns.keys() - known, *sample.maps, *flagged]:
+        lost = [*columns.keys() - known, *sample.maps]
+        if columns["crowd"].any():
+            lost.append("crowd")
+        if (columns["weights"] != 1).any():
+            lost.append("weights")
+        if lost:
             raise TargetError(
                 f"{type(self.augmenter).__name__} sees only the table, and would leave "
                 f"`{min(lost).replace('outlined', 'masks')}` behind; write it as an Operator"

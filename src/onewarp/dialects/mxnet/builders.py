@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...ops import Operator
+from ...ops.color import IMAGENET_AXES
 from . import image
 from .detection import (
     DetBorrowAug,
@@ -16,7 +17,6 @@ from .detection import (
 )
 
 EIGVAL = (55.46, 4.794, 1.148)
-EIGVEC = ((-0.5675, 0.7192, 0.4009), (-0.5808, -0.0045, -0.8140), (-0.5836, -0.6948, 0.4203))
 
 
 def CreateMultiRandCropAugmenter(
@@ -88,7 +88,7 @@ def CreateDetAugmenter(
     if hue:
         borrowed.append(image.HueJitterAug(hue))
     if pca_noise > 0:
-        borrowed.append(image.LightingAug(pca_noise, EIGVAL, EIGVEC))
+        borrowed.append(image.LightingAug(pca_noise, EIGVAL, IMAGENET_AXES))
     if rand_gray > 0:
         borrowed.append(image.RandomGrayAug(min(rand_gray, 1)))
     mean, std = image.constants("mean", mean), image.constants("std", std)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ...datasets.text import read_text
+from ...io.text import read_text
 from ...io.yamlfile import MAX_BYTES
 from ..config import EVALUATION, Config
 from .dumps import for_evaluation, loads

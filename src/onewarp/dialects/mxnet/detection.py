@@ -12,6 +12,7 @@ import numpy as np
 from ...geometry.overlap import coverage
 from ...geometry.search import AREA, EVERY_TOUCHED, Acceptance, Proposal, Rect, Search, just_over
 from ...ops import Operator, Rng
+from ...ops.geometry import flipped
 from ...pipeline.arguments import Channels, Fraction, number, one_or
 from ...sample import Sample
 from ..common.geometry import on_canvas
@@ -76,7 +77,7 @@ class DetHorizontalFlipAug(_DetectionAugmenter):
     p: Fraction = field(kw_only=False)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.warp((-1.0, 0.0, sample.size[1], 0.0, 1.0, 0.0, 0.0, 0.0, 1.0), boxes="free")
+        return flipped(sample, False, None, "free")
 
 
 class _Ranged(_DetectionAugmenter):

@@ -4,25 +4,24 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from ...ops import Rng
-from ...ops.color import rgb
+from ...ops import Lighting, Normalize, Rng
+from ...ops.color import Eigenvalues, Eigenvectors, as_float, rgb
 from ...picture import color
 from ...pipeline import Operators
 from ...pipeline.arguments import Amount, Count, Fraction, number, one_or, several
 from ...sample import Sample
-from ..common.color import EigenLighting, unclipped, yiq_turn
-from ..common.geometry import OPENCV_FILTERS, Standardize, as_float, stretched
+from ..common.color import unclipped, yiq_turn
+from ..common.geometry import OPENCV_FILTERS, stretched
 from .base import _ImageAugmenter, container_dump
 
 GRAY = (0.21, 0.72, 0.07)
 IMAGENET = {"mean": (123.68, 116.28, 103.53), "std": (58.395, 57.12, 57.375)}
 BILINEAR, BICUBIC, AREA, BY_SIZE, ANY = 1, 2, 3, 9, 10
 
-_three = several(3, number(), "three numbers")
 Interp = Literal[0, 1, 2, 3, 4, 9, 10]
 Constants = Annotated[Any, one_or(None, number(), "three")]
 
@@ -38,8 +37,13 @@ def constants(name: str, value: Any) -> Sequence[float] | None:
 
 def resized(sample: Sample, size: Sequence[int], interp: int, rng: Rng) -> Sample:
     if interp == BY_SIZE:
-        signs = {(new > old) - (new < old) for new, old in zip(size, sample.size, strict=True)}
-        interp = BICUBIC if signs == {1} else AREA if signs == {-1} else BILINEAR
+        (height, width), (old_height, old_width) = size, sample.size
+        if height > old_height and width > old_width:
+            interp = BICUBIC
+        elif height < old_height and width < old_width:
+            interp = AREA
+        else:
+            interp = BILINEAR
     name = rng.choice(OPENCV_FILTERS) if interp == ANY else OPENCV_FILTERS[int(interp)]
     result = stretched(sample, size, name)
     overshoots = name in ("cubic", "lanczos") and sample.picture.dtype == np.uint8
@@ -171,11 +175,17 @@ class LightingAug(_ImageAugmenter):
     """AlexNet's PCA lighting."""
 
     alphastd: Amount
-    eigval: Annotated[Sequence[float], _three]
-    eigvec: Annotated[Sequence[Sequence[float]], several(3, _three, "three rows of three")]
+    eigval: Eigenvalues
+    eigvec: Eigenvectors
+    step: Lighting = field(init=False, compare=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        step = Lighting(self.alphastd, self.eigval, self.eigvec, clip=False)
+        object.__setattr__(self, "step", step)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return EigenLighting.apply(cast(EigenLighting, self), sample, rng)
+        return self.step.apply(sample, rng)
 
 
 @dataclass(frozen=True)
@@ -197,12 +207,12 @@ class ColorNormalizeAug(_ImageAugmenter):
 
     mean: Constants = None
     std: Constants = None
-    step: Standardize = field(init=False, compare=False, kw_only=True)
+    step: Normalize = field(init=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        step = Standardize(constants("mean", self.mean) or 0, constants("std", self.std) or 1)
-        object.__setattr__(self, "step", step)
+        mean, std = constants("mean", self.mean), constants("std", self.std)
+        object.__setattr__(self, "step", Normalize(mean or 0, std or 1, scale=1))
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return self.step.apply(sample, rng)

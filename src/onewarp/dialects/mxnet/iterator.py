@@ -179,11 +179,11 @@ class ImageDetIter:
             yield picture
 
     def _fill(self, items: Iterable[Item], data: np.ndarray, label: np.ndarray) -> list[Item]:
-        """Draw items until the arrays are full, and return those that could be read."""
+        """Render items until the arrays are full, and return those that could be read."""
         pipeline, served = translate(self.auglist), list[Item]()
         for item in items:
             try:
-                self._draw(pipeline, item, data[len(served)], label[len(served)])
+                self._render(pipeline, item, data[len(served)], label[len(served)])
             except DataError as error:
                 warnings.warn(f"skipped key {item.key} ({item.path}): {error}", DataWarning, 3)
                 self._skipped += 1
@@ -193,7 +193,7 @@ class ImageDetIter:
                 break
         return served
 
-    def _draw(self, pipeline: Pipeline, item: Item, image: np.ndarray, rows: np.ndarray) -> None:
+    def _render(self, pipeline: Pipeline, item: Item, image: np.ndarray, rows: np.ndarray) -> None:
         sample = pipeline(item.sample(), self._seed, self._epoch, position=next(self._positions))
         table = to_table(sample)
         if sample.size != self.data_shape[1:]:

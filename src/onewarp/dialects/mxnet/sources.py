@@ -62,10 +62,10 @@ def part_of(items: Sequence[Item], index: int, count: int) -> list[Item]:
         raise ValueError(f"there is no part {index} of {count} in {len(items)} samples")
     length = len(items) // count
     spare = len(items) - count + index
-    return [
-        *items[index * length : (index + 1) * length],
-        *[items[spare]] * (spare >= count * length),
-    ]
+    part = list(items[index * length : (index + 1) * length])
+    if spare >= count * length:
+        part.append(items[spare])
+    return part
 
 
 def _recorded(path: str, index: str, listed: Sequence[Item] | None) -> list[Item]:

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any
 
 from ...ops import Operator, Pipeline
-from ..common.tables import theirs
+from ..common.tables import factory_of
 from ..steps import Factory, build
 from . import builders, detection, image
 from .base import as_operator
@@ -66,5 +66,5 @@ TABLE: dict[str, Factory] = {
     "CreateDetAugmenter": _create,
     "DetHorizontalFlipAug": lambda p: detection.DetHorizontalFlipAug(p),
     "RandomGrayAug": lambda p: image.RandomGrayAug(p),
-    **{kind.__name__: theirs(kind) for kind in LEAVES},
+    **{kind.__name__: factory_of(kind) for kind in LEAVES},
 }

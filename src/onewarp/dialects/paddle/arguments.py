@@ -16,7 +16,6 @@ Switch = Annotated[bool, _switch]
 Interp = Annotated[int, opencv_filter]
 Whole = Annotated[int, number(0, whole=True)]
 Sizes = Annotated[Sequence[Any], several(None, size, "a list of sizes")]
-Thresholds = Annotated[Sequence[float], several(None, number(0, 1), "a list of thresholds")]
 # Paddle draws between two ends in either order.
 Span = Annotated[tuple[float, float], several(2, number(), "a range [low, high]")]
 PositiveSpan = Annotated[tuple[float, float], several(2, number(ABOVE_ZERO), "a range [low, high]")]

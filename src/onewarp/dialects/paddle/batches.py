@@ -9,8 +9,7 @@ import numpy as np
 from ...errors import TargetError
 from ...loading import Batch
 from ...sample import Sample
-from ..common.batches import padded_rows
-from ..common.reading import images_as_viewed
+from ..common.batches import images_as_formatted, padded_rows
 from .formats import PadGT, ordered_corners
 from .state import im_shape, scale_factor
 
@@ -63,7 +62,7 @@ class Collate:
         ids = [s.meta.get("image_id", n) for s, n in zip(samples, batch.indices, strict=True)]
         fields |= {
             "im_id": np.array(ids)[:, None],
-            "image": images_as_viewed(batch),
+            "image": images_as_formatted(batch),
             "im_shape": np.array([im_shape(sample) for sample in samples], np.float32),
             "scale_factor": np.array([scale_factor(sample) for sample in samples], np.float32),
         }
@@ -141,7 +140,7 @@ def _masks(masks: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
 
 def _long_side_first(boxes: np.ndarray) -> np.ndarray:
     """With the direction of the longer side, from -45 to under 135 degrees."""
-    angles = boxes[:, 4] + (boxes[:, 3] > boxes[:, 2]) * np.pi / 2
+    angles = boxes[:, 4] + np.where(boxes[:, 3] > boxes[:, 2], np.pi / 2, 0)
     sides = np.sort(boxes[:, 2:4])[:, ::-1]
     angles = (angles + np.pi / 4) % np.pi - np.pi / 4
     return np.column_stack([boxes[:, :2], sides, angles]).astype(np.float32)

@@ -9,15 +9,14 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...ops import Operator, Rng
-from ...ops.color import rgb
+from ...ops.color import as_float, rgb
+from ...ops.filters import blurred
 from ...picture import color
 from ...pipeline import Operators
 from ...pipeline.arguments import Amount, Fraction, number, several
-from ...render.filters.neighbors import convolve, gaussian
 from ...sample import Sample
 from ..common.autoaugment import Policy, PolicyAction, run_policy
 from ..common.color import as_levels, unclipped, yiq_turn
-from ..common.geometry import as_float
 from .arguments import PositiveSpan, Switch, Whole
 from .state import zero_filled
 
@@ -129,7 +128,7 @@ class CenterRandColor(Operator):
 class _Action(PolicyAction):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         if self.name == "Color":
-            return rgb(sample).recolor(color.saturation(0.1 + 0.18 * self.magnitude, BGR_LUMA))
+            return rgb(sample).recolor(color.saturation(self.factor, BGR_LUMA))
         return super().apply(sample, rng)
 
 
@@ -167,7 +166,7 @@ class RandomGaussianBlur(Operator):
             return sample
         sigma = rng.uniform(*self.sigma)
         # Past five sigmas the weights change no level.
-        return sample.filter(partial(convolve, gaussian(sigma, min(math.ceil(5 * sigma), 11))))
+        return blurred(sample, sigma, min(math.ceil(5 * sigma), 11))
 
 
 def _mixture(own: float, gray: float, mean: float, means: Sequence[float]) -> color.Linear:

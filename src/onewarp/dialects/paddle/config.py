@@ -56,9 +56,11 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         "shuffle": bool(_setting(reader, "shuffle", train)),
         "last": "drop" if _setting(reader, "drop_last", train) else "keep",
         "partners": "dataset",
-        **({"pad_to_multiple": max(strides)} if max(strides, default=0) > 1 else {}),
-        **({"masks": True} if "gt_segm" in collate.names else {}),
     }
+    if max(strides, default=0) > 1:
+        options["pad_to_multiple"] = max(strides)
+    if "gt_segm" in collate.names:
+        options["masks"] = True
     # The loader pads instead, so that boxes as fractions stay those of the image itself.
     ops = [CastImage() if type(op) is formats.PadBatch else op for op in ops]
     pipeline = joined([op for op in ops if type(op) is not formats.PadGT])
@@ -86,9 +88,9 @@ def _reader(block: Any, split: str) -> dict[str, Any]:
 def _operators(reader: Mapping[str, Any]) -> list[Operator]:
     epochs = {}
     for name, window in map(split_step, _steps(reader, "transform_schedulers")):
-        for key in window.keys() - {"start_epoch", "stop_epoch"}:
+        if unknown := window.keys() - {"start_epoch", "stop_epoch"}:
             raise ValueError(
-                f"the scheduler of {name} takes start_epoch and stop_epoch; got {key!r}"
+                f"the scheduler of {name} takes start_epoch and stop_epoch; got {unknown.pop()!r}"
             )
         stop = FOREVER if window.get("stop_epoch") == float("inf") else None
         epochs[name] = range(

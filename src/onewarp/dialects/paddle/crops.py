@@ -14,7 +14,7 @@ from ...geometry.overlap import coverage
 from ...geometry.search import Acceptance, Proposal, Rect, Search
 from ...geometry.size import as_size, scaled
 from ...ops import Operator, Rng
-from ...ops.crops import with_sides
+from ...ops.crops import Thresholds, with_sides
 from ...pipeline.arguments import (
     ABOVE_ZERO,
     Amount,
@@ -28,7 +28,7 @@ from ...pipeline.arguments import (
 from ...pipeline.arguments import size as _size
 from ...sample import Sample
 from ..common.geometry import stretched
-from .arguments import Interp, PositiveSpan, Sizes, Switch, Thresholds
+from .arguments import Interp, PositiveSpan, Sizes, Switch
 from .resizing import resize, stretch
 from .state import reframed, zero_filled
 

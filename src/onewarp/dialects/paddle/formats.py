@@ -14,9 +14,10 @@ from ...geometry import boxes as upright
 from ...geometry import rotated
 from ...geometry.outlines import Outlines
 from ...ops import Operator, Rng
+from ...ops.color import as_float
 from ...pipeline.arguments import Count, number
 from ...sample import Sample
-from ..common.geometry import as_float, on_canvas
+from ..common.geometry import on_canvas
 from .arguments import Switch, Whole
 from .state import curr_iter, im_shape, noted, reframed, zero_filled
 
@@ -65,7 +66,7 @@ class PadBox(Operator):
 
 @dataclass(frozen=True)
 class Poly2Mask(Operator):
-    """Asks for `gt_segm` in batches. A sample draws its masks by itself, when they are read."""
+    """Asks for `gt_segm` in batches. A sample renders its masks by itself, when they are read."""
 
     del_poly: Switch = False
 
@@ -123,8 +124,8 @@ class DebugVisibleImage(Operator):
         for box, label in zip(plain.boxes.tolist(), plain.labels.tolist(), strict=True):
             pen.rectangle(box, outline="green", width=2)
             pen.text((box[0] + 3, box[1] + 2), str(label), "green")
-        for x, y, state in [] if plain.keypoints is None else plain.keypoints.reshape(-1, 3):
-            if state:
+        if plain.keypoints is not None:
+            for x, y, _ in plain.keypoints[plain.keypoints[..., 2] > 0]:
                 pen.ellipse((x - 2, y - 2, x + 2, y + 2), "green")
         name = sample.meta.get("image_id")
         os.makedirs(self.output_dir, exist_ok=True)

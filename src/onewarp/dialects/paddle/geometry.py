@@ -9,11 +9,11 @@ from ...errors import TargetError
 from ...geometry.matrix import translation
 from ...geometry.size import as_size
 from ...ops import Operator, Rng
-from ...ops.color import rgb
+from ...ops.color import as_float, rgb
 from ...picture.color import channel_order
 from ...pipeline.arguments import Amount, Channels, Count, Fraction, Size, number, several, size
 from ...sample import Sample
-from ..common.geometry import as_float, flipped, on_canvas, rescaled
+from ..common.geometry import mirrored, on_canvas, rescaled
 from .arguments import Switch, Whole
 from .resizing import sides_above
 from .state import im_shape, noted, reframed, zero_filled
@@ -26,7 +26,7 @@ class RandomFlip(Operator):
     prob: Fraction = 0.5
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return noted(flipped(sample), flipped=True) if rng.chance(self.prob) else sample
+        return noted(mirrored(sample), flipped=True) if rng.chance(self.prob) else sample
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,10 @@ class Pad(Operator):
         rounded = [side + -side % self.size_divisor for side in sample.size]
         canvas = as_size(self.size or rounded)
         spare = canvas[1] - width, canvas[0] - height
-        left, top = (
-            self.offsets
-            if self.offsets and self.pad_mode == -1
-            else [max(room, 0) * self.pad_mode // 2 for room in spare]
-        )
+        if self.offsets and self.pad_mode == -1:
+            left, top = self.offsets
+        else:
+            left, top = (max(room, 0) * self.pad_mode // 2 for room in spare)
         if left > spare[0] or top > spare[1]:
             raise TargetError(
                 f"an image of {sample.size} at x={left}, y={top} does not fit {canvas}; "
@@ -148,7 +147,7 @@ class FlipWarpAffine(WarpAffine):
                 x = sample.size[1] - 1 - x
 
         def warped(frame: Sample) -> Sample:
-            frame = _centered(flipped(frame) if mirror else frame, canvas, x, y, extent)
+            frame = _centered(mirrored(frame) if mirror else frame, canvas, x, y, extent)
             return rescaled(frame, 1 / 255, 0) if self.is_scale else frame
 
         result = noted(warped(sample), center=(x, y), scale=extent)

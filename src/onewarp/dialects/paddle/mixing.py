@@ -10,11 +10,12 @@ import numpy as np
 from ...geometry.matrix import Matrix, multiply, rotation
 from ...geometry.size import as_size
 from ...ops import Operator, Rng
+from ...ops.color import as_float
 from ...ops.mixing import on_one_canvas
 from ...pipeline.arguments import Fraction, Positive, Size
 from ...sample import Sample
 from ...sample.objects import BoxRule
-from ..common.geometry import as_float, flipped, on_canvas
+from ..common.geometry import mirrored, on_canvas
 from .arguments import PositiveSpan, Span, Switch
 from .color import as_bytes
 from .resizing import fitted_down
@@ -50,11 +51,7 @@ class Cutmix(Operator):
             return sample
         share = rng.beta(self.alpha, self.beta)
         first, second = map(as_float, _weighed_pair(sample, rng.partner(), share))
-        (top, bottom), (left, right) = (
-            (max(center - half, 0), min(center + half, side - 1))
-            for side in first.size
-            for center, half in [(rng.integers(side), int(side * math.sqrt(1 - share)) // 2)]
-        )
+        (top, bottom), (left, right) = (_cut(side, share, rng) for side in first.size)
         if right <= left or bottom <= top:
             return reframed(first)
         window = left, top, right, bottom
@@ -134,7 +131,7 @@ class Mosaic(Operator):
             interpolation="linear",
             boxes="free",
         )
-        partner = flipped(partner) if rng.chance(0.5) else partner
+        partner = mirrored(partner) if rng.chance(0.5) else partner
         left, top = (rng.integers(max(spare, 1)) for spare in (width - size[1], height - size[0]))
         return self.moved(partner, (1.0, 0.0, -left, 0.0, 1.0, -top, 0.0, 0.0, 1.0), size, 0)
 
@@ -146,9 +143,15 @@ class Mosaic(Operator):
         return moved.select(_in_sight) if self.remove_outside_box else moved
 
 
+def _cut(side: int, share: float, rng: Rng) -> tuple[int, int]:
+    """Where the partner's rectangle starts and ends on one axis."""
+    center, half = rng.integers(side), int(side * math.sqrt(1 - share)) // 2
+    return max(center - half, 0), min(center + half, side - 1)
+
+
 def _weighed_pair(first: Sample, second: Sample, share: float) -> tuple[Sample, Sample]:
     """Both on one canvas and of one type, with their weights scaled by their shares."""
-    if first.picture[3:5] != second.picture[3:5]:
+    if (first.picture.dtype, first.picture.peak) != (second.picture.dtype, second.picture.peak):
         first, second = first.cast(np.float32, 255.0), second.cast(np.float32, 255.0)
     first = first.replace(weights=first.objects.columns["weights"] * share)
     second = second.replace(weights=second.objects.columns["weights"] * (1 - share))

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from ...ops import Operator, Rng
+from ...ops.color import as_float
 from ...pipeline.arguments import Amount, Fraction, Positive
 from ...sample import Sample
-from ..common.geometry import as_float
 from .arguments import Switch, Whole
 from .state import curr_iter
 
@@ -93,11 +93,7 @@ class GridMask(Operator):
     ) -> np.ndarray:
         height, width = image.shape[:2]
         band = min(max(int(period * self.ratio + 0.5), 1), period - 1)
-        rows, columns = (
-            (places >= 0) & (places % period < band) & (places < len(places) // period * period)
-            for side, start in ((height, top), (width, left))
-            for places in [np.arange(int(1.5 * side)) - start]
-        )
+        rows, columns = _bands(height, top, period, band), _bands(width, left, period, band)
         sheet = ~((rows & bool(self.use_h))[:, None] | (columns & bool(self.use_w)))
         if degrees:
             sheet = np.asarray(Image.fromarray(sheet).rotate(degrees))
@@ -107,6 +103,12 @@ class GridMask(Operator):
         if self.offset:
             image += ~shown * np.random.default_rng(seed).uniform(-1, 1, shown.shape)
         return image
+
+
+def _bands(side: int, start: int, period: int, band: int) -> np.ndarray:
+    """Which rows or columns lie in a band, on a sheet half as large again as the image."""
+    places = np.arange(int(1.5 * side)) - start
+    return (places >= 0) & (places % period < band) & (places < len(places) // period * period)
 
 
 def _noisy(patches: list[tuple[slice, slice]], seed: int, image: np.ndarray) -> np.ndarray:

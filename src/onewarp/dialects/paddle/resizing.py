@@ -10,10 +10,11 @@ import numpy as np
 from ...geometry.matrix import scaling
 from ...geometry.size import as_size, scaled
 from ...ops import Operator, Rng
+from ...ops.color import as_float
 from ...pipeline import Operators
 from ...pipeline.arguments import Channels, Size, number, several, size
 from ...sample import Sample
-from ..common.geometry import OPENCV_FILTERS, as_float, flipped, on_canvas, stretched
+from ..common.geometry import OPENCV_FILTERS, mirrored, on_canvas, stretched
 from .arguments import Interp, Switch
 from .state import noted, scaled_by, zero_filled
 
@@ -168,7 +169,8 @@ class MultiscaleTestResize(Operator):
     @property
     def targets(self) -> list[Any]:
         """Each view's size, and None for the mirrored one."""
-        return [self.origin_target_size, *[None] * self.use_flip, *self.target_size]
+        mirror = [None] if self.use_flip else []
+        return [self.origin_target_size, *mirror, *self.target_size]
 
     @property
     def view_count(self) -> int:
@@ -181,7 +183,7 @@ class MultiscaleTestResize(Operator):
 
     def view(self, sample: Sample, target: Any, rng: Rng) -> Sample:
         if target is None:
-            return rng.chain(self.then, noted(flipped(sample), flipped=True))
+            return rng.chain(self.then, noted(mirrored(sample), flipped=True))
         return rng.chain(self.then, resize(sample, target, True, self.interp))
 
 

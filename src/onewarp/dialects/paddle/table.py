@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ... import ops as ours
-from ...ops import Operator, Pipeline
-from ..common.color import EigenLighting, shuffled_jitter
-from ..common.geometry import Standardize
-from ..common.reading import ReadAs
-from ..common.tables import theirs
+from ...ops import Normalize, Operator, Pipeline
+from ..common.color import shuffled_jitter
+from ..common.tables import factory_of
 from ..steps import Factory, build
 from . import color, crops, formats, geometry, mixing, occlusion, resizing
 
@@ -53,8 +51,8 @@ def _normalize_image(
 ) -> Operator:
     if norm_type not in ("mean_std", "none", None):
         raise ValueError(f"norm_type is mean_std or none; got {norm_type!r}")
-    standardize = Standardize(mean, std, 1 / 255 if is_scale else 1)
-    return standardize if norm_type == "mean_std" else Standardize(scale=standardize.scale)
+    scale = 1 / 255 if is_scale else 1
+    return Normalize(mean, std, scale) if norm_type == "mean_std" else Normalize(0, 1, scale)
 
 
 def _batch_random_resize(
@@ -84,27 +82,29 @@ def _color_jitter(
 
 
 STEPS: dict[str, Factory] = {
-    **{kind.__name__: theirs(kind) for kind in SAME_NAME},
+    **{kind.__name__: factory_of(kind) for kind in SAME_NAME},
     "DecodeCache": lambda cache_root=None: formats.Decode(),
-    "Permute": lambda: ReadAs(layout="CHW"),
+    "Permute": lambda: ours.Format(layout="CHW", keep=True),
     "NormalizeImage": _normalize_image,
-    "NormalizeBox": lambda: ReadAs(normalized=True),
-    "Norm2PixelBbox": lambda: ReadAs(normalized=False),
-    "BboxXYXY2XYWH": lambda: ReadAs(box_format="cxcywh"),
-    "BboxCXCYWH2XYXY": lambda: ReadAs(box_format="xyxy"),
-    "RandomResize": theirs(resizing.RandomResize, per_batch=False),
-    "MultiscaleTestResize": theirs(resizing.MultiscaleTestResize, then=()),
-    "Lighting": theirs(EigenLighting),
+    "NormalizeBox": lambda: ours.Format(normalized=True, keep=True),
+    "Norm2PixelBbox": lambda: ours.Format(normalized=False, keep=True),
+    "BboxXYXY2XYWH": lambda: ours.Format(boxes="cxcywh", keep=True),
+    "BboxCXCYWH2XYXY": lambda: ours.Format(boxes="xyxy", keep=True),
+    "RandomResize": factory_of(resizing.RandomResize, per_batch=False),
+    "MultiscaleTestResize": factory_of(resizing.MultiscaleTestResize, then=()),
+    "Lighting": lambda eigval, eigvec, alphastd=0.1: ours.Lighting(
+        alphastd, eigval, eigvec, clip=False
+    ),
     "RandomSelect": _random_select,
     "DebugVisibleImage": lambda output_dir="output/debug", is_normalized=False: (
         formats.DebugVisibleImage(str(output_dir))
     ),
     "BatchRandomResize": _batch_random_resize,
-    "PadBatch": theirs(formats.PadBatch, return_pad_mask=False),
+    "PadBatch": factory_of(formats.PadBatch, return_pad_mask=False),
     "PadMaskBatch": lambda pad_to_stride=0, return_pad_mask=True: formats.PadBatch(
         pad_to_stride, return_pad_mask
     ),
-    "PadGT": theirs(formats.PadGT, rotated=False),
+    "PadGT": factory_of(formats.PadGT, rotated=False),
     "PadRGT": lambda return_gt_mask=True: formats.PadGT(return_gt_mask, rotated=True),
     "RGBReverse": lambda: ours.ChannelOrder((2, 1, 0)),
     "StrongAugImage": lambda transforms=(): color.StrongAugImage(translate(transforms).ops),

@@ -91,7 +91,7 @@ class Collate:
         if all("context_features" in sample.meta for sample in samples):
             banks = [np.atleast_2d(sample.meta["context_features"]) for sample in samples]
             features["context_features"] = padded_rows(banks, self.context_rows)
-            counts = [min(len(bank) * bool(bank.size), self.context_rows) for bank in banks]
+            counts = [min(len(bank), self.context_rows) if bank.size else 0 for bank in banks]
             features["valid_context_size"] = np.array(counts, np.int32)
         if self.original is not None:
             resized = [self.original(batch.data[index]).image for index in batch.indices.tolist()]

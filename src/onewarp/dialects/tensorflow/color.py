@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import itemgetter
 from typing import Annotated, Any
 
 import numpy as np
 
 from ...errors import TargetError
 from ...ops import Operator, Rng
-from ...ops.filters import compressed
+from ...ops.color import as_float
+from ...ops.filters import recompressed
 from ...picture import color
 from ...pipeline.arguments import Amount, Count, Fraction, number, several
 from ...sample import Sample
-from ..common.geometry import as_float, rescaled
+from ..common.geometry import rescaled
 from .draws import below, trunc
 
 GRAY = (0.2989, 0.587, 0.114)
@@ -147,7 +149,7 @@ class RandomJpegQuality(Operator):
         if rng.chance(self.random_coef):
             return sample
         quality = max(below(rng, self.min_jpeg_quality, self.max_jpeg_quality), 1)
-        return as_float(sample).filter(partial(_recoded, quality))
+        return on_levels(sample, partial(_recoded, quality))
 
 
 @dataclass(frozen=True)
@@ -216,9 +218,14 @@ def _speckled(low: float, high: float, seed: int, image: np.ndarray) -> np.ndarr
     return image.clip(0, 255, out=image)
 
 
-def _recoded(quality: int, image: np.ndarray) -> np.ndarray:
-    image[..., :3] = compressed(quality, image[..., :3])
-    return image
+def _recoded(quality: int, sample: Sample) -> Sample:
+    channels = sample.picture.channels
+    if channels <= 3:
+        return recompressed(sample, quality)
+    recoded = recompressed(sample.filter(itemgetter(np.s_[..., :3]), channels=3), quality)
+    return recoded.filter(
+        partial(np.pad, pad_width=((0, 0), (0, 0), (0, channels - 3))), channels=channels
+    )
 
 
 def _noisy(patch: Any, std: float, seed: int, image: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from ...errors import DataError
 from ...ops import Operator, Pipeline
 from ..config import EVALUATION, Config
 from ..steps import registered
-from . import messages
 from .batches import Collate, class_places
 from .drivers import in_pixels
 from .functions import translate
@@ -19,6 +18,7 @@ from .geometry import RandomHorizontalFlip, ResizePadToMultiple
 from .labels import DropLabelProbabilistically, RemapLabels
 from .message import Message, read_message
 from .models import AppendExtraChannels, LeaveOutKeypoints, normalization
+from .options import Step, augmentation, resizer_steps
 from .readers import open_records, reader_values
 
 ARCHITECTURES = ("ssd", "faster_rcnn", "center_net")
@@ -87,7 +87,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         settings = section.read(TRAINING, ignore=section)
 
     cast, *ops = translate(steps)
-    extra = [AppendExtraChannels()] * bool(reader["num_additional_channels"])
+    extra = [AppendExtraChannels()] if reader["num_additional_channels"] else []
     flips = [op.keypoint_flip_permutation for op in ops if isinstance(op, RandomHorizontalFlip)]
     if flips and not reader["num_keypoints"]:
         ops.insert(0, LeaveOutKeypoints(len(flips[0] or ()) or None))
@@ -95,7 +95,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
     if "model" in document:
         architecture, model = document.merged("model").only(ARCHITECTURES)
         try:
-            resizes = messages.resizer(model.merged("image_resizer"))
+            resizes = resizer_steps(model.merged("image_resizer"))
             resizer = Pipeline(translate(resizes).ops[1:])
         except ValueError as error:
             raise ValueError(f"image_resizer: {error}") from None
@@ -103,12 +103,17 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         scaling = normalization(architecture, model.merged("feature_extractor"), rgb)
     pipeline = Pipeline([cast, *extra, *ops, *resizer, *scaling])
 
-    last = "roll" if not reader["num_epochs"] else "drop" if reader["drop_remainder"] else "keep"
+    if not train:
+        last = "keep"
+    elif not reader["num_epochs"]:
+        last = "roll"
+    else:
+        last = "drop" if reader["drop_remainder"] else "keep"
     options = {
         "train": train,
         "batch_size": section.whole("batch_size", 32 if train else 1, range(1, 2**20)),
         "shuffle": reader["shuffle"],
-        "last": last if train else "keep",
+        "last": last,
         "masks": reader["load_instance_masks"],
     }
     num_classes = model.whole("num_classes", 0, range(MAX_CLASSES + 1))
@@ -142,11 +147,11 @@ def _reader(document: Message, split: str) -> Message:
     return readers[0] if readers else document.merged("eval_input_reader")
 
 
-def _augmentations(section: Message) -> list[messages.Step]:
+def _augmentations(section: Message) -> list[Step]:
     steps = []
     for place, option in enumerate(section.all("data_augmentation_options"), 1):
         try:
-            steps.append(messages.augmentation(option, registered("tensorflow")))
+            steps.append(augmentation(option, registered("tensorflow")))
         except ValueError as error:
             raise ValueError(f"step {place} of data_augmentation_options: {error}") from None
     return steps

@@ -87,7 +87,7 @@ def get_default_func_arg_map(
         **dict.fromkeys(PIXELS_ONLY, ("image",)),
         **dict.fromkeys(
             ("resize_image", "resize_to_range", "resize_to_min_dimension", "random_resize_method"),
-            ("image", *[MASKS] * include_instance_masks),
+            ("image", MASKS) if include_instance_masks else ("image",),
         ),
         "retain_boxes_above_threshold": tuple(dict.fromkeys((*rows, WEIGHTS))),
         "drop_label_probabilistically": rows,

@@ -4,10 +4,10 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ...ops import OneOf, Operator, Pipeline
-from ...pipeline.files import split_step
-from ..common.geometry import CastImage, Standardize
-from ..common.tables import theirs
+from ...ops import Normalize, OneOf, Operator, Pipeline
+from ...pipeline.plain import split_step
+from ..common.geometry import CastImage
+from ..common.tables import factory_of
 from ..steps import Factory, build
 from . import color, crops, geometry, labels, padding, policies
 
@@ -30,7 +30,7 @@ def normalize_image(
     if original_minval == original_maxval:
         raise ValueError("original_minval and original_maxval must differ")
     scale = (target_maxval - target_minval) / (original_maxval - original_minval)
-    return Standardize(original_minval * scale - target_minval, scale=scale)
+    return Normalize(original_minval * scale - target_minval, 1, scale)
 
 
 def random_distort_color(color_ordering: int = 0) -> Operator:
@@ -154,7 +154,7 @@ FUNCTIONS: dict[str, Callable[..., Operator]] = {
 
 
 def _factory(make: Callable[..., Operator]) -> Factory:
-    plain = theirs(make)
+    plain = factory_of(make)
 
     @functools.wraps(plain)
     def with_any_spelling(**arguments: Any) -> Operator | None:

@@ -10,10 +10,12 @@ import numpy as np
 
 from ...errors import TargetError, nearest
 from ...ops import Operator, Rng
+from ...ops.color import as_float
+from ...ops.geometry import KeypointOrder
 from ...picture import Interpolation
 from ...pipeline.arguments import Count, Fraction, Positive, Size
 from ...sample import Sample
-from ..common.geometry import KeypointOrder, as_float, flipped, on_canvas, stretched
+from ..common.geometry import mirrored, on_canvas, stretched
 from .draws import below, trunc
 from .padding import Color, fill_for
 
@@ -39,7 +41,7 @@ class RandomHorizontalFlip(Operator):
             if sample.keypoint_pairs is None:
                 raise TargetError("it needs a keypoint_flip_permutation to mirror keypoints")
             order = sample.objects.symmetry.order(points.shape[1])
-        return flipped(sample, self.vertical, order) if rng.chance(self.probability) else sample
+        return mirrored(sample, self.vertical, order) if rng.chance(self.probability) else sample
 
 
 @dataclass(frozen=True)

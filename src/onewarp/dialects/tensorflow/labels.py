@@ -118,7 +118,8 @@ class RandomJitterBoxes(Operator):
         corners = sample.objects.boxes.reshape(-1, 2, 2).astype(np.float64)
         centers = corners.mean(1, keepdims=True)
         reaches = corners - centers
-        low, high = -self.ratio * ("expand" not in mode), self.ratio * ("shrink" not in mode)
+        low = 0 if "expand" in mode else -self.ratio
+        high = 0 if "shrink" in mode else self.ratio
         shape = len(corners), 1 if "symmetric" in mode else 2, 1 if mode.endswith("xy") else 2
         factors = 1 + np.random.default_rng(seed).uniform(low, high, shape)
         if "symmetric" in mode:

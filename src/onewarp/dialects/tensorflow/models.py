@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...errors import TargetError
-from ...ops import ChannelOrder, Operator, Rng
-from ...ops.color import IMAGENET_MEAN, IMAGENET_STD
+from ...ops import ChannelOrder, Normalize, Operator, Rng
+from ...ops.color import as_float
 from ...sample import Sample
-from ..common.geometry import Standardize, as_float
 from .message import Message
 
 TO_UNIT_RANGE = ("mobilenet", "mobiledet", "inception", "nas", "spaghettinet")
@@ -52,14 +51,14 @@ def normalization(architecture: str, extractor: Message, rgb: bool) -> list[Oper
     )
     kind = values["type"].lower()
     if architecture == "center_net":
-        scale = Standardize(values["channel_means"] or 0, values["channel_stds"] or 1)
+        scale = Normalize(values["channel_means"] or 0, values["channel_stds"] or 1, scale=1)
         return [ChannelOrder((2, 1, 0)), scale] if values["bgr_ordering"] else [scale]
     if any(family in kind for family in TO_UNIT_RANGE):
-        return [Standardize(127.5, 127.5)]
+        return [Normalize(127.5, 127.5, scale=1)]
     if "resnet" in kind:
-        return [Standardize((123.68, 116.779, 103.939))] * rgb
+        return [Normalize((123.68, 116.779, 103.939), 1, scale=1)] if rgb else []
     if "efficientnet" in kind:
-        return [Standardize(IMAGENET_MEAN, IMAGENET_STD, 1 / 255)] * rgb
+        return [Normalize(scale=1 / 255)] if rgb else []
     raise ValueError(
         f"the normalisation of feature_extractor type {values['type']!r} is not known; name a "
         "MobileNet, MobileDet, Inception, NAS, SpaghettiNet, ResNet or EfficientNet that shares it"

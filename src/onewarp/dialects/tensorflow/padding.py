@@ -7,10 +7,11 @@ from typing import Annotated
 
 from ...errors import TargetError
 from ...ops import Operator, Rng
+from ...ops.color import as_float
 from ...picture import Fill
 from ...pipeline.arguments import Fraction, Positive, number, several
 from ...sample import Sample
-from ..common.geometry import as_float, on_canvas
+from ..common.geometry import on_canvas
 from .draws import below
 
 Color = Annotated[Sequence[float] | None, several(None, number(), "one value for each channel")]

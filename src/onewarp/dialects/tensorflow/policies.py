@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 from ...ops import Operator, Rng
-from ...ops.color import rgb
+from ...ops.color import as_float, rgb
+from ...ops.filters import sharpened
 from ...picture import color
 from ...sample import Sample
 from ..common.autoaugment import Policy, PolicyAction, run_policy
-from ..common.color import sharpened_within
-from ..common.geometry import as_float
 from .color import GRAY
 
 
@@ -25,12 +24,12 @@ class AutoAugmentImage(Operator):
 @dataclass(frozen=True)
 class _Action(PolicyAction):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        factor = 0.1 + 0.18 * self.magnitude
+        factor = self.factor
         if self.name == "Contrast":
             pivot = min(255, sample.size[0] * sample.size[1] // 256)
             return sample.recolor(color.Gain(factor, (1 - factor) * pivot))
         if self.name == "Color":
             return sample.recolor(color.saturation(factor, GRAY))
         if self.name == "Sharpness":
-            return sharpened_within(sample, factor)
+            return sharpened(sample, factor, edges=False)
         return super().apply(sample, rng)

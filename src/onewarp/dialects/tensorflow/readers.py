@@ -104,10 +104,10 @@ def open_records(config: Path, reader: Mapping[str, Any], folder: Path) -> Datas
     ]
     for pattern, part in zip(patterns, parts, strict=True):
         if not len(part):
-            clips = "; clips (TF_SEQUENCE_EXAMPLE) are not read, so write one record a frame"
-            raise DataError(
-                f"{config}: {pattern} holds no image" + clips * ("SEQUENCE" in reader["input_type"])
-            )
+            problem = f"{config}: {pattern} holds no image"
+            if "SEQUENCE" in reader["input_type"]:
+                problem += "; clips (TF_SEQUENCE_EXAMPLE) are not read, so write one record a frame"
+            raise DataError(problem)
     names = {
         id: name for part in parts for id, name in zip(part.category_ids, part.classes, strict=True)
     }

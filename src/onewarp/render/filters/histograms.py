@@ -1,4 +1,4 @@
-"""Pixel filters that count levels. Each maps an HWC array of 256 levels to another."""
+"""Pixel filters that count levels."""
 
 from collections.abc import Callable
 
@@ -7,52 +7,53 @@ from numpy import float32 as f32
 
 from ...kernels.jit import fast_kernel
 from ...picture.color import LUMA
+from .levels import Span
 
-LEVELS = np.arange(256)
-
-
-def by_histogram(curve: Callable[[np.ndarray], np.ndarray], image: np.ndarray) -> np.ndarray:
-    """Map each channel by the 256 levels that `curve` makes of its 256 counts."""
-    levels = np.ascontiguousarray(
-        image if image.dtype == np.uint8 else np.rint(image).clip(0, 255), np.uint8
-    )
-    tables = np.array([curve(counts) for counts in _count(levels)]).clip(0, 255).astype(np.uint8)
-    return _look_up(levels, tables)
+Curve = Callable[[np.ndarray], np.ndarray]  # from the count of each level to its new level
 
 
-def equalized(counts: np.ndarray) -> np.ndarray:
-    """AutoAugment's and Pillow's curve."""
-    step = (counts.sum() - counts[counts > 0][-1]) // 255
-    return (counts.cumsum() - counts + step // 2) // step if step else LEVELS
+def by_histogram(curve: Curve, white: float | None, image: np.ndarray) -> np.ndarray:
+    """Map each channel by its own curve, over 256 levels if white is 255 and else 65,536."""
+    span, kind = Span.of(image, white), np.uint8 if white == 255 else np.uint16
+    levels, top = span.levels(image, kind), np.iinfo(kind).max
+    counts = _count(levels, top + 1)
+    missing = np.isnan(image) if white is None else None
+    if missing is not None:
+        counts[:, 0] -= missing.sum((0, 1))
+    tables = np.array([curve(each) for each in counts]).clip(0, top).astype(kind)
+    values = span.values(_look_up(levels, tables), top)
+    return values if missing is None else np.where(missing, np.float32(np.nan), values)
 
 
-def stretched(cutoff: float, counts: np.ndarray) -> np.ndarray:
-    """From the darkest to the brightest level, after a share `cutoff` at each end is set aside."""
-    aside = int(counts.sum() * cutoff)
-    low = np.searchsorted(counts.cumsum(), aside, "right")
-    high = 255 - np.searchsorted(counts[::-1].cumsum(), aside, "right")
-    return (LEVELS - low) * 255 // (high - low) if high > low else LEVELS
+def clahe(limit: float, tiles: int, white: float | None, image: np.ndarray) -> np.ndarray:
+    """Equalise the grey level tile by tile, and move all three channels by its change."""
+    span = Span.of(image, white)
+    values = (image.astype(f32) - span.low) * (255 / (span.high - span.low))
+    grays = values @ np.array(LUMA, f32)[:, None] if image.shape[2] == 3 else values
+    changes = [_change(gray, limit, tiles) for gray in np.moveaxis(grays, 2, 0)]
+    return span.values((values + np.dstack(changes)).clip(0, 255), 255)
 
 
-def clahe(limit: float, tiles: int, image: np.ndarray) -> np.ndarray:
-    """Equalise the grey level tile by tile, and move all channels by its change."""
-    gray = image @ np.array(LUMA, f32) if image.shape[2] == 3 else image[..., 0].astype(f32)
-    levels = np.rint(gray).clip(0, 255).astype(np.uint8)
+def _change(gray: np.ndarray, limit: float, tiles: int) -> np.ndarray:
+    levels = Span(0, 255).levels(gray, np.uint8)
     rows = [
         np.array_split(row, min(tiles, row.shape[1]), 1)
         for row in np.array_split(levels, min(tiles, len(levels)))
     ]
-    counts = np.array([[_count(tile[..., None].copy())[0] for tile in row] for row in rows], f32)
+    counts = np.array([[_count(t[..., None].copy(), 256)[0] for t in row] for row in rows], f32)
     pixels = counts.sum(2, keepdims=True)
     counts = np.minimum(counts, np.maximum(limit * pixels / 256, 1))
     counts += (pixels - counts.sum(2, keepdims=True)) / 256
     curves = (counts.cumsum(2) * 255 / pixels).astype(f32)
-    return (image + (_between_tiles(levels, curves) - levels)[..., None]).clip(0, 255)
+    # Between two levels the curve is a line, so that a deep image keeps its detail.
+    below = Span(0, 255).levels(np.floor(gray), np.uint8)
+    low, high = (_between_tiles(each, curves) for each in (below, np.minimum(below, 254) + 1))
+    return low + (high - low) * (gray - below) - gray
 
 
 @fast_kernel
-def _count(levels: np.ndarray) -> np.ndarray:
-    counts = np.zeros((levels.shape[2], 256), np.int64)
+def _count(levels: np.ndarray, bins: int) -> np.ndarray:
+    counts = np.zeros((levels.shape[2], bins), np.int64)
     pixels = levels.reshape(-1, len(counts))
     for i in range(len(pixels)):
         for c in range(len(counts)):

@@ -41,7 +41,7 @@ def augmentation(option: Message, registered: Collection[str]) -> Step:
         raise ValueError(f"{name}: {error}") from None
 
 
-def resizer(holder: Message) -> list[Step]:
+def resizer_steps(holder: Message) -> list[Step]:
     """Even the identity is a step, since a resizer also records the true shape."""
     name, message = holder.only(RESIZERS)
     common = {"resize_method": "BILINEAR", "convert_to_grayscale": False}
