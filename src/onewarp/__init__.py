@@ -38,6 +38,7 @@ from .lidar.scene import Scene
 from .loading import Batch, Loader, Mixture, WorkerError
 from .ops import *  # noqa: F403
 from .picture import color
+from .pipeline import arguments
 from .sample import Kind, Map, Motion, Points, Sample
 
 __all__ = [
@@ -50,5 +51,5 @@ __all__ = [
     "recipes", "register", "translate", "write_dataset",
 ]  # fmt: skip
 __all__ += ["ByteSource", "ReadError"]
-__all__ += ["Kind", "Map", "Motion", "Points"]
+__all__ += ["Kind", "Map", "Motion", "Points", "arguments"]
 __all__ += ops.__all__

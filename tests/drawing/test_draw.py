@@ -141,3 +141,30 @@ def test_a_batch_draws_itself_as_its_samples_looked_before_normalizing():
     for copy in batch, pickle.loads(pickle.dumps(batch)):
         sheet = np.asarray(Image.open(io.BytesIO(copy._repr_png_()))).astype(int)
         assert np.abs(sheet - contact_sheet(data, cell=256)).max() <= 1
+
+
+def test_own_points_and_maps_are_shown():
+    zones = np.zeros(SIZE, np.uint8)
+    zones[:, 200:] = 3
+    sample = ow.Sample(
+        blank(*SIZE),
+        boxes=[[0, 0, 400, 300]],
+        labels=[2],
+        grip=ow.Points([[[120, 90], [np.nan, np.nan]]]),
+        zones=ow.Map(zones),
+        flow=ow.Map(smooth(*SIZE)[..., :2].astype(np.float32), smooth=True),
+    )
+    image = drawn(sample, names=False)
+    assert near(image, 120, 90, color_of(2), 0) and not image[120:280, 20:380].any()
+    assert near(image, 110, 380, color_of(3)) and image[330:, 140:260, :2].std() > 20
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "int16", "float32"])
+@pytest.mark.parametrize("bands", [1, 3, 8])
+def test_a_dim_deep_image_is_stretched_whatever_pads_it(dtype, bands):
+    values = np.tile(smooth(*SIZE), 3)[..., :bands] * 8.0 + 500
+    values[5, 5] = 30_000
+    result = ow.Pad((0, 0, 0, 100))(ow.Sample(values.astype(dtype)))
+    image = drawn(result)
+    assert np.ptp(image[10:290, 10:390]) > 200 and 60 < image[:300, :400].mean() < 200
+    assert (image.shape[0] > result.size[0]) == (bands > 3)

@@ -117,8 +117,6 @@ class Operator:
             scope = scope.f_back
         resolve_annotations(cls, {**scope.f_globals, **scope.f_locals})
         registry.add(cls)
-        if vars(cls).get("takes_samples") is False:  # until lidar sets `takes`
-            cls.takes = Group
         # Otherwise @dataclass would write one that lists every default.
         if "__repr__" not in cls.__dict__:
             cls.__repr__ = cls.__repr__  # type: ignore[method-assign]

@@ -9,10 +9,11 @@ from PIL import Image, ImageDraw
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.size import as_size, fitted, scaled
-from ..sample import Sample
+from ..sample import Points, Sample
+from ..sample.kinds import Identities
 from .pixels import viewable
 from .regions import region_layer, with_insets
-from .style import INK, WHITE, Color, color_of, name_of, tag, tag_size
+from .style import INK, WHITE, Color, color_of, name_of, printable, tag, tag_size
 
 FINE = 2  # shapes are drawn this many times larger, then reduced: Pillow does not smooth them
 MOST_ALIKE = 4  # equal names on one picture; more would hide a dense scene, and colour tells
@@ -57,6 +58,9 @@ def draw(
                 pen.circle((x, y), line * 0.8, color_of(int(part)))
     for points in columns.get("keypoints", ()):
         _keypoints(pen, points * [*scale * FINE, 1], sample.keypoint_pairs or (), line)
+    for name, kind in sample.objects.own.items():
+        if isinstance(kind, Points) and name in columns:
+            _own_points(pen, columns[name], scale * FINE, columns["labels"], line)
 
     image = Image.fromarray(viewable(sample, shown)).convert("RGBA")
     image = Image.alpha_composite(image, layer.reduce(FINE)).convert("RGB")
@@ -108,6 +112,19 @@ def _keypoints(
             pen.circle((x, y), radius + 1, INK, color, 2)
 
 
+def _own_points(
+    pen: ImageDraw.ImageDraw, column: np.ndarray, scale: np.ndarray, labels: np.ndarray, line: int
+) -> None:
+    """Diamonds in their object's colour. A hidden point is hollow."""
+    for points, label in zip(column.tolist(), labels, strict=True):
+        for x, y, *rest in points:
+            visibility = rest[0] if rest else 2
+            if np.isfinite(x + y) and visibility > 0:
+                fill, rim = (color_of(label), INK) if visibility >= 2 else (INK, color_of(label))
+                circle = x * scale[0], y * scale[1], 2 * line + 2
+                pen.regular_polygon(circle, 4, 45, fill, rim, 2)
+
+
 def _names(
     image: Image.Image,
     corners: np.ndarray,
@@ -118,8 +135,9 @@ def _names(
     """Larger objects first. A name that would cover another, or dwarf its object, is left out."""
     pen, columns = ImageDraw.Draw(image), sample.objects.columns
     taken, x = np.zeros((image.height, image.width), bool), 0
-    for label in () if sample.image_labels is None else sample.image_labels:
-        x += tag(pen, x, 0, name_of(label, classes), WHITE, size) + 2
+    if sample.image_labels is not None:
+        for label in sample.image_labels:
+            x += tag(pen, x, 0, name_of(label, classes), WHITE, size) + 2
     taken[: size + 3, :x] = True
     sides = np.ptp(corners, axis=1).max(1, initial=0)
     written: Counter[str] = Counter()
@@ -146,8 +164,20 @@ def _caption(columns: dict[str, np.ndarray], row: int, classes: Sequence[str] | 
     words = [name_of(columns["labels"][row], classes)]
     if columns["crowd"][row]:
         words.append("crowd")
+    if "track_ids" in columns:
+        words.append(_track(columns["track_ids"][row].item()))
     if "scores" in columns:
         words.append(f"{columns['scores'][row]:.2f}")
     if columns["weights"][row] != 1:
         words.append(f"x{columns['weights'][row]:.2f}")
-    return " ".join(words)
+    return " ".join(filter(None, words))
+
+
+def _track(id: int | str) -> str:
+    """After mixing, 2:7 is track 7 of the third image."""
+    if isinstance(id, str):
+        return printable(f"#{id[-12:]}") if id else ""
+    source, own = divmod(id, Identities.STRIDE)
+    if id < 0:
+        return ""
+    return f"#{source}:{own}" if source else f"#{own}"

@@ -1,4 +1,4 @@
-"""Labels that cover pixels: masks, and the semantic, panoptic and depth maps."""
+"""Labels that cover pixels: masks and maps. Bands past the third are shown as maps are."""
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -6,11 +6,13 @@ from PIL import Image, ImageDraw
 from ..geometry.raster import rasterize
 from ..geometry.size import Size, scaled
 from ..sample import Sample
-from .pixels import resized, stretched
-from .style import INK, PALETTE, PAPER, WHITE, tag
+from .pixels import as_levels, bands, resized, stretched
+from .style import INK, PALETTE, PAPER, WHITE, printable, tag
 
 TINT, EDGE = 52, 255  # opacities
-DEPTH_COLORS = np.array([(253, 231, 37), (53, 183, 121), (49, 104, 142), (68, 1, 84)])  # near first
+RAMP = np.array([(253, 231, 37), (53, 183, 121), (49, 104, 142), (68, 1, 84)])  # least first
+MOST_BANDS = 3  # insets of further bands
+MOST_IDS = 1024  # a map of whole numbers with more values holds measurements
 
 
 def region_layer(sample: Sample, size: Size, edge: int) -> tuple[Image.Image | None, str | None]:
@@ -33,31 +35,55 @@ def region_layer(sample: Sample, size: Size, edge: int) -> tuple[Image.Image | N
 
 
 def with_insets(image: Image.Image, sample: Sample, shown: str | None, text: int) -> Image.Image:
-    """The other maps, small, in a strip below the image."""
-    names = [name for name in sample.maps if name != shown]
-    if not names:
+    """The other maps and bands, small, in a strip below the image."""
+    names, triples = [name for name in sample.maps if name != shown], _other_bands(sample)
+    if not names and not triples:
         return image
-    size = scaled((image.height, image.width), 1 / max(3, len(names)))
+    size = scaled((image.height, image.width), 1 / max(3, len(names) + len(triples)))
+    insets = {name.removesuffix("_channels"): _inset(sample, name, size) for name in names}
+    if triples:
+        values = bands(sample, size)
+        for triple in triples:
+            title = f"band {triple[0] + 1}" + (f"-{triple[-1] + 1}" if len(triple) > 1 else "")
+            insets[title] = as_levels(values[..., triple])
     whole = Image.new("RGB", (image.width, image.height + size[0]), PAPER)
     whole.paste(image)
-    for place, name in enumerate(names):
+    for place, (title, inset) in enumerate(insets.items()):
         corner = place * size[1], image.height
-        whole.paste(Image.fromarray(_inset(sample, name, size).astype(np.uint8)), corner)
-        tag(ImageDraw.Draw(whole), *corner, name.removesuffix("_channels"), WHITE, text)
+        whole.paste(Image.fromarray(inset.astype(np.uint8)), corner)
+        tag(ImageDraw.Draw(whole), *corner, printable(title)[:24], WHITE, text)
     return whole
 
 
+def _other_bands(sample: Sample) -> list[range]:
+    """Those that the picture itself does not show, in threes, and the rest one by one."""
+    count = sample.picture.channels
+    first = 3 if count >= 3 else 1
+    whole = count - (count - first) % 3
+    triples = [range(n, n + 3) for n in range(first, whole, 3)]
+    triples += [range(n, n + 1) for n in range(whole, count)]
+    if len(triples) <= MOST_BANDS:
+        return triples
+    return [triples[n] for n in np.linspace(0, len(triples) - 1, MOST_BANDS).astype(int)]
+
+
 def _inset(sample: Sample, name: str, size: Size) -> np.ndarray:
-    if name in ("semantic", "panoptic"):
+    map = sample.maps[name]
+    values = resized(map.picture, size, nearest=map.interpolation == "nearest")
+    whole = values.dtype.kind != "f" and map.interpolation == "nearest" and values.shape[2] == 1
+    counted = whole and name != "depth" and len(np.unique(values)) <= MOST_IDS
+    if name in ("semantic", "panoptic") or counted:
         _, colors, known = _id_map(sample, name, size)
         return np.where(known[..., None], colors, INK)
-    values = resized(sample.maps[name].picture, size, nearest=name == "depth").astype(np.float32)
-    if name == "extra_channels":
-        return 255 * stretched(values[..., :3] if values.shape[2] >= 3 else values[..., [0, 0, 0]])
-    known = np.isfinite(values[..., :1]) & (values[..., :1] != sample.maps[name].fill)
-    share = stretched(np.where(known, values[..., :1], np.nan))[..., 0]
-    stops = np.linspace(0, 1, len(DEPTH_COLORS))
-    return np.where(known, np.dstack([np.interp(share, stops, c) for c in DEPTH_COLORS.T]), INK)
+    values = values.astype(np.float32)
+    if values.shape[2] == 2:  # such as a flow: x is red, and y green
+        return as_levels(np.dstack([stretched(values), np.full(size, 0.5)]))
+    if name == "extra_channels" or values.shape[2] > 2:
+        return as_levels(stretched(values[..., :3]))
+    known = np.isfinite(values) & (values != map.fill)
+    share = np.nan_to_num(stretched(np.where(known, values, np.nan))[..., 0])
+    stops = np.linspace(0, 1, len(RAMP))
+    return np.where(known, np.dstack([np.interp(share, stops, c) for c in RAMP.T]), INK)
 
 
 def _id_map(sample: Sample, name: str, size: Size) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -65,7 +65,7 @@ def arrange(
         entries.append((x, y, name, color_of(label)))
         x += length + 4
 
-    sheet = Image.new("RGB", (width, y + (LINE + 4) * bool(entries)), PAPER)
+    sheet = Image.new("RGB", (width, y + LINE + 4 if entries else y), PAPER)
     pen = ImageDraw.Draw(sheet)
     for tile, (x, y) in zip(tiles, places, strict=True):
         sheet.paste(tile, (x, y - tile.height))

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ...errors import TargetError
+from ...lidar import boxes3d
 from ...lidar.cloud import HEIGHT, LAG, Cloud
 from ...lidar.kernels import ANGLE
 from ...lidar.ops.scenes import (
@@ -16,7 +17,6 @@ from ...lidar.ops.scenes import (
     Names,
     SceneOperator,
     ShufflePoints,
-    boxes3d,
     label_of,
 )
 from ...lidar.scans import PointFile, Scan, width_of

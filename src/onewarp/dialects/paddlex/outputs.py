@@ -65,10 +65,10 @@ class SampleFilterByKey(SceneOperator):
         keys, entries = self.keys or (), {**sample.meta, "sample_idx": sample.meta.get("token")}
         if sample.cameras:
             entries["lidar2img"] = ordered(sample).lidar2img
-        sensors = ["points"] * bool(sample.cloud) + ["img"] * bool(sample.cameras)
+        sensors = [name for name, own in (("points", sample.cloud), ("img", sample.cameras)) if own]
         known = [*sensors, *sample.outputs, *sample.columns, *entries]
-        for key in sorted(set(keys) - set(known)):
-            raise TargetError(f"the sample has no `{key}`; {nearest(key, known)}")
+        if missing := sorted(set(keys) - set(known)):
+            raise TargetError(f"the sample has no `{missing[0]}`; {nearest(missing[0], known)}")
         scene = LOAD.loaded(sample) if "img" in keys else sample._with(members={})
         metas = {key: entries[key] for key in self.meta_keys or () if key in entries}
         meta = {**scene.meta, "img_metas": metas}
@@ -96,11 +96,10 @@ class LoadedSensors(SceneOperator):
 class GetInferInput(SceneOperator):
     """Return `([img, lidar2img, points], meta)`, without the arrays of a sensor that is absent."""
 
-    def lazily(self) -> LoadedSensors:
-        return LoadedSensors()
-
     def apply(self, sample: Scene, rng: Rng) -> Any:
-        scene, arrays = self.lazily().apply(sample, rng), []
+        scene, arrays = LoadedSensors().apply(sample, rng), []
+        if rng.in_batch:  # `collate` makes the arrays
+            return scene
         pictures = [camera.picture for camera in scene.cameras.values()]
         if pictures:
             size = np.max([picture.size for picture in pictures], 0).tolist()

@@ -31,10 +31,7 @@ class SceneOperator(Operator):
     """The base class of steps whose `apply(self, scene, rng)` takes a whole scene. Any other
     operator that is given a scene runs on each of its cameras."""
 
-    takes_samples = False
-
-    def takes_scenes(self) -> bool:
-        return True
+    takes = Scene
 
 
 def _bounds(value: Any) -> None:
