@@ -2,6 +2,7 @@
 
 import array
 import contextlib
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -61,6 +62,23 @@ class Texts(Ragged):
     def item(self, row: int) -> str:
         return self[row]
 
+    def padded(self, start: int, stop: int) -> np.ndarray:
+        return np.array([self[row] for row in range(start, stop)], np.str_)
+
+
+class Values(Texts):
+    """Any plain values, such as lists of different lengths. An empty row is None."""
+
+    @classmethod
+    def pack(cls, values: Iterable[Any]) -> Self:
+        return super().pack("" if value is None else json.dumps(value) for value in values)
+
+    def item(self, row: int) -> Any:
+        return json.loads(self[row] or "null")
+
+    def padded(self, start: int, stop: int) -> np.ndarray:
+        return np.fromiter(map(self.item, range(start, stop)), object, stop - start)
+
 
 Column = np.ndarray | Ragged
 
@@ -87,6 +105,30 @@ def identifiers(values: Sequence[Any]) -> Column:
         if set(map(type, values)) <= {int}:
             return np.array(values, np.int64)
     return Texts.pack(map(str, values))
+
+
+def column_of(values: Sequence[Any]) -> Column:
+    """Attributes in the narrowest type that holds them. None is False, NaN or "" there."""
+    kinds = set(map(type, values))
+    given = kinds - {type(None)}
+    if given == {bool}:
+        return np.array(values, bool)
+    if given == {str}:
+        return Texts.pack(value or "" for value in values)
+    if given <= {bool, int, float}:
+        with contextlib.suppress(OverflowError):
+            return np.array(values, np.int64 if kinds <= {bool, int} else np.float64)
+    if given <= {bool, int, float, str}:
+        return Texts.pack("" if value is None else str(value) for value in values)
+    return Values.pack(values)
+
+
+def meta_of(values: Sequence[Any]) -> Column:
+    """One value an image, each of which reads back as it was."""
+    kinds = set(map(type, values))
+    if len(kinds) == 1 and kinds <= {bool, int, float, str}:
+        return column_of(values)
+    return Values.pack(values)
 
 
 def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

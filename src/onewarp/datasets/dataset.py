@@ -13,7 +13,7 @@ from ..sample import Sample
 from .base import BaseDataset, united_classes
 from .joining import aligned, ids_apart, with_ids
 from .problems import Problem
-from .table import Table
+from .table import Skeleton, Table
 
 CategoryId = int | str
 
@@ -54,6 +54,11 @@ class Dataset(BaseDataset[Sample, Table]):
     def counts(self) -> np.ndarray:
         """How many objects each image has."""
         return self._each(lambda table: np.diff(table.starts))
+
+    @property
+    def skeletons(self) -> dict[int, Skeleton]:
+        """By label, the `names` of a class's keypoints and the `edges` that join them."""
+        return {n: each for table in self.tables[::-1] for n, each in table.skeletons.items()}
 
     @functools.cached_property
     def fingerprint(self) -> str:

@@ -10,7 +10,7 @@ from ..errors import DataError
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.outlines import offsets
-from ..geometry.size import check_pixels
+from ..geometry.size import Size, check_pixels
 from ..sample.fields import COLUMNS, FARTHEST
 from ..sample.symmetry import Symmetry, as_pairs, pairs_from_names
 from .columns import Column, Ragged, Texts
@@ -18,11 +18,11 @@ from .dataset import CategoryId, Dataset
 from .problems import Kind
 from .request import Request
 from .shapes import Drawn, Maps, Shapes
-from .stores import Store, measured
-from .table import Table
+from .stores import Files, Store, measured
+from .table import Skeleton, Table
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(kw_only=True)
 class Draft:
     """Unchecked labels, in any order. The fields that `Table` has too mean the same."""
 
@@ -46,6 +46,22 @@ class Draft:
     keypoint_pairs: Sequence[Sequence[int]] | None = None
     left_out: Sequence[int] = ()  # images whose labels cannot be trusted
     measured: bool = False  # whether `sizes` come from the images themselves
+    usual_size: Size | None = None  # of an image that is absent, if its labels give none
+    skeletons: dict[int, Skeleton] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def unlabeled(cls, paths: list[str], request: Request) -> "Draft":
+        none = np.zeros(0, np.int64)
+        return cls(
+            images=Files(paths, request.exif is not False),
+            sizes=np.zeros((len(paths), 2), np.int64),
+            owners=none,
+            boxes=np.zeros((0, 4)),
+            columns={"labels": none},
+            files=request.path,
+            ids=none,
+            unit="",
+        )
 
     def finish(
         self, request: Request, classes: Sequence[str], ids: Sequence[CategoryId] | None = None
@@ -62,20 +78,21 @@ class Draft:
             frames = np.where(sizes, sizes, FARTHEST).astype(np.float32)[:, [1, 0, 1, 0]]
             columns["boxes"] = clipped = boxes.clip(0, frames[owners])
         table = Table(
-            self.images,
-            sizes,
-            offsets(np.bincount(owners, minlength=len(sizes))),
-            columns,
-            self.files,
-            self.ids.take(order, 0),
-            self.unit,
-            self.meta,
-            self.whole,
-            self.shapes if request.masks else None,
-            np.full(len(order), -1) if self.keys is None else self.keys[order],
-            scales if isinstance(self.shapes, Drawn) else None,
-            self.maps if request.masks else {},
-            self._symmetry(request, columns),
+            images=self.images,
+            sizes=sizes,
+            starts=offsets(np.bincount(owners, minlength=len(sizes))),
+            columns=columns,
+            files=self.files,
+            ids=self.ids.take(order, 0),
+            unit=self.unit,
+            meta=self.meta,
+            whole=self.whole,
+            shapes=self.shapes if request.masks else None,
+            keys=np.full(len(order), -1) if self.keys is None else self.keys[order],
+            scales=scales if isinstance(self.shapes, Drawn) else None,
+            maps=self.maps if request.masks else {},
+            symmetry=self._symmetry(request, columns),
+            skeletons={n: each for n, each in self.skeletons.items() if n < len(classes)},
         )
         sound = (clipped[:, 2:] > clipped[:, :2]).all(1) & (np.abs(boxes) < FARTHEST).all(1)
         if self.fractions:
@@ -101,6 +118,8 @@ class Draft:
         for row in np.flatnonzero(doubted).tolist():
             size, path = measured(self.images, row), None
             if isinstance(size, DataError):
+                if self.usual_size and not declared[row]:
+                    sizes[row] = self.usual_size
                 if (path := self.images.path(row)) not in told and None not in told:
                     cause = str(size).removeprefix(f"{path} ")
                     request.report("image", path or self._file(row), None, cause, path)
@@ -137,6 +156,9 @@ class Draft:
                 surface.values[:, :2] *= scales.repeat(np.diff(surface.starts), 0)
         if (points := columns.get("keypoints")) is not None:
             points[..., :2] *= factors
+            flags = points[..., 2]
+            predicted = ((flags > 0) & (flags < 1)).any(1)  # then they are confidences
+            flags[predicted] = 2 * (flags[predicted] >= 0.5)
             points[~((points[..., 2] > 0) & (np.abs(points) < FARTHEST).all(2))] = 0
             points[..., 2][(points[..., 2] != 0) & (points[..., 2] != 1)] = 2
         if self.corners is not None:

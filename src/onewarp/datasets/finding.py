@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from urllib.parse import unquote
 
 from ..errors import DataError
-from .folders import Folder, ambiguous, parts_of, stem_of
-from .request import Request, split_at, split_below, split_folder
+from ..io.folders import Folder, ambiguous, is_file, parts_of, stem_of
+from .request import Request
+from .splits import split_at, split_below, split_folder
 
-IMAGE_FOLDERS = ("images", "JPEGImages", "data", "img", "imgs", "image")
+IMAGE_FOLDERS = ("images", "JPEGImages", "data", "img", "imgs", "image", "image_2")
 PROBES = 32
 
 
@@ -19,12 +21,23 @@ class Finder:
         self.heads: dict[str, Folder] = {"": root}
 
     def __call__(self, name: str) -> str | None:
+        if "%" in name or "?" in name:
+            return self._find(name) or self._find(_unescaped(name))
+        return self._find(name)
+
+    def _find(self, name: str) -> str | None:
         head, _, base = name.strip().replace("\\", "/").rpartition("/")
         if head not in self.heads:
             parts = parts_of(head)[-64:]
             tails = (self.root.child(*parts[start:]) for start in range(len(parts) + 1))
             self.heads[head] = next(filter(None, tails))
         return self.heads[head].image(base)
+
+
+def _unescaped(name: str) -> str:
+    """The path in a web address, which Label Studio puts after `?d=`."""
+    path, _, query = name.partition("?")
+    return unquote(query[2:] if query.startswith("d=") else path)
 
 
 def likely_folders(home: Folder, split: str, *names: str) -> list[Folder]:
@@ -51,8 +64,8 @@ def find_images(
 
     `others` are what the images may be called instead.
     """
-    if request.images:
-        top = Folder(request.images)
+    if request.image_folder:
+        top = request.image_folder
         folders = [top]
     pairs = list(zip(names, others or names, strict=True))
     probes = pairs[:: max(1, len(names) // PROBES)]
@@ -66,16 +79,17 @@ def find_images(
             break
     found = list(map(finder, names))
     taken = set(found)
-    for place in (place for place, path in enumerate(found) if others and not path):
-        if (path := finder(pairs[place][1])) not in taken:
+    for place, (name, other) in enumerate(pairs):
+        if not found[place] and other != name and (path := finder(other)) not in taken:
             found[place] = path
     if not request.images:
         found = [
-            n if os.path.isabs(n) and os.path.isfile(n) else f
-            for n, f in zip(names, found, strict=True)
+            n if os.path.isabs(n) and is_file(n) else f for n, f in zip(names, found, strict=True)
         ]
     if 2 * found.count(None) > len(names):
         found = _search(names, found, top, split_at(file))
+    if others and not any(found):
+        found = _search(others, found, top, split_at(file))
     _check_distinct(names, found, file)
     paths = [
         path or os.path.join(finder.root.path, *parts_of(name))
@@ -116,7 +130,10 @@ def _search(
             raise ambiguous(name, paths, "pass the right folder as images=")
         return folders[0].image(base) if folders else None
 
-    return [path or search(name) for name, path in zip(names, found, strict=True)]
+    return [
+        path or search(name) or search(_unescaped(name))
+        for name, path in zip(names, found, strict=True)
+    ]
 
 
 def _check_distinct(names: Sequence[str], found: Sequence[str | None], file: str) -> None:

@@ -90,11 +90,13 @@ def aligned(tables: Sequence[Table]) -> list[Table]:
 def _absent(name: str, example: Column, table: Table) -> Column | None:
     count = len(table.keys)
     if isinstance(example, Ragged):
-        return Ragged(example.values[:0], np.zeros(count + 1, np.int64))
+        return type(example)(example.values[:0], np.zeros(count + 1, np.int64))
     if name == "rotated_boxes" and count:
         return rotated.from_corners(upright.corners(table.array("boxes")))
-    if name == "weights":
+    if name in ("weights", "scores"):
         return np.ones(count, np.float32)
+    if name == "track_ids":
+        return np.full(count, -1, np.int64)
     if name.startswith("keypoint") or example.dtype == bool or not count:
         return np.zeros((count, *example.shape[1:]), example.dtype)
     return None

@@ -1,11 +1,18 @@
 """Matching images with the text files that have their names, as in YOLO and DOTA."""
 
 import collections
+import os
 from collections.abc import Iterator, Sequence
 
-from .folders import IMAGE_SUFFIXES, Folder
+from ..errors import DataError
+from ..io.folders import IMAGE_SUFFIXES, Folder
+from .layout import Part
 from .request import Request
+from .splits import split_below
 from .text import CLASS_LISTS
+
+_NOTES = {"train.txt", "val.txt", "valid.txt", "test.txt", *CLASS_LISTS}
+_UNREADABLE = (".heic", ".heif", ".dng", ".cr2", ".nef", ".arw", ".jxl", ".dcm", ".exr", ".npy")
 
 
 def label_files(folder: Folder) -> dict[str, str]:
@@ -21,8 +28,11 @@ def paired(
     files, whole = label_files(labels) if labels else {}, names is None
     names = images.files(*IMAGE_SUFFIXES) if names is None else names
     stems = (name[: name.rfind(".")] for name in names)
+    # `a.jpg.txt` is for `a.jpg`, unless there is an `a.jpg.png`.
     found = [
-        files.get(name) or files.get(stem) or files.get(stem.lower(), "")
+        (name in files and name.lower() not in images.stems and files[name])
+        or files.get(stem)
+        or files.get(stem.lower(), "")
         for name, stem in zip(names, stems, strict=True)
     ]
     users = collections.Counter(file for file, _ in set(zip(found, names, strict=True)))
@@ -33,12 +43,35 @@ def paired(
         else:
             yield images.prefix + name, file
     if labels and whole:
-        for name in labels.files(".txt"):
-            if labels.prefix + name not in users and not is_note(name):
-                request.report("stray", labels.prefix + name, None, "no image has its name")
+        _report_strays(images, labels, users, request)
+
+
+def paired_folder(part: Part, request: Request) -> Iterator[tuple[str, str]]:
+    """As `paired`, for the likeliest folder that has images of these label files."""
+    stems = [os.path.basename(file)[:-4].lower() for file in part.files[:32]]
+    folders = part.image_folders
+    if top := part.images:  # another split may have the same names
+        folders = sorted(top.walk(3), key=lambda folder: split_below(top, folder) != part.split)
+    for images in folders:
+        if images.stems.keys() & stems:
+            return paired(images, part.folder, request)
+    raise DataError(f"the images for {part.folder.path} are not near it; pass images=")
 
 
 def is_note(name: str) -> bool:
     """Whether a text file among labels is something else."""
-    lists = ("train.txt", "val.txt", "valid.txt", "test.txt", *CLASS_LISTS)
-    return name.lower() in lists or name.lower().startswith(("readme", "license"))
+    return name.lower() in _NOTES or name.lower().startswith(("readme", "license"))
+
+
+def _report_strays(
+    images: Folder, labels: Folder, used: collections.Counter[str], request: Request
+) -> None:
+    others = {os.path.splitext(name)[0].lower(): name for name in images.files(*_UNREADABLE)}
+    for name in labels.files(".txt"):
+        if labels.prefix + name not in used and not is_note(name):
+            cause = "no image has its name"
+            if other := others.get(name[:-4].lower()):
+                cause = (
+                    f"its image {other} is of a type that cannot be read; save it as JPEG or PNG"
+                )
+            request.report("stray", labels.prefix + name, None, cause)

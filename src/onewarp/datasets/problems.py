@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 # "image": missing or unreadable; it stays, and raises when it is drawn. "file": a label file or
 # an entry that cannot be used, left out with its image. "stray": labels with no image.
-# "outline" and "keypoints": left out, while the object stays. The others cost one object.
-Kind = Literal["image", "file", "stray", "row", "class", "box", "outline", "keypoints"]
+# "outline", "keypoints", "attribute": left out, while the object stays. The others cost one object.
+Kind = Literal["image", "file", "stray", "row", "class", "box", "outline", "keypoints", "attribute"]
 
 
 class Problem(NamedTuple):

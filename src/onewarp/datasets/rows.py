@@ -18,9 +18,9 @@ from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts, identifiers
 from .dataset import Dataset
 from .draft import Draft
-from .numbering import named, numbered
+from .numbering import numbered, renumber, shared_names
 from .opening import announced, in_classes
-from .request import Request
+from .request import Names, Request
 from .shapes import Drawn, MapFiles
 from .stores import Files, Sources, Store, measured
 
@@ -120,14 +120,14 @@ def packed(
     )
     owners = np.repeat(np.arange(len(parts)), counts)
     draft = Draft(
-        store,
-        np.array(sizes, np.int64).reshape(-1, 2),
-        owners,
-        columns.pop("boxes"),
-        columns,
-        Texts.pack(f"row {place}" for place in range(len(parts))),
-        np.arange(len(owners)) - np.cumsum([0, *counts])[owners],
-        "object",
+        images=store,
+        sizes=np.array(sizes, np.int64).reshape(-1, 2),
+        owners=owners,
+        boxes=columns.pop("boxes"),
+        columns=columns,
+        files=Texts.pack(f"row {place}" for place in range(len(parts))),
+        ids=np.arange(len(owners)) - np.cumsum([0, *counts])[owners],
+        unit="object",
         written=columns.pop("as written"),
         keys=np.arange(len(owners)),
         left_out=left_out,
@@ -139,7 +139,8 @@ def packed(
     if columns["labels"].dtype.kind in "iuf":
         return draft.finish(request, numbered(draft, request, ()))
     seen, draft.columns["labels"] = np.unique(columns["labels"].astype(str), return_inverse=True)
-    classes = named(draft, seen.tolist(), request.classes or (), ())
+    classes = shared_names(Names(request.classes or (), seen.tolist()), request).listed
+    renumber(draft, seen.tolist(), classes)
     return in_classes(draft.finish(request, classes), request)
 
 

@@ -1,7 +1,7 @@
 """Outlines and maps, kept as the files store them until a sample is asked for."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,12 +57,38 @@ class Polygons:
         self.lengths.add(np.asarray(lengths))
         self.counts.add(np.asarray(counts))
 
+    def add_rings(self, rings: Sequence[list[float]]) -> int:
+        """One object, from the x, y, x, y, ... of each ring. Returns its key."""
+        for ring in rings:
+            self.points.values.fromlist(ring)
+            self.lengths.append(len(ring) // 2)
+        self.counts.append(len(rings))
+        return len(self) - 1
+
     def done(self) -> Outlines:
         rings, objects = offsets(self.lengths.done()), offsets(self.counts.done())
         outlines = without_lines(Outlines(self.points.done(), rings, objects))
         if len(outlines.points):
             orient(*outlines, False)
         return outlines
+
+
+class Runs:
+    """Collects run-length masks, for `Drawn`."""
+
+    def __init__(self) -> None:
+        self.values, self.counts = Growing(np.int32), Growing(np.int64)
+
+    def add(self, runs: np.ndarray, height: int) -> int:
+        """Returns the mask's key."""
+        self.values.append(height)
+        self.values.add(runs)
+        self.counts.append(1 + len(runs))
+        return -1 - len(self.counts.values)
+
+    def done(self) -> Ragged | None:
+        counts = self.counts.done()
+        return Ragged(self.values.done(), offsets(counts)) if len(counts) else None
 
 
 @dataclass(frozen=True, eq=False)

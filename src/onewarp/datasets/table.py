@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,13 @@ from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts
 from .shapes import Maps, Shapes
 from .stores import Store
+
+
+class Skeleton(NamedTuple):
+    """The keypoints of one class."""
+
+    names: tuple[str, ...]  # of its slots, from the first
+    edges: tuple[tuple[int, int], ...]  # the slots that are joined, counted from 0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -32,6 +39,7 @@ class Table:
     scales: np.ndarray | None  # (x, y) an image, from the frame of `shapes` to its pixels
     maps: Mapping[str, Maps]
     symmetry: Symmetry
+    skeletons: Mapping[int, Skeleton]  # by label
 
     def sample(self, row: int, number: int) -> Sample:
         """`number` is the image's id if the files give it none."""
@@ -101,5 +109,8 @@ class Table:
                 if np.array_equal(column.starts, tags.starts):
                     whole[name] = Ragged(column.values[kept], offsets(kept)[tags.starts])
         renamed = labels[self.array("labels")]
-        table = dataclasses.replace(self, columns={**self.columns, "labels": renamed}, whole=whole)
+        skeletons = {labels.item(n): each for n, each in self.skeletons.items() if labels[n] >= 0}
+        table = dataclasses.replace(
+            self, columns={**self.columns, "labels": renamed}, whole=whole, skeletons=skeletons
+        )
         return table.keeping(renamed >= 0)

@@ -1,18 +1,20 @@
 """Text files as people save them, within a limit."""
 
+import math
 import re
 from collections.abc import Iterator
 
-from ..errors import DataError
-from ..io.text import decode_text, read_bytes, read_text
-from .folders import Folder
+from ..errors import DataError, ReadError
+from ..io.folders import Folder
+from ..io.sources import fetch, source_at
+from ..io.text import decode_text, read_text
 from .problems import shown
 
-read_limited = read_bytes
 MAX_LABEL_BYTES = 2**24  # for one image's labels
 MAX_LIST_BYTES = 2**30  # for a file that covers a dataset
 MAX_LINE = 2**22
 MAX_CLASSES = 10**6
+MAX_KEYPOINTS = 1024
 CLASS_LISTS = (
     "classes.txt",
     "label_list.txt",
@@ -21,26 +23,33 @@ CLASS_LISTS = (
     "_darknet.labels",
     "class_names.txt",
 )
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+(?:[eE][-+]?[0-9]+)?)?")
 
 
 def read_lines(path: str, limit: int = MAX_LABEL_BYTES) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, each with its number."""
-    for number, line in enumerate(read_text(path, limit).splitlines(), 1):
+    for place, line in enumerate(read_text(path, limit).splitlines(), 1):
         if len(line) > MAX_LINE:
-            raise DataError(f"{path} is past the limit of {MAX_LINE:,} characters in line {number}")
+            raise DataError(f"{path} is past the limit of {MAX_LINE:,} characters in line {place}")
         if line := line.strip().strip("\ufeff\x1a"):
-            yield number, line
+            yield place, line
+
+
+def read_head(path: str, length: int = 2**16) -> str:
+    """Enough of a file to tell its format; nothing if it cannot be read."""
+    try:
+        return decode_text(fetch(source_at(path), 0, length), path, "replace")
+    except (DataError, ReadError):
+        return ""
+
+
+def lines_of(head: str, count: int) -> list[str]:
+    """The first lines of a text that are not blank."""
+    return [line.strip() for line in head[:4096].splitlines() if line.strip()][:count]
 
 
 def first_lines(path: str, count: int = 4) -> list[str]:
-    """Enough of a file to tell its format; nothing if it cannot be read."""
-    try:
-        with open(path, "rb") as file:
-            data = file.read(4096)
-    except OSError:
-        return []
-    lines = decode_text(data, path, "replace").splitlines()
-    return [line.strip() for line in lines if line.strip()][:count]
+    return lines_of(read_head(path, 4096), count)
 
 
 def fields(line: str) -> list[str]:
@@ -61,6 +70,22 @@ def numbers(line: str) -> list[float]:
         return [float(value.strip("\"'")) for value in fields(line.partition("#")[0])]
     except ValueError:
         raise ValueError(f"{shown(line)} is not a row of numbers") from None
+
+
+def number(text: str | None) -> float:
+    """With a point or a decimal comma; NaN for anything else."""
+    try:
+        return float((text or "").replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def typed(text: str | None) -> bool | int | float | str | None:
+    """The value of an attribute that a file can only hold as text. `007` stays text."""
+    text = (text or "").strip()
+    if plain := _NUMBER.fullmatch(text):
+        return float(text) if plain[1] else int(text)
+    return {"true": True, "false": False, "": None}.get(text.lower(), text)
 
 
 def listed_classes(*folders: Folder) -> list[str]:

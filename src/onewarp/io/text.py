@@ -4,8 +4,10 @@ import json
 import os
 
 from ..errors import DataError
+from .sources import Path, fetch, length_of, source_at
 
 MAX_BYTES = 2**24
+SMALL = 2**16  # a shorter file costs one request
 
 
 def decode_text(data: bytes, name: object, errors: str = "strict") -> str:
@@ -17,15 +19,15 @@ def decode_text(data: bytes, name: object, errors: str = "strict") -> str:
         raise DataError(f"{name} is not UTF-8 text at line {line}; save it as UTF-8") from None
 
 
-def read_bytes(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size <= limit:
-                return file.read()
-    except OSError as error:
-        raise DataError(f"{path} cannot be read: {error.strerror}") from None
-    raise DataError(f"{path} is past the limit of {limit:,} bytes")
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    source = source_at(os.fspath(path))
+    start = fetch(source, 0, min(limit + 1, SMALL))
+    if len(start) < min(limit + 1, SMALL):
+        return start
+    if length_of(source) > limit:
+        raise DataError(f"{path} is past the limit of {limit:,} bytes")
+    return fetch(source)
 
 
-def read_text(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> str:
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return decode_text(read_bytes(path, limit), path)

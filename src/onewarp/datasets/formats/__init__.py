@@ -1,1 +1,1 @@
-"""The readers. `opening.FORMATS` lists them, and says what each provides."""
+"""The readers. Each has a `FORMAT`, and `registry.py` lists them."""

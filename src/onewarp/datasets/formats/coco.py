@@ -1,75 +1,68 @@
 """COCO: instances, keypoints, DensePose, panoptic and LVIS, as any tool exports them."""
 
 import collections
-import contextlib
-import json
+import dataclasses
+import difflib
+import itertools
 import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from ...errors import DataError
 from ...geometry import boxes as upright
-from ...geometry import rotated
+from ...io.folders import Folder
+from ..builder import turned_corners
 from ..columns import Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft
-from ..finding import find_images, likely_folders
-from ..folders import Folder
+from ..layout import Layout, Part
+from ..locating import whole_files
+from ..numbering import renumber, shared_names
 from ..problems import Kind, shown
-from ..request import Request, split_at, split_of
+from ..registry import Format
+from ..request import Names, Request
 from ..shapes import MapFiles, Painted
+from ..splits import split_at, split_of
 from ..stores import Files
+from ..table import Skeleton
+from ..text import MAX_KEYPOINTS
 from .coco_objects import Collector
-from .coco_schema import Annotation, Category, File, Image
+from .coco_schema import Annotation, Category, File, Image, ends_of, read_categories
 
-MAX_KEYPOINTS = 1024
-MOST_FILES = 64  # a folder with more JSON files than this has one an image, which is not COCO
 # Which of a split's files is read when its folder is given.
 PREFERRED = ("instances", "_annotations", "lvis", "panoptic", "person_keypoints")
 
 
-def splits(request: Request) -> dict[str, list[str]]:
-    if not request.is_folder:
-        mine = request.named or (request.suffix == ".json" and not is_points(request.path))
-        return {split_at(request.path): [request.path]} if mine else {}
-    found: dict[str, list[str]] = {}
-    for folder in request.folder.walk(2):
-        names = folder.files(".json")
-        for path in (folder.prefix + name for name in names if len(names) <= MOST_FILES):
-            if _is_coco(path):
-                found.setdefault(split_at(path), []).append(path)
+def locate(request: Request) -> dict[str, Layout]:
+    if request.suffix == ".json" and not request.named and not request.head(request.path).strip():
+        raise DataError(f"{request.path} is empty")
+    found = whole_files(request, (".json",), _is_coco, depth=2)
     # A file of no known split counts if it is named like them: CVAT's `instances_default.json`.
-    others = found.pop("", []) if len(found) > 1 else []
-    starts = {path.rpartition("_")[0] for paths in found.values() for path in paths}
-    for path in others:
-        start, _, end = path.rpartition("_")
-        if start in starts and os.sep not in end and os.path.basename(start):
-            found.setdefault(os.path.splitext(end)[0], []).append(path)
-    return found
+    others = found.pop("", Layout([])) if len(found) > 1 else Layout([])
+    starts = {path.rpartition("_")[0] for layout in found.values() for path in layout.files}
+    for part in others.parts:
+        for path in part.files:
+            start, _, end = path.rpartition("_")
+            if start in starts and os.sep not in end and os.path.basename(start):
+                found[os.path.splitext(end)[0]] = Layout([dataclasses.replace(part, files=[path])])
+    return {split: _preferred(layout) for split, layout in found.items()}
 
 
 def read(
-    paths: list[str], request: Request, amend: Callable[[Annotation], None] | None = None
+    layout: Layout, request: Request, amend: Callable[[Annotation], None] | None = None
 ) -> Dataset:
     """`amend` may rewrite each annotation first, for a framework that reads them its own way."""
-    path = _preferred(paths)
+    part, path = layout.only_file("COCO files")
     file = File(path)
     images, categories = file.document.images, _categories(file.document.categories or [], path)
     names = [
         image.file_name or "/".join((image.coco_url or "").split("/")[-2:]) for image in images
     ]
     rows, left_out = _image_rows(images, names, request, path)
-    home = request.folder.child(*os.path.relpath(path, request.folder.path).split(os.sep)[:-1])
-    assert home
-    stem = os.path.splitext(os.path.basename(path))[0]
-    own = stem.rpartition("_")[2]  # val2017, or CVAT's `default`
-    folders = likely_folders(home, split_at(path), "" if "panoptic" in own.lower() else own)
-    top = home.parent if "annotation" in home.name.lower() else home
-    store = Files(find_images(names, request, path, folders, top), request.exif is not False)
+    store = Files(part.find(names, request), request.exif is not False)
     sizes = np.array([(_side(image.height), _side(image.width)) for image in images], np.int64)
     meta = {"image_id": identifiers([_whole(image.id) for image in images])}
     for key in ("neg_category_ids", "not_exhaustive_category_ids"):
@@ -88,86 +81,86 @@ def read(
     with np.errstate(all="ignore"):
         boxes = upright.from_format(written, "xywh").astype(np.float32)
     draft = Draft(
-        store,
-        objects.sizes,
-        objects.owners.done(),
-        boxes,
-        {"labels": objects.labels.done(), "crowd": objects.crowd.done()},
-        path,
-        identifiers(objects.ids),
-        "annotation",
+        images=store,
+        sizes=objects.sizes,
+        owners=objects.owners.done(),
+        boxes=boxes,
+        columns={"labels": objects.labels.done(), "crowd": objects.crowd.done()},
+        files=path,
+        ids=identifiers(objects.ids),
+        unit="annotation",
         written=written,
         meta=meta,
         shapes=objects.drawn(),
         keys=objects.keys.done(),
         left_out=left_out,
     )
-    for place in objects.bare if draft.shapes else ():
-        if (row := draft.owners[place]) >= 0:
+    for place in objects.bare:
+        if draft.shapes and (row := draft.owners[place]) >= 0:
             report("outline", objects.ids[place], "it has no outline, while others have", row)
     _add_points(draft, objects, categories)
     if objects.maps:
-        _add_panoptic(draft, objects, request, home, stem)
+        _add_panoptic(draft, objects, request, part.folder, _stem(path))
     objects.ids.clear()
     if isinstance(labels, _Numbering):
         ids = sorted(labels, key=_order)
-        draft.columns["labels"] = np.argsort([labels[id] for id in ids] or [0])[
-            objects.labels.done()
-        ]
-        return draft.finish(request, [str(id) for id in ids], ids)
-    classes = _names(categories)
-    data = draft.finish(request, classes, [_whole(category.id) for category in categories])
-    # Converters often number each split's classes as they meet them; a label must mean one class.
-    usual = _training_classes(request) if request.is_folder else []
-    distinct = len(set(usual)) == len(usual) and len(set(classes)) == len(classes)
-    return data.remap(usual) if distinct and set(classes) <= set(usual) else data
+        places = np.argsort([labels[id] for id in ids] or [0])
+        draft.columns["labels"] = places[objects.labels.done()]
+        return _finish(draft, request, [str(id) for id in ids], ids)
+    return _finish(draft, request, _names(categories), [_whole(each.id) for each in categories])
 
 
-def _training_classes(request: Request) -> list[str]:
-    """Those of the training split, if its file has them near its start or its end."""
-    with contextlib.suppress(ValueError, DataError, RecursionError, msgspec.ValidationError):
-        path = _preferred(splits(request).get("train") or [""])
-        text = _ends(path).decode(errors="replace")
-        if key := re.search(r'"categories"\s*:\s*', text):
-            listed = msgspec.convert(
-                json.JSONDecoder().raw_decode(text, key.end())[0], list[Category]
-            )
-            return _names(_categories(listed, path))
-    return []
+def class_names(layout: Layout, request: Request) -> Names:
+    """Of several files for one split, those of the one that is named most like the caller's."""
+    path = difflib.get_close_matches(request.path, layout.files, 1, 0)[0]
+    if categories := read_categories(path):
+        return Names(_names(_categories(categories, path)))
+    given = {getattr(a, "category_id", None) for chunk in File(path).chunks() for a in chunk}
+    ids = {_order(id)[1] for id in given - {None}}
+    return Names([str(id) for id in sorted(ids, key=_order)])
+
+
+def _finish(draft: Draft, request: Request, own: list[str], own_ids: list[Any]) -> Dataset:
+    """Converters often number each split's classes as they meet them."""
+    classes = shared_names(Names(own), request).listed
+    ids = dict(zip(renumber(draft, own, classes), own_ids, strict=True))
+    unused = itertools.count(1 + max((id for id in own_ids if type(id) is int), default=0))
+    return draft.finish(
+        request, classes, [ids[n] if n in ids else next(unused) for n in range(len(classes))]
+    )
 
 
 def _names(categories: list[Category]) -> list[str]:
     return [str(each.id if each.name is None else each.name).strip() for each in categories]
 
 
-def is_points(path: str) -> bool:
-    """Whether a JSON file starts as a set of DensePose points does."""
-    return bool(re.match(rb'[^{]{0,8}\{\s*"[IUVxy]"\s*:', _ends(path)))
-
-
 def _is_coco(path: str) -> bool:
-    keys = set(
-        re.findall(rb'"(images|annotations|categories|image_id|file_name)"\s*:', _ends(path))
-    )
-    return len(keys) > 1 and not os.path.basename(path).lower().startswith("captions")
+    text = ends_of(path)
+    keys = set(re.findall(r'"(images|annotations|categories|image_id|file_name)"\s*:', text))
+    if not text.lstrip("\ufeff\ufffd \t\r\n").startswith("{"):
+        return False
+    if re.search(r'"(file_names|segmentations|bboxes)"\s*:', text) and "images" not in keys:
+        return False  # YouTube-VIS
+    captions = '"caption"' in text and not re.search('"(categories|category_id|bbox)"', text)
+    return len(keys) > 1 and bool(keys & {"images", "annotations"}) and not captions
 
 
-def _ends(path: str, length: int = 2**16) -> bytes:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        head = file.read(length)
-        file.seek(max(length, os.path.getsize(path) - length))
-        return (head + file.read(length)).replace(b"\0", b"")
-    return b""
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
 
 
-def _preferred(paths: list[str]) -> str:
+def _preferred(layout: Layout) -> Layout:
+    """Each file as a part of its own, and of them the usual one if there is one."""
+    parts = [_part_for(part, path) for part in layout.parts for path in part.files]
     for start in PREFERRED:
-        if fitting := [path for path in paths if os.path.basename(path).lower().startswith(start)]:
-            paths = fitting
-            break
-    if len(paths) > 1:
-        raise DataError(f"there are several COCO files; pass one of them: {', '.join(paths)}")
-    return paths[0]
+        if fitting := [part for part in parts if _stem(part.files[0]).lower().startswith(start)]:
+            return Layout(fitting)
+    return Layout(parts)
+
+
+def _part_for(part: Part, path: str) -> Part:
+    own = _stem(path).rpartition("_")[2]  # val2017, or CVAT's `default`
+    return dataclasses.replace(part, files=[path], hints=[] if "panoptic" in own.lower() else [own])
 
 
 class _Numbering(dict[Any, int]):
@@ -253,6 +246,9 @@ def _add_points(draft: Draft, objects: Collector, categories: list[Category]) ->
         filled = np.arange(slots) < np.where(wrong, 0, counts)[:, None]
         points[: len(counts)][filled] = objects.points.done()[np.repeat(~wrong, counts)]
         draft.columns["keypoints"], draft.keypoint_names = points, names
+        draft.skeletons = {
+            n: _skeleton(each) for n, each in enumerate(categories) if each.keypoints
+        }
     if objects.surfaces:
         surfaces = [objects.surfaces.get(place, ()) for place in range(count)]
         draft.columns["densepose"] = Ragged.of(surfaces, np.float32, (5,))
@@ -261,9 +257,17 @@ def _add_points(draft: Draft, objects: Collector, categories: list[Category]) ->
     if objects.turns:
         turns = np.zeros(count)
         turns[list(objects.turns)] = list(objects.turns.values())
-        with np.errstate(all="ignore"):
-            centered = upright.to_format(draft.boxes, "cxcywh").clip([-np.inf, -np.inf, 0, 0])
-            draft.corners = rotated.corners(np.column_stack([centered, turns]))
+        draft.corners = turned_corners(draft.boxes, turns)
+
+
+def _skeleton(category: Category) -> Skeleton:
+    """COCO counts the ends of an edge from 1, and some tools from 0."""
+    names = tuple(map(str, category.keypoints or ()))
+    given = category.skeleton if isinstance(category.skeleton, list) else []
+    edges = [e for e in given if isinstance(e, list) and [*map(type, e)] == [int, int]]
+    first = 0 if any(0 in edge for edge in edges) else 1
+    pairs = [(a - first, b - first) for a, b in edges]
+    return Skeleton(names, tuple(p for p in pairs if min(p) >= 0 and max(p) < len(names)))
 
 
 def _add_panoptic(
@@ -289,3 +293,6 @@ def _add_panoptic(
     ]
     draft.maps["panoptic"] = files = MapFiles("panoptic", Texts.pack(paths), request.rescale)
     draft.shapes = Painted(files)
+
+
+FORMAT = Format(locate, read, class_names)

@@ -9,10 +9,9 @@ import msgspec
 import numpy as np
 
 from ...geometry import rle
-from ...geometry.outlines import offsets
-from ..columns import Growing, Ragged
+from ..columns import Growing
 from ..problems import Kind, shown
-from ..shapes import Drawn, Polygons
+from ..shapes import Drawn, Polygons, Runs
 from .coco_polygons import plain_polygons, rings_of, shape_of
 from .coco_schema import Annotation, mended
 
@@ -40,7 +39,7 @@ class Collector:
         self.owners, self.labels, self.keys = (Growing(np.int64) for _ in range(3))
         self.boxes, self.crowd = Growing(np.float64, 4), Growing(bool)
         self.ids: list[Any] = []
-        self.polygons, self.runs, self.run_counts = Polygons(), Growing(np.int32), Growing(np.int64)
+        self.polygons, self.runs = Polygons(), Runs()
         self.points, self.point_counts = Growing(np.float32, 3), Growing(np.int64)
         # What few objects have, by their place.
         self.turns: dict[int, float] = {}
@@ -74,14 +73,12 @@ class Collector:
         for column, values in ((self.owners, owners), (self.labels, labels), (self.keys, keys)):
             column.values.fromlist(values)
         self.boxes.add(np.fromiter(itertools.chain.from_iterable(boxes), np.float64))
-        self.crowd.extend([bool(a.iscrowd) for a in chunk])
+        self.crowd.extend([bool(a.iscrowd) and not _is_brushed(a) for a in chunk])
 
     def drawn(self) -> Drawn | None:
         if not (self.keys.done() != -1).any():
             return None
-        counts = self.run_counts.done()
-        runs = Ragged(self.runs.done(), offsets(counts)) if len(counts) else None
-        return Drawn(self.polygons.done(), runs)
+        return Drawn(self.polygons.done(), self.runs.done())
 
     def _owners(self, ids: list[Any]) -> list[int]:
         """Rows, or -2 for no image. A large dict would miss the cache at every look-up."""
@@ -165,10 +162,7 @@ class Collector:
         except ValueError as error:
             self.report("outline", self.ids[place], str(error)[:200], row)
             return -1
-        self.runs.append(size[0])
-        self.runs.add(runs)
-        self.run_counts.append(1 + len(runs))
-        return -1 - len(self.run_counts.values)
+        return self.runs.add(runs, size[0])
 
     def _extras(self, a: Annotation, place: int, row: int) -> None:
         if a.ignore:
@@ -191,6 +185,13 @@ class Collector:
             points = np.array(lists).T  # x and y run from 0 to 255 across the box
             points[:, :2] = points[:, :2] / 255 * a.bbox[2:] + a.bbox[:2]
             self.surfaces[place] = points[np.isfinite(points).all(1)].astype(np.float32)
+
+
+def _is_brushed(a: Annotation) -> bool:
+    """CVAT, which alone writes `occluded` there, sets `iscrowd` on every mask to say "runs"."""
+    if getattr(a.attributes, "occluded", None) is None:
+        return False
+    return bytes(a.segmentation).lstrip().startswith(b"{")
 
 
 def _points(a: Annotation) -> np.ndarray:

@@ -4,15 +4,20 @@ import contextlib
 import json
 import math
 import mmap
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 import msgspec
 
 from ...errors import DataError
+from ...io.sources import File as LocalFile
+from ...io.sources import fetch, length_of, source_at
+from ..documents import decode_json, json_faults
 
 Id = int | float | str
 Whole = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+WANTED = "COCO labels, a JSON object with `images`, `annotations` and `categories`"
 NO_SHAPE = msgspec.Raw(b"[]")
 CHUNK = 512  # annotations that are Python objects at a time; few enough to stay in the CPU's cache
 
@@ -35,10 +40,12 @@ class Category(Entry):
     id: Id
     name: Id | None = None
     keypoints: list[Id] | None = None
+    skeleton: Any = None
 
 
 class Attributes(Entry):
     rotation: float | None = None  # CVAT's, in degrees clockwise about the box's centre
+    occluded: Any = None
 
 
 class Annotation(Entry):
@@ -67,6 +74,10 @@ class Document(Entry):
     categories: list[Category] | None = None
 
 
+class _Categories(Entry):
+    categories: list[Category] | None = None
+
+
 _ONE = msgspec.json.Decoder(Annotation, strict=False)
 _MANY: Any = msgspec.json.Decoder(list[Annotation], strict=False)
 
@@ -76,15 +87,8 @@ class File:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        with self._reading(), open(path, "rb") as file:
-            self.mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            try:
-                self.document = msgspec.json.decode(self.mapped, type=Document, strict=False)
-            except msgspec.ValidationError:
-                raise
-            except msgspec.DecodeError:  # Python's own parser also takes NaN and a byte order mark
-                plain = msgspec.json.encode(json.loads(self.mapped[:], strict=False))
-                self.document = msgspec.json.decode(plain, type=Document, strict=False)
+        self.mapped = _mapped(path)
+        self.document: Document = decode_json(self.mapped, path, Document, WANTED)
 
     def chunks(self) -> Iterator[list[Annotation | dict[str, Any]]]:
         """The annotations. One that does not fit the schema comes as a dict, for `mended`."""
@@ -96,7 +100,7 @@ class File:
                 self._forget()
             some = raws[: -CHUNK - 1 : -1]
             del raws[-CHUNK:]
-            with self._reading():
+            with json_faults(self.path, WANTED):
                 try:
                     chunk = _MANY.decode(b"[%b]" % b",".join(some))
                 except msgspec.ValidationError:
@@ -105,20 +109,37 @@ class File:
 
     def _forget(self) -> None:
         """Lets go of the pages that were read; the system still has them."""
-        if hasattr(mmap, "MADV_DONTNEED"):
+        if isinstance(self.mapped, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
             self.mapped.madvise(mmap.MADV_DONTNEED)
 
-    @contextlib.contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except RecursionError:
-            raise DataError(f"{self.path} is nested past the limit of the JSON parser") from None
-        except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise DataError(
-                f"{self.path} cannot be read as COCO labels, a JSON object with `images`, "
-                f"`annotations` and `categories`: {error}"
-            ) from None
+
+def read_categories(path: str) -> list[Category]:
+    """Without the annotations, if it has its categories near its start or its end."""
+    text = ends_of(path)
+    with contextlib.suppress(ValueError, RecursionError, msgspec.ValidationError):
+        if len(keys := list(re.finditer(r'"categories"\s*:\s*(?=\[\s*\{)', text))) == 1:
+            listed = json.JSONDecoder().raw_decode(text, keys[0].end())[0]
+            return msgspec.convert(listed, list[Category])
+    return decode_json(_mapped(path), path, _Categories, WANTED).categories or []
+
+
+def ends_of(path: str, length: int = 2**16) -> str:
+    """The start and the end of a file, with a break between them that no JSON value spans."""
+    source = source_at(path)
+    with contextlib.suppress(DataError):
+        ends, size = fetch(source, 0, 2 * length), length_of(source)
+        if size > len(ends):
+            ends = ends[:length] + b"\n\x01\n" + fetch(source, size - length)
+        return ends.replace(b"\0", b"").decode(errors="replace")
+    return ""
+
+
+def _mapped(path: str) -> mmap.mmap | bytes:
+    source = source_at(path)
+    if not isinstance(source, LocalFile) or length_of(source) < 2**20:
+        return fetch(source)
+    with open(source.path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _alone(raw: msgspec.Raw) -> Annotation | dict[str, Any]:

@@ -14,10 +14,11 @@ from ...picture import Encoded
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft
-from ..finding import find_images, likely_folders
-from ..folders import Folder
-from ..numbering import numbered
-from ..request import Request, split_at
+from ..layout import Layout
+from ..locating import by_split
+from ..numbering import in_shared_classes, numbered
+from ..registry import Format
+from ..request import Names, Request
 from ..stores import Files, Records, Store, record_name
 from ..text import MAX_LIST_BYTES, fields, listed_classes, numbers, read_lines
 
@@ -34,19 +35,15 @@ class Entry(NamedTuple):
     rows: np.ndarray
 
 
-def splits(request: Request) -> dict[str, list[str]]:
+def locate(request: Request) -> dict[str, Layout]:
     if not request.is_folder:
         mine = request.named or request.suffix in (".rec", ".idx", ".lst")
-        return {split_at(request.path): [request.path]} if mine else {}
-    found: dict[str, list[str]] = {}
-    for folder in request.folder.walk(1):
-        for name in folder.files(".rec") or folder.files(".lst"):
-            found.setdefault(split_at(folder.prefix + name), []).append(folder.prefix + name)
-    return found
+        return by_split(request, [(request.folder, [request.path])]) if mine else {}
+    return by_split(request, [(f, f.paths(".rec") or f.paths(".lst")) for f in request.walk(1)])
 
 
 def read(
-    paths: list[str],
+    layout: Layout,
     request: Request,
     index: Path | None = None,
     labels: Path | None = None,
@@ -55,16 +52,14 @@ def read(
     """`index` is the `.idx`, by default the one beside the `.rec`. `labels` is a `.lst` whose
     labels replace the records' own. `extras` names the values after each box, such as ["crowd"].
     """
-    if len(paths) > 1:
-        raise DataError(f"there are several sets of records; pass one of them: {', '.join(paths)}")
-    path, home = paths[0], Folder(os.path.dirname(paths[0]))
+    part, path = layout.only_file("sets of records")
+    home = part.folder
     stem, suffix = os.path.splitext(os.path.basename(path))
     store: Store
     if suffix.lower() == ".lst":
         listed = list(read_list(path, request))
         entries, names = [entry for entry, _ in listed], [name for _, name in listed]
-        folders = likely_folders(home, split_at(path))
-        store = Files(find_images(names, request, path, folders, home), request.exif is not False)
+        store = Files(part.find(names, request), request.exif is not False)
         sizes = np.zeros((len(entries), 2), np.int64)
     else:
         if suffix.lower() == ".idx":
@@ -85,21 +80,28 @@ def read(
     elif width > 5:
         columns["extras"] = rows[:, 5:].astype(np.float32)
     draft = Draft(
-        store,
-        sizes,
-        np.where((rows[:, :5] == -1).all(1), -1, owners),  # a row of -1 is padding
-        rows[:, 1:5],
-        columns,
-        Texts.pack(entry.where for entry in entries),
-        1 + np.arange(len(owners)) - np.cumsum([0, *counts])[owners],
-        "object",
+        images=store,
+        sizes=sizes,
+        owners=np.where((rows[:, :5] == -1).all(1), -1, owners),  # a row of -1 is padding
+        boxes=rows[:, 1:5],
+        columns=columns,
+        files=Texts.pack(entry.where for entry in entries),
+        ids=1 + np.arange(len(owners)) - np.cumsum([0, *counts])[owners],
+        unit="object",
         fractions=True,
         measured=True,
         meta={"image_id": identifiers([entry.key for entry in entries])},
     )
     if any(len(entry.header) for entry in entries):
         draft.meta["header"] = Ragged.of([entry.header for entry in entries], np.float32)
-    return draft.finish(request, numbered(draft, request, listed_classes(home)))
+    classes: Sequence[str] = numbered(draft, request, declared := listed_classes(home))
+    return draft.finish(
+        request, in_shared_classes(draft, request, classes) if declared else classes
+    )
+
+
+def class_names(layout: Layout, request: Request) -> Names:
+    return Names(listed_classes(layout.parts[0].folder))
 
 
 class RecordImage(ByteSource):
@@ -226,3 +228,6 @@ def read_list(path: str, request: Request) -> Iterator[tuple[Entry, str]]:
             request.report("file", path, f"line {number}", str(error))
             continue
         yield entry, name.strip().strip('"')
+
+
+FORMAT = Format(locate, read, class_names)

@@ -1,7 +1,7 @@
 """TFRecord files of TensorFlow's Object Detection API. They are indexed, not loaded."""
 
 import functools
-import glob
+import itertools
 import os
 import re
 import warnings
@@ -11,13 +11,18 @@ import numpy as np
 
 from ...codecs.headers import read_size
 from ...errors import DataError, DataWarning
-from ...io.sources import Memory
+from ...io.folders import folder_at, is_file, matching
+from ...io.sources import Memory, open_stream, source_at
 from ...picture import Encoded
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft
+from ..layout import Layout
+from ..locating import by_split
+from ..numbering import shared_names
 from ..problems import shown
-from ..request import Request, split_at
+from ..registry import Format
+from ..request import Names, Request
 from ..stores import Records, record_name
 from ..text import MAX_CLASSES
 from .label_map import LabelMap, read_label_map
@@ -47,34 +52,37 @@ class Record(NamedTuple):
     rest: dict[str, Any]
 
 
-def splits(request: Request) -> dict[str, list[str]]:
-    if os.path.isfile(request.path):
-        mine = request.named or NAME.search(request.path) or is_tfrecord(request.path)
-        return {split_at(request.path): [request.path]} if mine else {}
+def locate(request: Request) -> dict[str, Layout]:
     if request.is_folder:
-        folders = request.folder.walk(1)
-        paths = [f.prefix + name for f in folders for name in f.files() if NAME.search(name)]
-    else:
-        paths = sorted(glob.glob(request.path))
-        paths = paths if request.named or NAME.search(paths[0]) or is_tfrecord(paths[0]) else []
-    found: dict[str, list[str]] = {}
-    for path in paths:
-        found.setdefault(split_at(path), []).append(path)
-    return found
+        folders = request.walk(1)
+        return by_split(request, [(f, list(filter(NAME.search, f.paths()))) for f in folders])
+    paths = [request.path] if is_file(request.path) else matching(request.path)
+    if not (request.named or NAME.search(paths[0]) or is_tfrecord(paths[0])):
+        return {}
+    homes = itertools.groupby(paths, os.path.dirname)
+    return by_split(request, [(folder_at(home), list(some)) for home, some in homes])
 
 
 def read(
-    paths: list[str], request: Request, label_map: str | os.PathLike[str] | None = None
+    layout: Layout, request: Request, label_map: str | os.PathLike[str] | None = None
 ) -> Dataset:
     """`label_map` is a .pbtxt file; by default, the only one beside the records."""
-    example_class()  # says what to install, if protobuf is missing
+    paths = layout.files
     _check_shards(paths, request)
-    if label_map is None and len(near := glob.glob(_beside(paths[0], "*.pbtxt"))) == 1:
-        label_map = near[0]
-    names = None if label_map is None else read_label_map(os.fspath(label_map))
-    copies = {path: copy for path in paths if (copy := plain_copy(path)) != path}
-    found = [record for n in range(len(paths)) for record in _scan(paths, n, copies, request)]
-    names = names or _implied(found, paths[0], request)
+    names = _label_map(layout) if label_map is None else read_label_map(os.fspath(label_map))
+    found, copies = _scan_all(paths, request)
+    if not names:
+        names = _implied(found, request)
+        unnumbered = any(id is None for record in found for _, id in record.classes)
+        if unnumbered and request.classes is None and not layout.parts[0].split:
+            warnings.warn(
+                f"{paths[0]} names its classes but does not number them, nor say which split it "
+                "is, so they are in alphabetical order; pass label_map= or classes=",
+                DataWarning,
+                stacklevel=4,
+            )
+    if label_map is None and request.classes is None:
+        names = _shared(names, request)
     places = np.array([record.place for record in found], np.int64).reshape(-1, 4)
     titles = Texts.pack(record.rest["filename"] or f"{n}" for n, record in enumerate(found))
     store = Records(
@@ -101,14 +109,14 @@ def read(
     ]
     columns["labels"] = np.array(each, np.int64)
     draft = Draft(
-        store,
-        np.array([record.size for record in found], np.int64).reshape(-1, 2),
-        np.where(np.array(each) < 0, -1, owners),
-        boxes,
-        columns,
-        files,
-        ranks + 1,
-        "object",
+        images=store,
+        sizes=np.array([record.size for record in found], np.int64).reshape(-1, 2),
+        owners=np.where(np.array(each) < 0, -1, owners),
+        boxes=boxes,
+        columns=columns,
+        files=files,
+        ids=ranks + 1,
+        unit="object",
         fractions=True,
         measured=True,
         keys=np.where(np.repeat([record.rest["masks"] for record in found], counts), ranks, -1),
@@ -123,8 +131,39 @@ def read(
     return draft.finish(request, names.classes, names.ids)
 
 
-def _beside(path: str, pattern: str) -> str:
-    return os.path.join(glob.escape(os.path.dirname(path)), pattern)
+def class_names(layout: Layout, request: Request) -> Names:
+    """Without a label map that takes a pass over the records."""
+    if names := _label_map(layout):
+        return Names(names.classes)
+    return Names(_implied(_scan_all(layout.files, request)[0], request).classes)
+
+
+def _label_map(layout: Layout) -> LabelMap | None:
+    near = layout.parts[0].folder.paths(".pbtxt")
+    return read_label_map(near[0]) if len(near) == 1 else None
+
+
+def _shared(own: LabelMap, request: Request) -> LabelMap:
+    """As the training split numbers them, which may have other classes or another label map."""
+    nameless = {id: name for name, id in zip(own.classes, own.ids, strict=True) if name == str(id)}
+    named = [name for name in own.classes if name not in nameless.values()]
+    if not named or len(set(named)) < len(named):
+        return own
+    # A number that this split has no name for is no class of its own, unless nothing came before.
+    earlier = list(shared_names(Names(), request).listed)
+    if not earlier or earlier == own.classes:
+        return own
+    classes = list(dict.fromkeys([*earlier, *named]))
+    known = dict(zip(own.classes, own.ids, strict=True))
+    unused = iter(sorted(set(range(1, len(classes) + 1)) - {known[name] for name in named}))
+    ids = [known[name] if name in named else next(unused) for name in classes]
+    return own._replace(classes=classes, ids=ids)
+
+
+def _scan_all(paths: list[str], request: Request) -> tuple[list[Record], dict[str, str]]:
+    example_class()  # says what to install, if protobuf is missing
+    copies = {path: copy for path in paths if (copy := plain_copy(path)) != path}
+    return [each for n in range(len(paths)) for each in _scan(paths, n, copies, request)], copies
 
 
 def _check_shards(paths: list[str], request: Request) -> None:
@@ -143,7 +182,7 @@ def _check_shards(paths: list[str], request: Request) -> None:
 
 def _scan(paths: list[str], number: int, copies: dict[str, str], request: Request) -> list[Record]:
     path, found = paths[number], []
-    with open(copies.get(path, path), "rb") as file:
+    with open_stream(source_at(copies.get(path, path)), 2**20) as file:
         for offset, _, payload, stored in records(file, path):
             try:
                 if checksum(payload) != stored:
@@ -189,7 +228,7 @@ def _classes(example: dict[str, Any], prefix: str) -> list[Any]:
     return list(zip(names, ids if len(ids) == len(names) else [None] * len(names), strict=True))
 
 
-def _implied(found: list[Record], path: str, request: Request) -> LabelMap:
+def _implied(found: list[Record], request: Request) -> LabelMap:
     """The classes of records that come without a label map."""
     pairs = {pair for record in found for pair in (*record.classes, *record.image_classes)}
     named = sorted({text for text, _ in pairs if text})
@@ -203,12 +242,6 @@ def _implied(found: list[Record], path: str, request: Request) -> LabelMap:
         return LabelMap([texts.get(id, str(id)) for id in ids], ids, by_text)
     else:
         classes = named
-        warnings.warn(
-            f"{path} names its classes but does not number them, so they are in alphabetical "
-            "order, and a split that lacks one will differ; pass label_map= or classes=",
-            DataWarning,
-            stacklevel=4,
-        )
     ids = list(range(1, len(classes) + 1))
     return LabelMap(classes, ids, dict(zip(classes, ids, strict=True)))
 
@@ -249,3 +282,6 @@ def _add_rest(draft: Draft, store: Records, found: list[Record]) -> None:
             draft.meta[key] = Ragged.of([rest.get(key, ()) for rest in rests], np.int64)
     if rests and all(re.fullmatch(r"[0-9]{1,18}", rest["source_id"]) for rest in rests):
         draft.meta["image_id"] = identifiers([int(rest["source_id"]) for rest in rests])
+
+
+FORMAT = Format(locate, read, class_names)

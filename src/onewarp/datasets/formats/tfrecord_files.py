@@ -1,5 +1,7 @@
 """TFRecord's framing, checksums and compression, and the `tf.Example` inside a record."""
 
+import atexit
+import contextlib
 import functools
 import io
 import os
@@ -11,15 +13,16 @@ from typing import IO, Any
 
 import numpy as np
 
-from ...errors import DataError
-from ...io.sources import ByteSource, File, Span, source_at
-from ...kernels.jit import kernel
+from ...errors import DataError, needs_extra
+from ...io.folders import is_file
+from ...io.sources import ByteSource, File, Span, fetch, fingerprint, open_stream, source_at
 from ..stores import record_name
 
 MAX_RECORD = 2**28
 HEAD, TAIL = 12, 4  # bytes before and after a payload
+PACKED = (b"\x1f", b"\x78", b"\x58", b"\x48", b"\x08")  # how GZIP and ZLIB files start
 
-_unpacked: dict[tuple[str, int], IO[bytes]] = {}  # temporary files, gone when their maker exits
+_unpacked: dict[bytes, str] = {}  # temporary files, gone when their maker exits
 
 
 def framed(payload: bytes) -> bytes:
@@ -28,37 +31,45 @@ def framed(payload: bytes) -> bytes:
 
 
 def checksum(data: bytes) -> bytes:
-    """CRC-32C, masked. Short data takes no kernel, so that telling a format compiles nothing."""
-    crc = (_crc if len(data) > 8 else _crc.__wrapped__)(  # type: ignore[attr-defined]
-        np.frombuffer(data, np.uint8), _tables()
-    )
-    return struct.pack("<I", (((int(crc) >> 15) | (int(crc) << 17)) + 0xA282EAD8) % 2**32)
+    """CRC-32C, masked."""
+    try:
+        import google_crc32c
+    except ImportError:
+        raise DataError(needs_extra("A TFRecord file", "google-crc32c", "tensorflow")) from None
+    crc = google_crc32c.value(data)
+    return struct.pack("<I", (((crc >> 15) | (crc << 17)) + 0xA282EAD8) % 2**32)
 
 
 def is_tfrecord(path: str) -> bool:
-    try:
-        with open(path, "rb") as file:
-            head = file.read(4096)
-        return _is_head(head) or _is_head(zlib.decompressobj(47).decompress(head, HEAD))
-    except (OSError, zlib.error):
-        return False
+    """Whether it starts with a length, and a payload that starts as a `tf.Example` does."""
+    with contextlib.suppress(DataError, zlib.error):
+        head = fetch(source_at(path), 0, 4096)
+        if head[:1] in PACKED and head[4:8] != bytes(4):
+            head = zlib.decompressobj(47).decompress(head, HEAD + 1)
+        return head[4:8] == bytes(4) and head[HEAD : HEAD + 1] == b"\n" and _is_head(head)
+    return False
 
 
 def plain_copy(path: str) -> str:
     """The file itself, or if it is compressed a temporary copy in which records can be sought."""
-    with open(path, "rb") as file:
-        head = file.read(HEAD)
-        if _is_head(head) or head[:1] not in (b"\x1f", b"\x78", b"\x58", b"\x48", b"\x08"):
-            return path
-        key = path, os.fstat(file.fileno()).st_mtime_ns
-        if key not in _unpacked or not os.path.exists(_unpacked[key].name):
-            copy = tempfile.NamedTemporaryFile(prefix="onewarp-")  # noqa: SIM115
-            file.seek(0)
+    head = fetch(source := source_at(path), 0, HEAD)
+    if _is_head(head) or head[:1] not in PACKED:
+        return path
+    key = fingerprint(source)
+    if key not in _unpacked or not is_file(_unpacked[key]):
+        handle, name = tempfile.mkstemp(prefix="onewarp-")
+        atexit.register(_remove, name, os.getpid())
+        with open(handle, "wb") as copy, open_stream(source, 2**16) as file:
             for _, *parts in records(io.BufferedReader(_Inflating(file)), path):
                 copy.writelines(parts)
-            copy.flush()
-            _unpacked[key] = copy
-    return _unpacked[key].name
+        _unpacked[key] = name
+    return _unpacked[key]
+
+
+def _remove(path: str, maker: int) -> None:
+    if os.getpid() == maker:
+        with contextlib.suppress(OSError):
+            os.remove(path)
 
 
 def records(file: IO[bytes], path: str) -> Iterator[tuple[int, bytes, bytes, bytes]]:
@@ -96,7 +107,7 @@ class _Plain(ByteSource):
         self.name = self.key = self.path = path
 
     def read(self, start: int = 0, stop: int | None = None) -> bytes:
-        if not os.path.exists(self.copy):  # on another machine, or in a later run
+        if not is_file(self.copy):  # on another machine, or in a later run
             self.copy = plain_copy(self.name)
         return File(self.copy).read(start, stop)
 
@@ -110,7 +121,7 @@ def example_class() -> Any:
     try:
         from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
     except ImportError:
-        raise DataError('TFRecord files take protobuf: pip install "onewarp[tensorflow]"') from None
+        raise DataError(needs_extra("A TFRecord file", "protobuf", "tensorflow")) from None
     field = descriptor_pb2.FieldDescriptorProto
     one, many = field.LABEL_OPTIONAL, field.LABEL_REPEATED
     file = descriptor_pb2.FileDescriptorProto(name="example.proto", syntax="proto3")
@@ -180,27 +191,3 @@ class _Inflating(io.RawIOBase):
                 return len(data)
             if not packed and not self.inflater.eof:
                 raise ValueError("the compressed file is cut off")
-
-
-@functools.cache
-def _tables() -> np.ndarray:
-    """Row n is the effect of a byte that has n more after it."""
-    first = np.arange(256)
-    for _ in range(8):
-        first = (first >> 1) ^ (first & 1) * 0x82F63B78
-    rows = [first]
-    for _ in range(7):
-        rows.append((rows[-1] >> 8) ^ first[rows[-1] & 255])
-    return np.array(rows)
-
-
-@kernel
-def _crc(data: np.ndarray, tables: np.ndarray) -> int:
-    crc, whole = 0xFFFFFFFF, len(data) // 8 * 8
-    for at in range(0, whole, 8):
-        old, crc = crc, 0
-        for i in range(8):
-            crc ^= tables[7 - i, (np.int64(data[at + i]) ^ (old >> 8 * i)) & 255]
-    for at in range(whole, len(data)):
-        crc = tables[0, (crc ^ np.int64(data[at])) & 255] ^ (crc >> 8)
-    return crc ^ 0xFFFFFFFF

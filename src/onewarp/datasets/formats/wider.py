@@ -1,42 +1,34 @@
 """WIDER FACE's lists of boxes, and RetinaFace's, which add five landmarks."""
 
-import os
+import dataclasses
 
 import numpy as np
 
-from ...errors import DataError
 from ...geometry.boxes import from_format
+from ...io.folders import IMAGE_SUFFIXES
 from ..columns import Column, Growing
 from ..dataset import Dataset
 from ..draft import Draft
-from ..finding import find_images, likely_folders
-from ..folders import IMAGE_SUFFIXES, Folder
-from ..request import Request, split_at
+from ..layout import Layout
+from ..locating import whole_files
+from ..registry import Format
+from ..request import Request
 from ..stores import Files
 from ..text import MAX_LIST_BYTES, first_lines, numbers, read_lines
 
 ATTRIBUTES = ("blur", "expression", "illumination", "invalid", "occlusion", "pose")
 LANDMARKS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 WIDTH = 20  # a box, five landmarks and a score
-MOST_FILES = 16  # a folder with more text files than this has one an image
 
 
-def splits(request: Request) -> dict[str, list[str]]:
-    paths = [request.path] * (request.suffix == ".txt")
-    for folder in request.folder.walk(2) if request.is_folder else ():
-        if len(names := folder.files(".txt")) <= MOST_FILES:
-            paths += [folder.prefix + name for name in names]
-    found: dict[str, list[str]] = {}
-    for path in paths:
-        if _is_wider(path) or (request.named and not request.is_folder):
-            found.setdefault(split_at(path), []).append(path)
-    return {name: paths for name, paths in found.items() if name or len(found) == 1}
+def locate(request: Request) -> dict[str, Layout]:
+    found = whole_files(request, (".txt",), _is_wider, depth=2)
+    return {name: layout for name, layout in found.items() if name or len(found) == 1}
 
 
-def read(paths: list[str], request: Request) -> Dataset:
-    if len(paths) > 1:
-        raise DataError(f"there are several lists of faces; pass one of them: {', '.join(paths)}")
-    path, rows = paths[0], Growing(np.float64, 3 + WIDTH)
+def read(layout: Layout, request: Request) -> Dataset:
+    part, path = layout.only_file("lists of faces")
+    rows = Growing(np.float64, 3 + WIDTH)
     names: list[str] = []
     promised: dict[int, tuple[int, float]] = {}  # by image: the line with its count, and the count
     counts: list[int] = []
@@ -65,17 +57,17 @@ def read(paths: list[str], request: Request) -> Dataset:
     for row in miscounted:
         cause = f"it announces {promised[row][1]:g} faces, and {counts[row]} rows follow"
         request.report("file", path, f"line {promised[row][0]}", cause)
-    table, home, split = rows.done(), Folder(os.path.dirname(path)), split_at(path)
-    folders = likely_folders(home, split, f"WIDER_{split}")
+    table = rows.done()
+    paths = dataclasses.replace(part, hints=[f"WIDER_{part.split}"]).find(names, request)
     draft = Draft(
-        Files(find_images(names, request, path, folders, home), request.exif is not False),
-        np.zeros((len(names), 2), np.int64),
-        table[:, 0].astype(np.int64),
-        from_format(table[:, 3:7], "xywh"),
-        {"labels": np.zeros(len(table), np.int64), **_columns(table[:, 2], table[:, 7:])},
-        path,
-        table[:, 1].astype(np.int64),
-        "line",
+        images=Files(paths, request.exif is not False),
+        sizes=np.zeros((len(names), 2), np.int64),
+        owners=table[:, 0].astype(np.int64),
+        boxes=from_format(table[:, 3:7], "xywh"),
+        columns={"labels": np.zeros(len(table), np.int64), **_columns(table[:, 2], table[:, 7:])},
+        files=path,
+        ids=table[:, 1].astype(np.int64),
+        unit="line",
         written=table[:, 3:7],
         left_out=miscounted,
         keypoint_names=LANDMARKS,
@@ -93,10 +85,14 @@ def _columns(lengths: np.ndarray, values: np.ndarray) -> dict[str, Column]:
     if (lengths == 10).any():
         marks = np.nan_to_num(values[:, :6] * (lengths == 10)[:, None]).clip(0, 9).astype(np.int8)
         columns |= dict(zip(ATTRIBUTES, marks.T, strict=True))
-        columns |= {"invalid": marks[:, 3] > 0, "weights": marks[:, 3] == 0}
+        invalid = marks[:, 3] > 0
+        columns |= {"invalid": invalid, "crowd": invalid, "weights": ~invalid}
     if (lengths > 10).any():
         points = values[:, :15].reshape(-1, 5, 3).copy()
         given = (points[..., 2] >= 0) & (points[..., 0] != -1) & (lengths > 10)[:, None]
         points[..., 2] = given * np.where(points[..., 2] == 0, 2, 1)  # 0 is in plain sight
         columns["keypoints"] = points
     return columns
+
+
+FORMAT = Format(locate, read)

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 import yaml
 
 from ...errors import DataError
+from ...io.folders import IMAGE_SUFFIXES, Folder, folder_at, is_file, is_folder, parts_of, stem_of
 from ...io.yamlfile import read_yaml
-from ..folders import IMAGE_SUFFIXES, Folder, parts_of
-from ..pairing import is_note
+from ..finding import find_images
+from ..lists import read_list
+from ..pairing import is_note, label_files, paired
 from ..problems import shown
-from ..request import Request, split_below, split_folder, split_of
-from ..text import MAX_CLASSES, first_lines, listed_classes, read_classes, read_lines
-from .dota import holds_dota
+from ..request import Request
+from ..splits import split_below, split_folder, split_of, training_first
+from ..text import MAX_CLASSES, fields, first_lines, listed_classes, read_classes, read_lines
 
 
 class Picked(NamedTuple):
@@ -25,7 +27,7 @@ class Picked(NamedTuple):
     labels: Folder
 
 
-Place = Folder | str | Picked  # a str is a text file that lists images
+Place = Folder | str | Picked  # a str is an image, or a text file that lists images
 _IMAGES = re.compile(r"(?<![a-z])(jpegimages|images?|imgs?)(?![a-z])", re.IGNORECASE)
 
 
@@ -38,7 +40,7 @@ class _Literal(yaml.SafeLoader):
     }
 
 
-class Layout(NamedTuple):
+class Description(NamedTuple):
     file: str  # what describes the dataset
     root: Folder
     settings: dict[str, Any]
@@ -48,8 +50,11 @@ class Layout(NamedTuple):
     def classes(self) -> list[str]:
         names = self.settings.get("names")
         if isinstance(names, str):
-            path = _locate(names, [self.root])
-            return read_classes(path) if isinstance(path, str) else listed_classes(self.root)
+            if isinstance(path := _locate(names, [self.root]), str):
+                return read_classes(path)
+            if re.search(r"\.\w+$|/", names) and not re.search("[,:] ?[^\\\\/]", names):
+                return listed_classes(self.root)  # the path of a list that has moved
+            names = self._typed_as_text(names)
         if isinstance(names, dict):
             if not all(re.fullmatch(r"[0-9]{1,6}", str(key)) for key in names):
                 raise DataError(
@@ -63,13 +68,22 @@ class Layout(NamedTuple):
         numbers = range(min(int(count), MAX_CLASSES) if re.fullmatch("[0-9]{1,9}", count) else 0)
         return listed_classes(self.root) or [*map(str, numbers)]
 
+    def _typed_as_text(self, text: str) -> list[str] | dict[str, str]:
+        """`names: cat, dog`, or `0:cat 1:dog` without the spaces that YAML needs."""
+        if re.match(r"[0-9]+\s*:", text):
+            _, *parts = re.split(r"(?:^|[\s,]+)([0-9]+)\s*:\s*", text)
+            return dict(zip(parts[::2], parts[1::2], strict=True))
+        if "," not in text and len(text.split()) > 1 and self.settings.get("nc") != "1":
+            raise DataError(f"{self.file}: `names` is a list, as [cat, dog]; got {shown(text)}")
+        return [name.strip("\"' ") for name in text.split(",") if name.strip()]
+
     def class_lists(self, files: list[str]) -> dict[str, list[str]]:
         """Unless the names are declared, the list of classes nearest to each folder of labels."""
         if self.settings.get("names"):
             return {}
-        places = (place for place in chain(*self.places.values()) if isinstance(place, Folder))
-        pairs = [(labels_of(images) or images, images) for images in places]
-        pairs += [(Folder(home),) * 2 for home in dict.fromkeys(map(os.path.dirname, files))]
+        places = chain(*map(self.places.__getitem__, sorted(self.places, key=training_first)))
+        pairs = [(labels_of(each) or each, each) for each in places if isinstance(each, Folder)]
+        pairs += [(folder_at(home),) * 2 for home in dict.fromkeys(map(os.path.dirname, files))]
         lists: dict[str, list[str]] = {}
         for labels, images in pairs:
             if labels.path not in lists:
@@ -85,30 +99,30 @@ def _up_to(top: Folder, folder: Folder) -> Iterator[Folder]:
         folder = folder.parent
 
 
-def find_layout(request: Request) -> Layout | None:
-    layout = _find_layout(request)
-    if not request.images or (layout and str in map(type, chain(*layout.places.values()))):
-        return layout
-    if not layout and not (request.is_folder and any(map(_is_yolo, request.folder.walk(2)))):
+def describe(request: Request) -> Description | None:
+    described = _describe(request)
+    if not request.images or (described and str in map(type, chain(*described.places.values()))):
+        return described
+    if not described and not (request.is_folder and any(map(_is_yolo, request.folder.walk(2)))):
         return None
-    top, places = Folder(request.images), dict[str, list[Place]]()
-    if (
-        layout and layout.deep
-    ):  # the splits that it declares hold, where they are among these images
-        for split, folders in layout.places.items():
+    top, places = folder_at(request.images), dict[str, list[Place]]()
+    if described and described.deep:  # its splits hold, where they are among these images
+        for split, folders in described.places.items():
             if inside := [
                 f for f in folders if isinstance(f, Folder) and f.prefix.startswith(top.prefix)
             ]:
                 places[split] = [*inside]
         if places:
-            return layout._replace(places=places)
+            return described._replace(places=places)
     for folder in top.walk():
         if folder.has(*IMAGE_SUFFIXES):
             places.setdefault(split_below(top, folder), []).append(folder)
     if places == {"": [top]}:
         places = _by_labels(top, request.folder) or places
     return (
-        layout._replace(places=places, deep=False) if layout else _inherited(request.folder, places)
+        described._replace(places=places, deep=False)
+        if described
+        else _inherited(request.folder, places)
     )
 
 
@@ -125,7 +139,7 @@ def _by_labels(images: Folder, top: Folder) -> dict[str, list[Place]]:
     }
 
 
-def _find_layout(request: Request) -> Layout | None:
+def _describe(request: Request) -> Description | None:
     folder = request.folder
     if request.suffix in (".yaml", ".yml", ".data"):
         return _described(request.path, folder)
@@ -137,14 +151,49 @@ def _find_layout(request: Request) -> Layout | None:
         return _inherited(folder, {split: [request.path]})
     if not request.is_folder:
         return None
-    for top in (folder, *folder.folders[: 2 * (len(folder.folders) == 1)]):  # unzipped in a folder
-        if layouts := _descriptions(top):
-            if len(layouts) > 1:
-                files = ", ".join(layout.file for layout in layouts)
+    wrapped = folder.folders if len(folder.folders) == 1 else []  # unzipped in a folder
+    for top in (folder, *wrapped):
+        if descriptions := _descriptions(top):
+            if len(descriptions) > 1:
+                files = ", ".join(described.file for described in descriptions)
                 raise DataError(f"several files describe a dataset; pass one of them: {files}")
-            if any(layouts[0].places.values()):
-                return layouts[0]
+            if any(descriptions[0].places.values()):
+                return descriptions[0]
     return _customary(request)
+
+
+def pairs_at(
+    places: list[Place], described: Description, request: Request
+) -> Iterator[tuple[str, str]]:
+    """Each image, and its label file or ""."""
+    for place in places:
+        if isinstance(place, Picked):
+            files = label_files(place.labels)
+            names = [n for stem, own in place.images.stems.items() if stem in files for n in own]
+            yield from paired(place.images, place.labels, request, names)
+        elif isinstance(place, Folder):
+            for folder in place.walk() if described.deep else [place]:
+                if folder.has(*IMAGE_SUFFIXES):
+                    yield from paired(folder, labels_for(folder, request), request)
+        elif not place.lower().endswith(IMAGE_SUFFIXES):
+            names = [name for _, name in read_list(place)]
+            homes = [folder_at(os.path.dirname(place)), described.root]
+            paths = find_images(names, request, place, homes, described.root)
+            yield from _pairs_of(paths, described.root, request)
+    named = [p for p in places if isinstance(p, str) and p.lower().endswith(IMAGE_SUFFIXES)]
+    yield from _pairs_of(named, described.root, request)
+
+
+def _pairs_of(paths: list[str], root: Folder, request: Request) -> Iterator[tuple[str, str]]:
+    groups: dict[str, list[str]] = {}
+    for head, name in map(os.path.split, paths):
+        groups.setdefault(head, []).append(name)
+    found: dict[str, str] = {}
+    for head, group in groups.items():
+        inside = root.child(*os.path.relpath(head, root.path).split(os.sep))
+        folder = inside if inside and inside.path == head else folder_at(head)
+        found.update(paired(folder, labels_for(folder, request), request, group))
+    return ((path, found[path]) for path in paths if path in found)
 
 
 def labels_of(images: Folder) -> Folder | None:
@@ -168,7 +217,7 @@ def labels_for(images: Folder, request: Request) -> Folder | None:
     if not request.images:
         return labels_of(images)
     found = [folder for folder in request.folder.walk(3) if _has_labels(folder, images)]
-    split = split_below(Folder(request.images), images)
+    split = split_below(folder_at(request.images), images)
     found = [f for f in found if not split or split_below(request.folder, f) in (split, "")]
     if (usual := labels_of(images)) and usual.path in (folder.path for folder in found):
         return usual
@@ -182,23 +231,24 @@ def labels_for(images: Folder, request: Request) -> Folder | None:
 
 
 def _has_labels(folder: Folder, images: Folder) -> bool:
-    return any(name[:-4].lower() in images.stems for name in folder.files(".txt"))
+    stems = (name[:-4].lower() for name in folder.files(".txt"))
+    return any(stem in images.stems or stem_of(stem) in images.stems for stem in stems)
 
 
-def _descriptions(folder: Folder) -> list[Layout]:
+def _descriptions(folder: Folder) -> list[Description]:
     names = folder.files(".yaml", ".yml", ".data")
     usual = [name for name in names if name.lower() in ("data.yaml", "data.yml", "dataset.yaml")]
-    layouts = []
+    descriptions = []
     for name in usual or names:
         try:
-            layouts.append(_described(folder.prefix + name, folder))
+            descriptions.append(_described(folder.prefix + name, folder))
         except DataError:
             if usual:
                 raise
-    return [layout for layout in layouts if layout]
+    return [described for described in descriptions if described]
 
 
-def _described(path: str, home: Folder) -> Layout | None:
+def _described(path: str, home: Folder) -> Description | None:
     if path.lower().endswith(".data"):
         pairs = (line.partition("=") for _, line in read_lines(path))
         settings = {key.strip(): value.strip() for key, _, value in pairs}
@@ -223,8 +273,8 @@ def _described(path: str, home: Folder) -> Layout | None:
             places.setdefault(split_folder(key), []).extend(filter(None, found))
     if not any(places.values()):  # its paths are no help, so look where things usually are
         usual = _by_custom(home)
-        return Layout(path, bases[0], settings, usual if "" in usual else places | usual)
-    return Layout(path, bases[0], settings, places, deep=True)
+        return Description(path, bases[0], settings, usual if "" in usual else places | usual)
+    return Description(path, bases[0], settings, places, deep=True)
 
 
 def _base(entry: str, home: Folder) -> Place | None:
@@ -240,8 +290,11 @@ def _base(entry: str, home: Folder) -> Place | None:
 
 def _locate(entry: str, bases: list[Folder], exact: bool = False) -> Place | None:
     """A folder or file by a path that may start on another machine, or with a needless `..`."""
-    if os.path.isabs(entry := os.path.expanduser(entry.strip())) and os.path.exists(entry):
-        return Folder(os.path.normpath(entry)) if os.path.isdir(entry) else entry
+    entry = os.path.expanduser(entry.strip())
+    if os.path.isabs(entry) and is_folder(entry):
+        return folder_at(os.path.normpath(entry))
+    if os.path.isabs(entry) and is_file(entry):
+        return entry
     parts = parts_of(entry)[-64:]
     inner = [part for part in parts if part != ".."]
     # A shortened path must still say which split it is.
@@ -264,7 +317,7 @@ def _follow(folder: Folder, parts: list[str]) -> Place | None:
     return folder
 
 
-def _customary(request: Request) -> Layout | None:
+def _customary(request: Request) -> Description | None:
     top = request.folder
     for labels, tail in ((top, []), (top.parent, [top.name])):
         if labels.name.lower() == "labels":
@@ -273,22 +326,27 @@ def _customary(request: Request) -> Layout | None:
         return None
     folders = (place for place in chain(*places.values()) if isinstance(place, Folder))
     below = dict.fromkeys(folder for place in folders for folder in _up_to(top, place))
-    layouts = [layout for folder in below for layout in _descriptions(folder)]
-    if len({tuple(layout.classes()) for layout in layouts}) > 1:
-        files = ", ".join(layout.file for layout in layouts)
+    descriptions = [described for folder in below for described in _descriptions(folder)]
+    if len({tuple(described.classes()) for described in descriptions}) > 1:
+        files = ", ".join(described.file for described in descriptions)
         raise DataError(f"several files describe a dataset; pass one of them: {files}")
-    if len(layouts) == 1 and layouts[0].deep:
-        return layouts[0]
-    return layouts[0]._replace(places=places, deep=False) if layouts else _inherited(top, places)
+    if len(descriptions) == 1 and descriptions[0].deep:
+        return descriptions[0]
+    return (
+        descriptions[0]._replace(places=places, deep=False)
+        if descriptions
+        else _inherited(top, places)
+    )
 
 
 def _by_custom(top: Folder) -> dict[str, list[Place]]:
     folders = [folder for folder in top.walk(3) if folder.has(*IMAGE_SUFFIXES)]
     labeled = [f for f in folders if (labels := labels_of(f)) and _is_yolo(labels)]
-    places: dict[str, list[Place]] = {}
-    for split, path in _lists(top) if labeled else ():
-        places[split] = [path]
-    for folder in folders if labeled and not places else ():
+    if not labeled:
+        return {}
+    if places := {split: list[Place]([path]) for split, path in _lists(top)}:
+        return places
+    for folder in folders:
         split = split_below(top, folder)
         if folder in labeled or (split and "images" in parts_of(folder.path.lower())[-2:]):
             places.setdefault(split, []).append(folder)
@@ -308,17 +366,24 @@ def _is_yolo(labels: Folder) -> bool:
     heads = [first_lines(labels.prefix + name, 2) for name in names]
     heads = [head for head in heads if not "".join(head[:1]).lower().endswith(IMAGE_SUFFIXES)]
     lines = list(chain(*heads))
-    rows = any(re.match(r"\d++(\.0*+)?[\s,;]++-?[\d.]", line) for line in lines)
-    return bool(heads) and (rows or not lines) and not holds_dota(labels)
+    return bool(heads) and (not lines or any(map(_is_row, lines)))
 
 
-def _inherited(top: Folder, places: dict[str, list[Place]]) -> Layout:
+def _is_row(line: str) -> bool:
+    """A class and fractions; or a class and a box, which is then reported if it is in pixels."""
+    if not re.match(r"\d++(\.0*+)?[\s,;]++-?[\d.]", line):
+        return False
+    values = fields(line.partition("#")[0])
+    return len(values) <= 5 or all(re.match(r"-?([01]?\.|[01]$|.*e-)", v) for v in values[1:5])
+
+
+def _inherited(top: Folder, places: dict[str, list[Place]]) -> Description:
     """Part of a dataset, whose names and keypoints may be declared a little further up."""
     folder = top
     while True:
-        if len(layouts := _descriptions(folder)) == 1:
-            return layouts[0]._replace(places=places, deep=False)
+        if len(descriptions := _descriptions(folder)) == 1:
+            return descriptions[0]._replace(places=places, deep=False)
         inside = split_folder(folder.name) or folder.name.lower() in ("images", "labels")
         if not inside or listed_classes(folder):
-            return Layout(top.path, folder, {}, places)
+            return Description(top.path, folder, {}, places)
         folder = folder.parent

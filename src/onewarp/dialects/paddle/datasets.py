@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 
 from ...datasets import Dataset, read_dataset
-from ...datasets.folders import Folder
 from ...datasets.formats import voc
 from ...datasets.formats.coco_schema import Annotation, Attributes, File
+from ...datasets.layout import Layout, Part
 from ...datasets.opening import announced, in_classes
 from ...datasets.request import Request
 from ...datasets.text import MAX_LIST_BYTES, read_lines
 from ...errors import DataError, DataWarning, nearest
+from ...io.folders import folder_at
 from ..common.tables import typed
 from .documents import Tagged
 
@@ -177,8 +178,9 @@ def _voc(source: Source) -> Dataset:
     listed = _names(source.path("label_list")) if "label_list" in source.block else VOC_CLASSES
     # The list's lines start from image_dir, wherever the list itself lies.
     request = Request(str(source.path("anno_path")), classes=listed, masks=False)
-    part = voc.Part(Folder(os.path.abspath(source.path("image_dir"))), request.path)
-    data = in_classes(voc.read(voc.Source([part], []), request, one_based=False), request)
+    folder = folder_at(os.path.abspath(source.path("image_dir")))
+    part = Part(folder, folder.paths(".xml"), listing=request.path, beside=True)
+    data = in_classes(voc.FORMAT.read(Layout([part]), request, one_based=False), request)
     data = announced(data, request.problems)
     tables = []
     for table in data.tables:

@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...datasets.request import Request, split_of
+from ...datasets.registry import Format
+from ...datasets.request import Request
+from ...datasets.splits import split_of
 from ...errors import DataError, DataWarning
 from ...io.sources import ByteSource, fetch, length_of, source_at
 from .. import boxes3d
@@ -29,7 +31,7 @@ class Source(NamedTuple):
     members: dict[str, ByteSource] | None = None
 
 
-def splits(request: Request) -> dict[str, Source]:
+def locate(request: Request) -> dict[str, Source]:
     if request.suffix in (".pkl", ".pickle"):
         return {split_of(os.path.basename(request.path)): Source(request.path)}
     packed = not request.is_folder and request.path.lower().endswith((".tar", ".tar.gz", ".tgz"))
@@ -120,3 +122,6 @@ def _convention(made: list[Record], stated: str | None, path: str) -> str | None
             "if MMDetection3D before 1.0, PaddleX or BEVFusion wrote it, else convention='standard'"
         )
     return stated or shown
+
+
+FORMAT = Format(locate, read)

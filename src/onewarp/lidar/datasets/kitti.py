@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...datasets.problems import shown
-from ...datasets.request import Request, split_folder
+from ...datasets.registry import Format
+from ...datasets.request import Request
+from ...datasets.splits import split_folder
 from ...io.text import read_text
 from .. import boxes3d
 from ..space import as_pose
@@ -22,7 +24,7 @@ SPELLINGS = {name.lower(): name for name in (*KITTI, "DontCare")}
 LEVELS = np.array([[40, 0, 0.15], [25, 1, 0.3], [25, 2, 0.5]])
 
 
-def splits(request: Request) -> dict[str, tuple[Path, Path | None]]:
+def locate(request: Request) -> dict[str, tuple[Path, Path | None]]:
     """Each is a folder of frames, and the file that lists those of the split, if there is one."""
     top = Path(request.path)
     folders = [f for f in (top, top / "training", top / "testing") if (f / "calib").is_dir()]
@@ -119,3 +121,6 @@ def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if words := line.replace(":", " ").split():
             yield f"line {number}", words
+
+
+FORMAT = Format(locate, read)

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from ...datasets.problems import shown
+from ...datasets.registry import Format
 from ...datasets.request import Request
 from ...errors import DataError
 from ...io.text import read_text
@@ -79,7 +80,7 @@ class Capture(Row):
     height: int = 0
 
 
-def splits(request: Request) -> dict[str, tuple[str, str | None]]:
+def locate(request: Request) -> dict[str, tuple[str, str | None]]:
     """A version folder; or the folder above, if it has one version and no info files."""
     folder = request.path if request.is_folder else ""
     if folder and not _has_tables(folder):
@@ -234,3 +235,6 @@ def _table(folder: str, name: str, kind: Any) -> dict[str, Any]:
             f"{path} cannot be read as a nuScenes table ({error}); restore it"
         ) from None
     return {row.token: row for row in rows}
+
+
+FORMAT = Format(locate, read)

@@ -1,0 +1,68 @@
+"""Named values that only some objects or images have, gathered into columns."""
+
+import functools
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..sample import Sample
+from ..sample.fields import COLUMNS, SPATIAL
+from .columns import Column
+
+MAX_ATTRIBUTES = 256
+
+
+class Attributes:
+    def __init__(self) -> None:
+        self.values: dict[str, list[Any]] = {}
+        self.refused: dict[str, None] = {}  # the names past the limit
+
+    def add(self, place: int, given: Mapping[str, Any]) -> None:
+        for name, value in given.items():
+            if value is None:
+                continue
+            if (values := self.values.get(name)) is None:
+                if len(self.values) == MAX_ATTRIBUTES:
+                    self.refused[name] = None
+                    continue
+                values = self.values[name] = []
+            if len(values) == place:
+                values.append(value)
+            else:
+                values += [None] * (place + 1 - len(values))
+                values[place] = value
+
+    def columns(self, count: int, pack: Callable[[Sequence[Any]], Column]) -> dict[str, Column]:
+        return {
+            str(name): pack(values + [None] * (count - len(values)))
+            for name, values in self.values.items()
+        }
+
+
+def scores_of(values: Sequence[Any]) -> Column:
+    """An object without a score is as sure as any label."""
+    scores = np.array(values, np.float64)
+    return np.where(np.isfinite(scores), scores, 1)
+
+
+def track_ids_of(values: Sequence[Any]) -> Column:
+    """The file's own numbers, or if any id is text, a count. An object without one has -1."""
+    ids = ["-1" if value is None else str(value).removesuffix(".0") for value in values]
+    distinct = dict.fromkeys(["-1", *ids])
+    whole = all(re.fullmatch(r"-?[0-9]{1,18}", id) for id in distinct)
+    numbers = {id: int(id) if whole else n for n, id in enumerate(distinct, -1)}
+    return np.array([numbers[id] for id in ids], np.int64)
+
+
+def column_name(attribute: str) -> str:
+    """An attribute called `size` or `visible` must not be taken for the sample's own."""
+    if attribute in _taken() or attribute.startswith(("_", "keypoint")):
+        return f"attribute_{attribute}"
+    return attribute
+
+
+@functools.cache
+def _taken() -> set[str]:
+    return {*COLUMNS, *SPATIAL, *dir(Sample), "track_ids", "outlined", "mask_weights", "columns"}

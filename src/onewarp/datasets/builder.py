@@ -1,0 +1,388 @@
+"""What a parser tells of its files, row by row: an image, and then its objects."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from types import TracebackType
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from ..errors import DataError
+from ..geometry import boxes as upright
+from ..geometry import rle, rotated
+from ..geometry.size import Size
+from ..io.folders import parts_of, stem_of
+from . import figures
+from .attributes import MAX_ATTRIBUTES, Attributes, column_name, scores_of, track_ids_of
+from .columns import Column, Growing, Texts, column_of, meta_of
+from .draft import Draft
+from .problems import Kind, Problem, shown
+from .request import Names
+from .shapes import Drawn, Polygons, Runs
+from .stores import Store
+from .table import Skeleton
+from .text import MAX_KEYPOINTS
+
+Points = Iterable[Any]  # (x, y) pairs, or x, y, x, y, ...
+# "voc" is corners that count pixels from 1, with both ends included.
+BOX_FORMATS = {"xyxy": 0, "xywh": 1, "cxcywh": 2, "voc": 3}
+# What a parser raises when a file does not hold what it should.
+FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+
+
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, KeyError):
+        return f"it has no {shown(error.args[0])}"
+    if isinstance(error, ValueError):
+        return str(error)[:300]
+    return f"it cannot be understood ({str(error)[:200]})"
+
+
+class Builder:
+    """Collects images and objects. Checking, clipping and finding the images come afterwards.
+
+    Numbers may be given as text. Positions are in pixels, unless `fractions` is set.
+    """
+
+    def __init__(self, unit: str = "object") -> None:
+        self.unit = unit  # what `at` counts
+        self.fractions = False
+        self.usual_size: Size | None = None  # for an image that is absent and has no size
+        self.file = ""
+        self.problems: list[tuple[Problem, int]] = []  # each with its image's row, or -1
+        self.left_out: list[int] = []
+        # By image.
+        self.names: list[str] = []
+        self.others: list[str] = []
+        self.files: list[str] = []
+        self._sizes, self._meta = Growing(np.float64, 2), Attributes()
+        # By object: its image, its number in the file, its label, key, crowd flag and box.
+        self._objects, self._count = Growing(np.float64, 10), 0
+        self._attributes, self._scores, self._tracks = Attributes(), Attributes(), Attributes()
+        self._polygons, self._runs = Polygons(), Runs()
+        self._corners, self._angles = Growing(np.float64, 9), Growing(np.float64, 2)
+        self._points = Growing(np.float64, 5)  # the object, the slot, x, y and v
+        self._labels: dict[str, int] = {}
+        self._listed: dict[str, None] = {}
+        self._slots: dict[str, int] = {}
+        self._skeletons: dict[str, Skeleton] = {}
+        self._sided = False  # whether any keypoint may have a twin
+        self._rows: dict[str, int] = {}
+        self._row, self._number, self._stem = -1, 0, ""
+        self._at: int | None = None
+
+    def classes(self, names: Iterable[Any]) -> None:
+        """The classes that the file declares, in order. Any others follow them, sorted."""
+        self._listed.update(dict.fromkeys(str(name).strip() for name in names))
+
+    def skeleton(
+        self, label: str, names: Sequence[str], edges: Iterable[tuple[int, int]] = ()
+    ) -> None:
+        """The keypoints of a class, and the pairs of them that are joined, counted from 0."""
+        self._skeletons[label] = Skeleton(tuple(names), tuple(edges))
+        self.classes([label])
+        for name in names:
+            self._slot(name)
+
+    def image(
+        self,
+        name: str = "",
+        size: Sequence[Any] | None = None,
+        meta: Mapping[str, Any] | None = None,
+        also: str = "",
+    ) -> None:
+        """Begin an image, or go back to one. `size` is its height and width, if the file says.
+
+        `also` is a second name to try. Where each image has a file of its own, that file's name
+        is tried first, and this call may be left out.
+        """
+        key = self._stem or name
+        if not isinstance(key, str) or not key.strip():
+            raise ValueError(f"its image's name is {shown(key)}")
+        row = self._rows.get(key)
+        if row is None:
+            height, width = map(_side, (0, 0) if size is None else size)
+            if self._stem:  # a renamed pair still has the old name inside
+                also = also or (parts_of(name or "") or [key])[-1]
+                name = name if stem_of(also).lower() == key.lower() and name else key
+            row = self._rows[key] = len(self.names)
+            self.names.append(name)
+            self.others.append(also or name)
+            self.files.append(self.file)
+            self._sizes.extend((height, width))
+        elif self.files[row] != self.file:
+            raise DataError(
+                f"both {self.files[row]} and {self.file} label {shown(name)}; pass one of them"
+            )
+        if row != self._row:
+            self._row, self._number = row, 0
+        if meta:
+            self._meta.add(row, meta)
+
+    def object(
+        self,
+        label: str | int | None,
+        box: Iterable[Any] | None = None,
+        box_format: Literal["xyxy", "xywh", "cxcywh", "voc"] = "xyxy",
+        *,
+        angle: float | None = None,
+        corners: Points | None = None,
+        polygons: Iterable[Points] | None = None,
+        ellipse: Iterable[Any] | None = None,
+        line: Points | None = None,
+        mask: np.ndarray | Mapping[str, Any] | None = None,
+        origin: tuple[int, int] = (0, 0),
+        points: Points | None = None,
+        keypoints: Mapping[str, Sequence[Any]] | Sequence[Sequence[Any]] | None = None,
+        crowd: bool = False,
+        score: float | None = None,
+        track: int | str | None = None,
+        attributes: dict[str, Any] | None = None,
+    ) -> None:
+        """Add an object to the image. Without a `box`, it has the one around its shapes.
+
+        `angle` turns the box, or else the `ellipse` (cx, cy, rx, ry), clockwise about its centre,
+        in radians. `corners` are the four of a rotated box. `polygons`, `ellipse` and `line` unite
+        into an outline. `mask` is COCO's run lengths, or an array whose corner is at `origin`.
+        `keypoints` are (x, y) or (x, y, v), by name or in the order of the class's `skeleton`;
+        `points` have no names. `crowd` marks a region to ignore. `attributes` become columns.
+        """
+        if self._row < 0:
+            self._begin_own_image()
+        self._number += 1
+        name = "" if label is None else str(label).strip()
+        if not name:
+            return self.problem("it has no name", "class")
+        rings: list[list[float]] = []
+        runs = marks = covered = None
+        if polygons is not None or ellipse is not None or line is not None:
+            rings, covered = self._outline(polygons, ellipse, line, (box is None and angle) or 0)
+        if mask is not None:
+            runs = _runs(mask, origin)
+            covered = figures.runs_box(*runs)
+        if corners is not None:
+            if len(corners := figures.flat(corners, 4)) > 8:
+                raise ValueError("a rotated box has four corners")
+            covered = figures.around(corners)
+        if points is not None or keypoints is not None:
+            marks = self._marks(name, points, keypoints)
+            seen = [value for _, x, y, v in marks if v for value in (x, y)]
+            covered = covered or (figures.around(seen, self._pixel) if seen else None)
+        if box is None:
+            if covered is None:
+                raise ValueError("it has no box, nor a shape to take one from")
+            box, box_format, angle = covered, "xyxy", None
+        if len(sides := [*map(float, box)]) != 4:
+            raise ValueError(f"its box {shown(sides)} is not four numbers")
+        code = BOX_FORMATS[box_format]
+        score = None if score is None else float(score)
+        angle = None if angle is None else float(angle)
+        if attributes and not isinstance(attributes, dict):
+            raise ValueError(f"its attributes {shown(attributes)} are not names with values")
+        # Nothing fails below, so an object is kept whole or not at all.
+        place, key = self._count, -1
+        if runs is not None:
+            key = self._runs.add(*runs)
+        elif rings:
+            key = self._polygons.add_rings(rings)
+        if corners is not None:
+            self._corners.extend((place, *corners))
+        elif angle is not None:
+            self._angles.extend((place, angle))
+        for mark in marks or ():
+            self._points.extend((place, *mark))
+        if score is not None:
+            self._scores.add(place, {"scores": score})
+        if track is not None:
+            self._tracks.add(place, {"track_ids": track})
+        if attributes:
+            self._attributes.add(place, attributes)
+        own = self._labels.setdefault(name, len(self._labels))
+        number = self._number if self._at is None else self._at
+        self._objects.extend((self._row, number, own, key, bool(crowd), code, *sides))
+        self._count += 1
+
+    def at(self, number: int) -> Self:
+        """`with out.at(line):` numbers what is added inside, and lists its fault as a problem."""
+        self._at = number
+        return self
+
+    def problem(self, cause: str, kind: Kind = "row") -> None:
+        """Say what is left out, and why."""
+        number = self._number if self._at is None else self._at
+        where = f"{self.unit} {number}" if number else None
+        self.problems.append((Problem(self.file, where, cause, kind), self._row))
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: Any, error: BaseException | None, trace: TracebackType | None) -> bool:
+        caught = isinstance(error, FAULTS) and not isinstance(error, DataError)
+        if error and caught:
+            self.problem(cause_of(error))
+        self._at = None
+        return caught
+
+    # What follows is for parsing.py.
+
+    def begin_file(self, file: str, stem: str = "", fresh: bool = True) -> None:
+        """`stem` is the name of its image, if it has only one. `fresh` forgets earlier names."""
+        self.file, self._stem, self._row, self._number, self._at = file, stem, -1, 0, None
+        if fresh:
+            self._rows = {}
+
+    def end_file(self, error: Exception | None = None) -> None:
+        """An image whose file cannot be read to its end is left out."""
+        if error is None:
+            if self._stem and self._row < 0:
+                self.image()
+            return
+        cause = cause_of(error).removeprefix(f"{self.file} ")
+        self.problems.append((Problem(self.file, None, cause, "file"), self._row))
+        if self._row >= 0:
+            self.left_out.append(self._row)
+
+    def own_names(self) -> Names:
+        return Names(list(self._listed), list(self._labels), list(self._slots))
+
+    def draft(self, images: Store, names: Names) -> Draft:
+        """All that was collected, with the classes and keypoints in the order of `names`."""
+        table = self._objects.done()
+        owners, numbers, labels, keys, crowd, codes = table[:, :6].T.astype(np.int64)
+        places = {name: label for label, name in enumerate(names.listed)}
+        columns: dict[str, Column] = {
+            "labels": np.array([*map(places.get, self._labels)], np.int64)[labels],
+            "crowd": crowd > 0,
+        }
+        draft = Draft(
+            images=images,
+            sizes=self._sizes.done(),
+            owners=owners,
+            boxes=_corners_of(table[:, 6:], codes),
+            columns=columns | self._columns(),
+            files=Texts.pack(self.files),
+            ids=numbers,
+            unit=self.unit,
+            written=table[:, 6:],
+            fractions=self.fractions,
+            meta=self._meta.columns(len(self.names), meta_of),
+            keys=keys,
+            left_out=self.left_out,
+            usual_size=self.usual_size,
+        )
+        if (keys != -1).any():
+            draft.shapes = Drawn(self._polygons.done(), self._runs.done())
+        if len(self._corners.values) or len(self._angles.values):
+            draft.corners = self._turned(draft.boxes)
+        if names.keypoints and (len(self._points.values) or not self._count):
+            self._add_keypoints(draft, names.keypoints, places)
+        return draft
+
+    @property
+    def _pixel(self) -> float:
+        return 1e-3 if self.fractions else 1
+
+    def _begin_own_image(self) -> None:
+        if not self._stem:
+            raise ValueError("no image is named before it")
+        self.image()
+
+    def _outline(
+        self, polygons: Any, ellipse: Any, line: Any, angle: float
+    ) -> tuple[list[list[float]], figures.Box | None]:
+        rings = [] if polygons is None else [figures.flat(ring, 3) for ring in polygons]
+        boxes = [figures.around(ring) for ring in rings]
+        if ellipse is not None:
+            ring, box = figures.ellipse_ring(ellipse, float(angle))
+            rings.append(ring)
+            boxes.append(box)
+        if line is not None:
+            rings += figures.line_rings(line := figures.flat(line, 2))
+            boxes.append(figures.around(line, self._pixel))
+        return rings, figures.around([*itertools.chain(*boxes)]) if boxes else None
+
+    def _marks(self, label: str, points: Any, keypoints: Any) -> list[tuple[float, ...]]:
+        """Each point's slot, x, y and visibility."""
+        given = {}
+        if points is not None:
+            values = figures.flat(points, 1)
+            given = {f"point_{n // 2}": values[n : n + 2] for n in range(0, len(values), 2)}
+        if isinstance(keypoints, Mapping):
+            given |= keypoints
+        elif keypoints is not None and label in self._skeletons:
+            given |= zip(self._skeletons[label].names, keypoints, strict=True)
+        elif keypoints is not None:
+            given |= {f"point_{n}": point for n, point in enumerate(keypoints)}
+        self._sided |= keypoints is not None
+        return [
+            (self._slot(str(name)), float(x), float(y), float(v[0]) if v else 2)
+            for name, (x, y, *v) in given.items()
+        ]
+
+    def _slot(self, name: str) -> int:
+        if name not in self._slots and len(self._slots) == MAX_KEYPOINTS:
+            raise DataError(f"{self.file} is past the limit of {MAX_KEYPOINTS:,} keypoints")
+        return self._slots.setdefault(name, len(self._slots))
+
+    def _columns(self) -> dict[str, Column]:
+        for name in [*self._attributes.refused, *self._meta.refused][:10]:
+            cause = f"its attribute {shown(name)} is past the limit of {MAX_ATTRIBUTES} names"
+            self.problems.append((Problem(self.file, None, cause, "attribute"), -1))
+        given = self._attributes.columns(self._count, column_of)
+        columns = {column_name(name): column for name, column in given.items()}
+        columns |= self._scores.columns(self._count, scores_of)
+        return columns | self._tracks.columns(self._count, track_ids_of)
+
+    def _turned(self, boxes: np.ndarray) -> np.ndarray:
+        angles = np.zeros(len(boxes))
+        given = self._angles.done()
+        angles[given[:, 0].astype(np.int64)] = given[:, 1]
+        corners, given = turned_corners(boxes, angles), self._corners.done()
+        corners[given[:, 0].astype(np.int64)] = given[:, 1:].reshape(-1, 4, 2)
+        return corners
+
+    def _add_keypoints(self, draft: Draft, names: Sequence[str], labels: Mapping[str, int]) -> None:
+        places = {name: slot for slot, name in enumerate(names)}
+        slots, given = np.array([*map(places.get, self._slots)], np.int64), self._points.done()
+        objects, own = given[:, :2].T.astype(np.int64)
+        draft.columns["keypoints"] = points = np.zeros((self._count, len(names), 3), np.float32)
+        with np.errstate(over="ignore"):
+            points[objects, slots[own]] = given[:, 2:]
+        draft.keypoint_names = names
+        if not self._sided:
+            draft.keypoint_pairs = []
+        for label, (own_names, edges) in self._skeletons.items():
+            moved = [places[name] for name in own_names]
+            joined = tuple((moved[a], moved[b]) for a, b in edges if max(a, b) < len(moved))
+            draft.skeletons[labels[label]] = Skeleton(tuple(names), joined)
+
+
+def turned_corners(boxes: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """The corners of upright boxes, each turned about its centre."""
+    with np.errstate(all="ignore"):
+        centered = upright.to_format(boxes, "cxcywh").clip([-np.inf, -np.inf, 0, 0])
+        return rotated.corners(np.column_stack([centered, angles]))
+
+
+def _side(value: Any) -> int:
+    try:
+        return max(0, min(round(float(value)), 2**31))
+    except FAULTS:
+        return 0
+
+
+def _runs(mask: np.ndarray | Mapping[str, Any], origin: tuple[int, int]) -> tuple[np.ndarray, int]:
+    if isinstance(mask, Mapping):
+        runs, size = rle.read_runs(mask)
+        return runs, size[0]
+    return figures.mask_runs(np.asarray(mask), *origin)
+
+
+def _corners_of(written: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    boxes = written.copy()
+    with np.errstate(all="ignore"):
+        for name in ("xywh", "cxcywh"):
+            chosen = codes == BOX_FORMATS[name]
+            boxes[chosen] = upright.from_format(written[chosen], name)
+    boxes[codes == BOX_FORMATS["voc"], :2] -= 1
+    return boxes

@@ -1,0 +1,120 @@
+"""Files in no format that we know: whether they hold labels, and what to tell the user."""
+
+import os
+import re
+
+from ..errors import DataError
+from ..io.folders import IMAGE_SUFFIXES
+from .request import Request
+from .text import CLASS_LISTS, lines_of
+
+SAMPLED = 64  # files of one type in one folder
+REMEDY = (
+    "Read it yourself and pass the rows to ow.from_rows, or teach onewarp its format with "
+    "ow.register_format"
+)
+# Files that may hold labels, and into which we cannot look.
+OPAQUE = {
+    "a MATLAB file": (".mat",),
+    "a file of arrays": (".npy", ".npz", ".h5", ".hdf5", ".pkl", ".pickle"),
+    "a table": (".parquet", ".arrow", ".feather", ".xlsx", ".xls", ".ods"),
+    "a database": (".sqlite", ".mdb", ".gpkg"),
+    "a shapefile": (".shp",),
+}
+_NUMBER = r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+"
+_ROW = re.compile(rf"(?<![\w.:-]){_NUMBER}(?:[\s,;|\"'\[\]()]++{_NUMBER}(?![\w:-])){{3}}")
+_KEYS = re.compile(
+    r"[\"'<\s,;](?:b?box(?:es|2d)?|bndbox|bounding_?box(?:es)?|[xy]_?min|x1|xtl|left|points|vertices|"
+    r"poly(?:gon|line)?s?|regions|shapes|segmentation|coordinates|objects|annotations?|labels?)"
+    r"(?:[\"']?\s*+[:=]|[>\"',;])",
+    re.IGNORECASE,
+)
+
+
+def refusal(request: Request, format: str | None) -> DataError:
+    """For a path that no format fits."""
+    wanted = "no format that onewarp knows" if format is None else f"not the format {format}"
+    if not request.is_folder:
+        return DataError(
+            f"{request.path} is {_nature(request.path, request)}, in {wanted}. {REMEDY}"
+        )
+    if file := label_file(request, set()):
+        return DataError(f"{file} looks like labels, but in {wanted}. {REMEDY}")
+    return DataError(
+        f"{request.path} holds no dataset{f' in the format {format}' if format else ''}; pass "
+        "its label file, or the folder just above its labels and images"
+    )
+
+
+def refuse_labels(request: Request, stems: set[str]) -> None:
+    """Labels in a format that we do not know must not be taken for none."""
+    if file := label_file(request, stems):
+        raise DataError(
+            f"{file} looks like labels ({_nature(file, request)}), but in no format that onewarp "
+            f"finds. {REMEDY}; or pass format='images' for the images alone"
+        )
+
+
+def label_file(request: Request, stems: set[str]) -> str | None:
+    """The first file in the folder that may hold labels. `stems` are its images', in lower case."""
+    for folder in request.folder.walk():
+        for suffix in folder.suffixes:
+            if suffix not in IMAGE_SUFFIXES:
+                for path in folder.paths(suffix)[:SAMPLED]:
+                    if _holds_labels(path, suffix, stems, request):
+                        return path
+    return None
+
+
+def _holds_labels(path: str, suffix: str, stems: set[str], request: Request) -> bool:
+    name = os.path.basename(path).lower()
+    if any(suffix in suffixes for suffixes in OPAQUE.values()):
+        return True
+    if suffix in (".md", ".py", ".ipynb", ".html", ".sh", ".log", ".xmp", ".prj", ".tfw"):
+        return False
+    if name.startswith(("readme", "license")) or name.endswith(".aux.xml") or name in CLASS_LISTS:
+        return bool(name in CLASS_LISTS and _ROW.search(request.head(path)))
+    head = request.head(path)
+    if "\0" in head or head.count("\ufffd") > len(head) / 10:
+        return False
+    if suffix in (".json", ".xml", ".txt", ".csv") and (
+        not head.strip() or os.path.splitext(name)[0] in stems
+    ):
+        return True
+    return bool(_KEYS.search(f" {head}") or _has_rows(head) or _says_more(head, stems))
+
+
+def _has_rows(head: str) -> bool:
+    """Whether it has four numbers in a row, on one line or in a list."""
+    lines = [head] if head.lstrip().startswith(("{", "[")) else head.splitlines()
+    return any(map(_ROW.search, lines))
+
+
+def _says_more(head: str, stems: set[str]) -> bool:
+    """Whether a line gives a value for one of the images, as a table of classes does."""
+    for line in lines_of(head.lower(), 8):
+        words = re.findall(r"[^\s,;:\"'{}\[\]]+", line)
+        whole = os.path.splitext(os.path.basename(line))[0] in stems
+        named = (os.path.splitext(os.path.basename(word))[0] in stems for word in words)
+        if len(words) > 1 and not whole and not re.match(r"[0-9a-f]{32}", line) and any(named):
+            return True
+    return False
+
+
+def _nature(path: str, request: Request) -> str:
+    """What a file seems to be."""
+    for nature, suffixes in OPAQUE.items():
+        if path.lower().endswith(suffixes):
+            return nature
+    head = request.head(path).strip()
+    if not head:
+        return "empty"
+    if "\0" in head or "\ufffd" in head[:64]:
+        return "a binary file"
+    if head[0] in "{[":
+        keys = list(dict.fromkeys(re.findall(r'"([\w -]{1,40})"\s*:', head)))[:6]
+        return f"JSON with the keys {', '.join(keys)}" if keys else "JSON"
+    if head[0] == "<":
+        outer = re.search(r"<([A-Za-z][\w:.-]{0,40})", head)
+        return f"XML whose outer element is <{outer[1]}>" if outer else "XML"
+    return f"text whose first line is {head.splitlines()[0][:80]!r}"

@@ -1,0 +1,194 @@
+"""Listing folders, wherever they lie. Names match in any letter case."""
+
+import abc
+import functools
+import glob
+import os
+from collections.abc import Iterable, Iterator
+from unicodedata import normalize
+
+from ..errors import DataError
+
+IMAGE_SUFFIXES = (
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif",
+    ".ppm", ".pgm", ".avif", ".jp2",
+)  # fmt: skip
+MAX_DEPTH = 16
+
+
+class Folder(abc.ABC):
+    """A folder, listed at most once. The paths of its files are what `source_at` takes."""
+
+    def __init__(self, path: str, parent: "Folder | None" = None) -> None:
+        self.path, self.name = path, os.path.basename(path)
+        self.prefix = os.path.join(path, "")
+        if parent:
+            self.parent = parent
+
+    @abc.abstractmethod
+    def scan(self) -> tuple[list[str], list["Folder"]]:
+        """The names of its files, and its folders. One that is not there has neither."""
+
+    def identity(self) -> str:
+        """The same for every path that leads here."""
+        return self.path
+
+    def __repr__(self) -> str:
+        return self.path
+
+    @functools.cached_property
+    def parent(self) -> "Folder":
+        return folder_at(os.path.dirname(self.path))
+
+    @functools.cached_property
+    def _listing(self) -> tuple[dict[str, list[str]], dict[str, "Folder"]]:
+        names, folders = self.scan()
+        files: dict[str, list[str]] = {}
+        for name in names:
+            if name[0] != ".":
+                files.setdefault(name[name.rfind(".") :].lower(), []).append(name)
+        for alike in files.values():
+            alike.sort()
+        shown = {f.name: f for f in folders if f.name[0] != "." and f.name != "__MACOSX"}
+        return files, dict(sorted(shown.items()))
+
+    def files(self, *suffixes: str) -> list[str]:
+        """The sorted names that end in one of these, or all."""
+        files = self._listing[0]
+        return sorted(name for suffix in suffixes or files for name in files.get(suffix, ()))
+
+    def paths(self, *suffixes: str) -> list[str]:
+        return [self.prefix + name for name in self.files(*suffixes)]
+
+    def has(self, *suffixes: str) -> bool:
+        return any(suffix in self._listing[0] for suffix in suffixes)
+
+    @property
+    def suffixes(self) -> list[str]:
+        return list(self._listing[0])
+
+    @property
+    def folders(self) -> list["Folder"]:
+        return list(self._listing[1].values())
+
+    def child(self, *names: str) -> "Folder | None":
+        """The folder at this path below."""
+        folder: Folder | None = self
+        for name in names:
+            if folder is None or name in ("", "."):
+                continue
+            folder = folder.parent if name == ".." else folder._child(name)
+        return folder
+
+    def _child(self, name: str) -> "Folder | None":
+        return self._listing[1].get(name) or self._folded.get(name.lower())
+
+    @functools.cached_property
+    def _folded(self) -> dict[str, "Folder"]:
+        return {folder.name.lower(): folder for folder in self.folders}
+
+    def file(self, *names: str) -> str | None:
+        """The path of the first of these files that is here."""
+        for name in names:
+            alike = self._listing[0].get(name[name.rfind(".") :].lower(), [])
+            for found in [name] if name in alike else alike:
+                if found.lower() == name.lower():
+                    return self.prefix + found
+        return None
+
+    def walk(self, depth: int = MAX_DEPTH) -> Iterator["Folder"]:
+        """This folder and those up to `depth` levels below, nearest first, each once."""
+        level, seen = [self], set()
+        for remaining in range(depth, -1, -1):
+            fresh = []
+            for folder in level:
+                if folder._identity not in seen:
+                    seen.add(folder._identity)
+                    fresh.append(folder)
+                    yield folder
+            if remaining:
+                level = [below for folder in fresh for below in folder.folders]
+
+    @functools.cached_property
+    def _identity(self) -> str:
+        return self.identity()
+
+    @functools.cached_property
+    def _names(self) -> set[str]:
+        return {name for names in self._listing[0].values() for name in names}
+
+    @functools.cached_property
+    def stems(self) -> dict[str, list[str]]:
+        """The images here, by their names in lower case and without the extension."""
+        stems: dict[str, list[str]] = {}
+        for name in self.files(*IMAGE_SUFFIXES):
+            stems.setdefault(name[: name.rfind(".")].lower(), []).append(name)
+        return stems
+
+    def image(self, name: str) -> str | None:
+        """The path of an image here: by its name, in any case, or with another extension."""
+        if name in self._names:
+            return self.prefix + name
+        stem = stem_of(name).lower()
+        forms = [stem, normalize("NFC", stem), normalize("NFD", stem)]  # macOS takes accents apart
+        alike = next(filter(None, map(self.stems.get, forms)), list[str]())
+        if name.lower() not in map(str.lower, alike):
+            alike = self.stems.get(name.lower(), alike)  # pier.png is also the stem of pier.png.jpg
+        for fits in (str.lower, stem_of):
+            alike = [each for each in alike if fits(each) == fits(name)] or alike
+        if len(alike) > 1:
+            raise ambiguous(name, [self.prefix + each for each in alike], "rename one of them")
+        return self.prefix + alike[0] if alike else None
+
+
+class LocalFolder(Folder):
+    def scan(self) -> tuple[list[str], list[Folder]]:
+        names, folders = [], list[Folder]()
+        try:
+            with os.scandir(self.path) as entries:
+                for entry in entries:
+                    if entry.is_dir():
+                        folders.append(LocalFolder(entry.path, self))
+                    else:
+                        names.append(entry.name)
+        except OSError:
+            pass  # what cannot be listed has no files to find, and each is reported as missing
+        return names, folders
+
+    def identity(self) -> str:
+        return os.path.realpath(self.path)
+
+
+# These four decide what a path is, so another kind of folder is added here and in `source_at`.
+
+
+def folder_at(path: str) -> Folder:
+    return LocalFolder(path)
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path)
+
+
+def is_file(path: str) -> bool:
+    return os.path.isfile(path)
+
+
+def matching(pattern: str) -> list[str]:
+    """The sorted paths that fit a pattern with `*`, `?` or `[...]`."""
+    return sorted(glob.glob(pattern))
+
+
+def stem_of(name: str) -> str:
+    """A name without its extension, if that is an image's."""
+    return name[: name.rfind(".")] if name.lower().endswith(IMAGE_SUFFIXES) else name
+
+
+def parts_of(path: str) -> list[str]:
+    """The names along a path that may have been written on Windows."""
+    return [part for part in path.strip().replace("\\", "/").split("/") if part not in ("", ".")]
+
+
+def ambiguous(name: str, paths: Iterable[str], remedy: str) -> DataError:
+    first, second, *_ = paths
+    return DataError(f"the labels for {name!r} fit both {first} and {second}; {remedy}")
