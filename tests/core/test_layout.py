@@ -35,6 +35,22 @@ def test_imports_go_one_way():
     assert set(wrong) <= {"sample/sample imports drawing", "sample/scene imports drawing"}
 
 
+def test_dialects_build_on_public_verbs():
+    """They import no kernel and nothing of the renderer, and reach into no sample."""
+    wrong = []
+    for path in (PACKAGE / "dialects").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                words = set(re.findall(r"\w+", ast.unparse(node)))
+                used = words & {"kernels", "render", "numba"}
+            elif isinstance(node, ast.Attribute):
+                used = {node.attr} & {"_with", "_of", "_begun", "_trail", "_origin", "_history"}
+            else:
+                continue
+            wrong += [f"{path.relative_to(PACKAGE)} uses {name}" for name in used]
+    assert not [line for line in wrong if "paddlex" not in line]
+
+
 def test_importing_loads_nothing_heavy():
     program = "import sys, onewarp; print(*sys.modules)"
     loaded = subprocess.run(

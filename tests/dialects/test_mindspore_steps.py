@@ -170,7 +170,7 @@ def test_rotation_ranges():
     sample = ow.Sample(noise())
     assert_same(step("RandomRotation", degrees=360)(sample), sample)
     assert step("RandomRotation", degrees=[-10, 350]) == step("RandomRotation", degrees=180)
-    assert_same(*(step("RandomRotation", degrees=d)(sample) for d in ([-10, 20], [350, 380])))
+    assert_same(*(step("RandomRotation", degrees=d)(sample, 0) for d in ([-10, 20], [350, 380])))
 
 
 def test_mirrored_borders_add_no_boxes_and_have_no_limit():

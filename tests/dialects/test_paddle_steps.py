@@ -292,7 +292,7 @@ def test_debug_images_are_named_by_id_and_change_nothing(tmp_path):
 def test_the_anchor_branch_uses_no_scale_or_aspect():
     zeros, ones = (
         step("CropWithDataAchorSampling", batch_sampler=[], anchor_sampler=[row], target_size=48,
-             sampling_prob=0, min_size=1)(scene())
+             sampling_prob=0, min_size=1)(scene(), 0)
         for row in ([1, 10, n, n, n, n, 0, 0, 0.2, 0] for n in (0, 1))
     )  # fmt: skip
     assert zeros.size == (48, 48) and np.array_equal(zeros.boxes, ones.boxes)

@@ -195,9 +195,9 @@ def test_colour_spares_extra_channels(name):
     extra = np.full((80, 100, 1), 700, np.float32)
     arguments = {"adjust_gamma": {"gamma": 2}, "random_rgb_to_gray": {"probability": 1}}
     pipe = step(name, **arguments.get(name, {}))
-    result = pipe(scene(np.dstack([noise(), extra]), peak=255)).image
+    result = pipe(scene(np.dstack([noise(), extra]), peak=255), 0).image
     np.testing.assert_array_equal(result[..., -1:], extra)
-    np.testing.assert_allclose(result[..., :-1], pipe(scene()).image, atol=0.01)
+    np.testing.assert_allclose(result[..., :-1], pipe(scene(), 0).image, atol=0.01)
 
 
 def test_three_pad_values_leave_extra_channels_at_zero():

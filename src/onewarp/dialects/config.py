@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import DataError
 from ..loading import Loader
@@ -14,8 +14,17 @@ from ..sample import Sample
 EVALUATION = ("eval", "val", "validation", "test")
 
 
+class View(NamedTuple):
+    """Which of an image's views a sample is to become."""
+
+    number: int
+
+    def shown(self) -> dict[str, int]:
+        return {"view": self.number}
+
+
 class Views(Sequence[Sample]):
-    """Each sample `count` times in a row, numbered in `meta["view"]`."""
+    """Each sample `count` times in a row, each time with its `View`."""
 
     def __init__(self, data: Sequence[Sample], count: int) -> None:
         self.data, self.per_image = data, count
@@ -26,8 +35,7 @@ class Views(Sequence[Sample]):
 
     def __getitem__(self, index: Any) -> Any:
         place, view = divmod(range(len(self))[index], self.per_image)
-        sample = self.data[place]
-        return sample._with(meta={**sample.meta, "view": view})
+        return self.data[place].with_dialect_state(View(view))
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...ops import ColorJitter
 from ...ops.color import as_float
+from ...picture import Encoded
 from ...picture.color import Gain, Linear, Step
 from ...pipeline.arguments import number, several
 from ...sample import Sample
@@ -31,6 +33,18 @@ def yiq_turn(radians: float) -> Linear:
 
 def unclipped(sample: Sample, step: Step) -> Sample:
     return as_float(sample).recolor(step, clip=False)
+
+
+def as_decoded(sample: Sample) -> Sample:
+    """A 16-bit file as the frameworks' decoders give it: 8-bit RGB. An array stays as it is."""
+    picture = sample.picture
+    if picture.dtype != np.uint16 or not any(type(n.source) is Encoded for n in picture.layers):
+        return sample
+    sample = sample.recolor(Gain(255 / 65535), clip=False).cast(np.uint8, 255.0)
+    if picture.channels == 3:
+        return sample
+    bands = (0, 0, 0) if picture.channels < 3 else (0, 1, 2)
+    return sample.filter(partial(np.take, indices=bands, axis=2), channels=3)
 
 
 def as_levels(sample: Sample) -> Sample:

@@ -19,6 +19,7 @@ from ...picture import Fill, Interpolation
 from ...picture.color import Gain
 from ...sample import Sample
 from ...sample.objects import BoxRule
+from .color import as_decoded
 
 OPENCV_FILTERS: tuple[Interpolation, ...] = ("nearest", "linear", "cubic", "area", "lanczos")
 
@@ -70,4 +71,5 @@ class CastImage(Operator):
     dtype: Literal["float32", "float16", "float64", "uint8", "int32"] = "float32"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
+        sample = as_decoded(sample)
         return sample.cast(self.dtype, sample.picture.peak)

@@ -1,14 +1,21 @@
 """What MindSpore does about a file's EXIF orientation."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from ...codecs.headers import Header, peek
-from ...geometry.matrix import inverse
+from ...geometry.matrix import IDENTITY, inverse
 from ...ops import Operator, Rng
-from ...picture import Encoded
+from ...picture import Encoded, Source
 from ...pipeline.arguments import number
 from ...sample import Sample
+from ..common.color import as_decoded
+
+
+class Ignored(NamedTuple):
+    """The EXIF orientation that Decode did not apply."""
+
+    orientation: int = 1
 
 
 @dataclass(frozen=True)
@@ -16,15 +23,14 @@ class Decode(Operator):
     """Show a file's pixels as they are stored, whatever its EXIF says. The labels follow."""
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        picture = sample.picture
-        source = picture.layers[0].source if picture.layers and picture is sample._origin else None
+        source, sample = _untouched_source(sample), as_decoded(sample)
         if not isinstance(source, Encoded) or not source.exif:
             return sample
         header = peek(source)
         if header.orientation == 1 or header.upright_size != sample.size:
             return sample  # the renderer reports a wrong size
         stored = sample.warp(inverse(header.to_upright), header.size, boxes="enclose")
-        return stored._with(meta={**sample.meta, "orientation": header.orientation})
+        return stored.with_dialect_state(Ignored(header.orientation))
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,13 @@ class Upright(Operator):
     orientation: Annotated[int | None, number(1, 8, whole=True)] = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        header = Header(sample.size, self.orientation or sample.meta.get("orientation", 1))
+        ignored = sample.dialect_state(Ignored) or Ignored()
+        header = Header(sample.size, self.orientation or ignored.orientation)
         upright = sample.warp(header.to_upright, header.upright_size, boxes="enclose")
-        return upright._with(meta={**sample.meta, "orientation": 1})
+        return upright.with_dialect_state(Ignored())
+
+
+def _untouched_source(sample: Sample) -> Source | None:
+    layers = sample.picture.layers
+    untouched = len(layers) == 1 and layers[0].matrix is IDENTITY and not layers[0].colors
+    return layers[0].source if untouched else None

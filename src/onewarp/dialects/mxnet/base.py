@@ -73,7 +73,8 @@ class _OnArrays(Operator):
                 f"`{min(lost).replace('outlined', 'masks')}` behind; write it as an Operator"
             )
         made = from_table(*self.augmenter(sample.image.copy(), to_table(sample)))
-        return made._with(path=sample.path, meta=sample.meta, _trail=None)
+        # It counts as mixing, since nothing is known of the way back to the source.
+        return sample.with_parts(picture=made.picture, objects=made.objects).overlay()
 
     def dumps(self) -> Any:
         return self.augmenter.dumps()

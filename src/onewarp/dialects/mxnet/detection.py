@@ -15,6 +15,7 @@ from ...ops import Operator, Rng
 from ...ops.geometry import flipped
 from ...pipeline.arguments import Channels, Fraction, number, one_or
 from ...sample import Sample
+from ..common.color import as_decoded
 from ..common.geometry import on_canvas
 from .base import _DetectionAugmenter, _ImageAugmenter, as_operator, container_dump
 
@@ -147,7 +148,7 @@ class DetRandomPadAug(_Ranged):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         if not self.enabled:
             return sample
-        height, width = sample.size
+        sample, (height, width) = as_decoded(sample), sample.size
         areas = [max(share, 0) * height * width for share in self.area_range]
         for _ in range(self.max_attempts):
             ratio = rng.uniform(*self.aspect_ratio_range)

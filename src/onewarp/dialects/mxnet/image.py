@@ -14,7 +14,7 @@ from ...picture import color
 from ...pipeline import Operators
 from ...pipeline.arguments import Amount, Count, Fraction, number, one_or, several
 from ...sample import Sample
-from ..common.color import unclipped, yiq_turn
+from ..common.color import as_decoded, unclipped, yiq_turn
 from ..common.geometry import OPENCV_FILTERS, stretched
 from .base import _ImageAugmenter, container_dump
 
@@ -86,6 +86,7 @@ class CastAug(_ImageAugmenter):
         object.__setattr__(self, "typ", dtype.name)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
+        sample = as_decoded(sample)
         return sample.cast(self.typ, sample.picture.peak)
 
     def dumps(self) -> Any:

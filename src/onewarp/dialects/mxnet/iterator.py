@@ -11,10 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from ...errors import DataError, DataWarning
+from ...loading.filling import Buffers
 from ...ops import Pipeline
 from ...pipeline import make_key
-from ...render import Decoder, render_into
-from ...render.buffers import Recycler
 from .base import on_arrays
 from .builders import CreateDetAugmenter
 from .detection import DetBorrowAug
@@ -67,7 +66,7 @@ class ImageDetIter:
         self.label_shape = max(1, *(len(i.table) for i in self._items)), items[0].table.shape[1]
         self._names = data_name, label_name
         self._seed = make_key(random.getrandbits(63) if seed is None else seed, part_index)
-        self._decoder, self._buffers = Decoder(), Recycler(keep=2)
+        self._allocate = Buffers()
         self._epoch = -1
         self.hard_reset()
 
@@ -98,7 +97,7 @@ class ImageDetIter:
     def next(self) -> DataBatch:
         if self._ended:
             raise StopIteration
-        data = self._buffers.take(self.provide_data[0][1], np.float32)
+        data = self._allocate("data", self.provide_data[0][1], np.dtype(np.float32))
         label = np.full(self.provide_label[0][1], -1, np.float32)
         held, self._held = self._held, []
         served = self._fill(itertools.chain(held, self._rest), data, label)
@@ -203,7 +202,7 @@ class ImageDetIter:
             )
         if len(table) > len(rows):
             raise ValueError(f"key {item.key} has {len(table)} objects; reshape the label to fit")
-        render_into(sample.picture, image, "CHW", self._decoder)
+        sample.render_into(image, "CHW")
         rows[: len(table)] = table
 
 

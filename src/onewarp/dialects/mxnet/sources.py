@@ -10,6 +10,7 @@ from ...datasets.formats import recordio
 from ...datasets.request import Request
 from ...errors import DataError
 from ...sample import Sample
+from ..common.color import as_decoded
 from .tables import from_table, valid_rows
 
 Path = str | os.PathLike[str]
@@ -22,9 +23,8 @@ class Item(NamedTuple):
     offset: int | None = None
 
     def sample(self) -> Sample:
-        if self.offset is None:
-            return from_table(self.path, self.table)
-        return from_table(recordio.RecordImage(self.path, self.offset), self.table)
+        image = self.path if self.offset is None else recordio.RecordImage(self.path, self.offset)
+        return as_decoded(from_table(image, self.table))
 
 
 def read_items(

@@ -10,6 +10,7 @@ from ...errors import TargetError
 from ...loading import Batch
 from ...sample import Sample
 from ..common.batches import images_as_formatted, padded_rows
+from ..config import View
 from .formats import PadGT, ordered_corners
 from .state import im_shape, scale_factor
 
@@ -45,9 +46,10 @@ class Collate:
 
     def __call__(self, batch: Batch) -> Any:
         fields = self.fields(batch)
-        if "view" not in batch.samples[0].meta:
+        asked = [view.number for s in batch.samples if (view := s.dialect_state(View))]
+        if not asked:
             return fields
-        views = np.array([sample.meta["view"] for sample in batch.samples])
+        views = np.array(asked)
         return [
             {name: _rows(values, np.flatnonzero(views == view)) for name, values in fields.items()}
             for view in np.unique(views)

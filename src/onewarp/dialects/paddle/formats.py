@@ -17,9 +17,10 @@ from ...ops import Operator, Rng
 from ...ops.color import as_float
 from ...pipeline.arguments import Count, number
 from ...sample import Sample
+from ..common.color import as_decoded
 from ..common.geometry import on_canvas
 from .arguments import Switch, Whole
-from .state import curr_iter, im_shape, noted, reframed, zero_filled
+from .state import curr_iter, im_shape, recorded, reframed, zero_filled
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,15 @@ class Decode(Operator):
     rtn_im_file: Switch = False
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
+        sample = as_decoded(sample)
         if self.rtn_im_file:
-            sample = noted(sample, im_file=sample.path)
+            sample = recorded(sample, im_file=sample.path)
         if sample.meta.get("keep_ori_im"):
-            sample = noted(sample, ori_image=sample.formatted(layout="HWC").image[..., ::-1].copy())
+            sample = recorded(
+                sample, ori_image=sample.formatted(layout="HWC").image[..., ::-1].copy()
+            )
         state = {"im_shape": sample.size, "scale_factor": (1.0, 1.0)}
-        return noted(zero_filled(sample), curr_iter=curr_iter(sample, rng), **state)
+        return recorded(zero_filled(sample), curr_iter=curr_iter(sample, rng), **state)
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,9 @@ class SniperDecodeCrop(Operator):
         window = np.clip(np.asarray(sample.meta["chip"], float).astype(int), 0, limits).tolist()
         if window[2] <= window[0] or window[3] <= window[1]:
             raise TargetError(f"the chip {sample.meta['chip']} holds no pixel of the image")
-        return noted(reframed(sample.through(partial(_chip, window))), scale_factor=(1.0, 1.0))
+        return recorded(
+            reframed(as_decoded(sample).through(partial(_chip, window))), scale_factor=(1.0, 1.0)
+        )
 
 
 @dataclass(frozen=True)
@@ -95,7 +101,7 @@ class PadBatch(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         size = [side + -side % max(self.pad_to_stride, 1) for side in sample.size]
-        return noted(on_canvas(as_float(zero_filled(sample)), size), im_shape=im_shape(sample))
+        return recorded(on_canvas(as_float(zero_filled(sample)), size), im_shape=im_shape(sample))
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ...sample import Sample
 from ..common.geometry import mirrored, on_canvas, rescaled
 from .arguments import Switch, Whole
 from .resizing import sides_above
-from .state import im_shape, noted, reframed, zero_filled
+from .state import im_shape, recorded, reframed, zero_filled
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class RandomFlip(Operator):
     prob: Fraction = 0.5
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return noted(mirrored(sample), flipped=True) if rng.chance(self.prob) else sample
+        return recorded(mirrored(sample), flipped=True) if rng.chance(self.prob) else sample
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Pad(Operator):
                 "resize it first"
             )
         padded = on_canvas(as_float(zero_filled(sample)), canvas, left, top, self.fill_value)
-        return noted(padded, im_shape=im_shape(sample))
+        return recorded(padded, im_shape=im_shape(sample))
 
 
 @dataclass(frozen=True)
@@ -150,9 +150,9 @@ class FlipWarpAffine(WarpAffine):
             frame = _centered(mirrored(frame) if mirror else frame, canvas, x, y, extent)
             return rescaled(frame, 1 / 255, 0) if self.is_scale else frame
 
-        result = noted(warped(sample), center=(x, y), scale=extent)
+        result = recorded(warped(sample), center=(x, y), scale=extent)
         if self.add_pre_img and "pre_image" in sample.meta:
-            return noted(result, pre_image=warped(sample.meta["pre_image"]))
+            return recorded(result, pre_image=warped(sample.meta["pre_image"]))
         return result
 
 
@@ -161,7 +161,7 @@ def _centered(sample: Sample, canvas: tuple[int, int], x: float, y: float, exten
     matrix = k, 0.0, canvas[1] / 2 - k * x, 0.0, k, canvas[0] / 2 - k * y, 0.0, 0.0, 1.0
     bgr = rgb(zero_filled(sample)).recolor(channel_order((2, 1, 0)), clip=False)
     warped = bgr.warp(matrix, canvas, interpolation="linear", boxes="enclose")
-    return noted(warped, im_shape=im_shape(sample))
+    return recorded(warped, im_shape=im_shape(sample))
 
 
 def _normal_within(limit: float, rng: Rng) -> float:

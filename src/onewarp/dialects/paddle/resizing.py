@@ -15,8 +15,9 @@ from ...pipeline import Operators
 from ...pipeline.arguments import Channels, Size, number, several, size
 from ...sample import Sample
 from ..common.geometry import OPENCV_FILTERS, mirrored, on_canvas, stretched
+from ..config import View
 from .arguments import Interp, Switch
-from .state import noted, scaled_by, zero_filled
+from .state import recorded, scaled_by, zero_filled
 
 _side = number(1, whole=True)
 
@@ -158,7 +159,7 @@ class LetterBoxResize(Operator):
 
 @dataclass(frozen=True)
 class MultiscaleTestResize(Operator):
-    """A list of views, each after the steps in `then`; or the one that `meta["view"]` names."""
+    """A list of views, each after the steps in `then`; or the one that a loader asks for."""
 
     origin_target_size: Size = (800, 1333)
     target_size: Annotated[Sequence[Any], _sizes_or_none] = ()
@@ -177,13 +178,13 @@ class MultiscaleTestResize(Operator):
         return len(self.targets)
 
     def apply(self, sample: Sample, rng: Rng) -> Any:
-        if "view" in sample.meta:
-            return self.view(sample, self.targets[sample.meta["view"]], rng)
+        if asked := sample.dialect_state(View):
+            return self.view(sample, self.targets[asked.number], rng)
         return [self.view(sample, target, rng) for target in self.targets]
 
     def view(self, sample: Sample, target: Any, rng: Rng) -> Sample:
         if target is None:
-            return rng.chain(self.then, noted(mirrored(sample), flipped=True))
+            return rng.chain(self.then, recorded(mirrored(sample), flipped=True))
         return rng.chain(self.then, resize(sample, target, True, self.interp))
 
 

@@ -1,53 +1,62 @@
-"""`im_shape` and `scale_factor`, which Paddle's models read, kept in a sample's `meta`."""
+"""What Paddle keeps in a record beside the image and its labels."""
 
+from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...ops import Rng
+from ...pipeline import Rng
 from ...sample import Sample
 
 Pair = tuple[float, float]
 
 
+class Record(NamedTuple):
+    """Its entries under Paddle's names. Steps read them here; `meta` and batches show them."""
+
+    entries: Mapping[str, Any]
+
+    def shown(self) -> Mapping[str, Any]:
+        return self.entries
+
+
 def im_shape(sample: Sample) -> Pair:
     """The height and width after the last resize or crop, without padding."""
-    return sample.meta.get("im_shape", sample.size)
+    return _entries(sample).get("im_shape", sample.size)
 
 
 def scale_factor(sample: Sample) -> Pair:
     """The product of the resizes so far, as (y, x)."""
-    return sample.meta.get("scale_factor", (1.0, 1.0))
+    return _entries(sample).get("scale_factor", (1.0, 1.0))
 
 
 def curr_iter(sample: Sample, rng: Rng) -> int:
-    """How many samples came before this one, in all epochs and all workers."""
+    """How many samples came before this one, in all epochs and workers, unless the user says."""
     return sample.meta.get("curr_iter", rng.epoch * len(rng.pool or ()) + rng.position)
 
 
-def noted(sample: Sample, **values: Any) -> Sample:
-    return sample.through(partial(_with_meta, values))
+def recorded(sample: Sample, **entries: Any) -> Sample:
+    return sample.through(partial(_with_entries, entries))
 
 
 def reframed(sample: Sample) -> Sample:
     """After a step that makes the whole frame the image."""
-    return noted(sample, im_shape=sample.size)
+    return recorded(sample, im_shape=sample.size)
 
 
 def scaled_by(sample: Sample, y: float, x: float, shape: Pair) -> Sample:
     old_y, old_x = scale_factor(sample)
-    return noted(sample, im_shape=shape, scale_factor=(old_y * y, old_x * x))
+    return recorded(sample, im_shape=shape, scale_factor=(old_y * y, old_x * x))
 
 
 def zero_filled(sample: Sample) -> Sample:
     """Before a step that adds fill: Paddle pads the semantic map like a mask, with 0."""
-    return sample.through(_with_zero_fill) if "semantic" in sample.maps else sample
+    return sample.with_map_fill("semantic", 0) if "semantic" in sample.maps else sample
 
 
-def _with_zero_fill(sample: Sample) -> Sample:
-    return sample.with_parts(
-        maps={**sample.maps, "semantic": sample.maps["semantic"]._replace(fill=0)}
-    )
+def _entries(sample: Sample) -> Mapping[str, Any]:
+    record = sample.dialect_state(Record)
+    return record.entries if record else {}
 
 
-def _with_meta(values: dict[str, Any], sample: Sample) -> Sample:
-    return sample._with(meta={**sample.meta, **values})
+def _with_entries(entries: Mapping[str, Any], sample: Sample) -> Sample:
+    return sample.with_dialect_state(Record({**_entries(sample), **entries}))

@@ -22,6 +22,7 @@ from .fields import (
     VISIBILITIES,
     to_fields,
 )
+from .geometry import TrueShape
 
 # LVIS's lists of class ids, in a sample's meta.
 CLASS_LISTS = {
@@ -77,7 +78,7 @@ class Collate:
     def features(self, batch: Any) -> dict[str, np.ndarray]:
         samples = batch.samples
         images = batch.images if batch.layout == "HWC" else np.moveaxis(batch.images, 1, -1)
-        shapes = [(*s.meta.get("true_image_shape", s.size)[:2], images.shape[3]) for s in samples]
+        shapes = [(*_true_size(sample), images.shape[3]) for sample in samples]
         sources = [s.source_size for s in samples]
         features = {
             "image": images,
@@ -125,6 +126,11 @@ class Collate:
                 stacklevel=2,
             )
         return rows.astype(np.float32)
+
+
+def _true_size(sample: Sample) -> Size:
+    shape = sample.dialect_state(TrueShape)
+    return (shape.height, shape.width) if shape else sample.size
 
 
 def _merged(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

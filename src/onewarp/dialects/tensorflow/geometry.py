@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -25,6 +24,17 @@ FILTERS: dict[str, Interpolation] = {
 }  # fmt: skip
 # The members of `tf.image.ResizeMethod`, in the order of their values in TensorFlow 1.
 METHODS = dict(zip(("BILINEAR", "NEAREST_NEIGHBOR", "BICUBIC", "AREA"), FILTERS, strict=True))
+
+
+class TrueShape(NamedTuple):
+    """The image's shape before any padding."""
+
+    height: int
+    width: int
+    channels: int
+
+    def shown(self) -> dict[str, tuple[int, ...]]:
+        return {"true_image_shape": tuple(self)}
 
 
 @dataclass(frozen=True)
@@ -76,7 +86,7 @@ class ResizeImage(Operator):
     align_corners: bool = False
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return shape_noted(resized(sample, (self.new_height, self.new_width), self.method))
+        return with_true_shape(resized(sample, (self.new_height, self.new_width), self.method))
 
 
 @dataclass(frozen=True)
@@ -97,7 +107,7 @@ class ResizeToRange(Operator):
             round(min(side * self.min_dimension / short, side * self.max_dimension / long))
             for side in sample.size
         ]
-        sample = shape_noted(resized(sample, size, self.method))
+        sample = with_true_shape(resized(sample, size, self.method))
         if not self.pad_to_max_dimension:
             return sample
         fill = fill_for(sample, self.per_channel_pad_value)
@@ -114,7 +124,7 @@ class ResizeToMinDimension(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         short = min(sample.size)
         size = [side * max(self.min_dimension, short) // short for side in sample.size]
-        return shape_noted(resized(sample, size, self.method))
+        return with_true_shape(resized(sample, size, self.method))
 
 
 @dataclass(frozen=True)
@@ -127,7 +137,7 @@ class ResizeToMaxDimension(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         long = max(sample.size)
         size = [side * min(self.max_dimension, long) // long for side in sample.size]
-        return shape_noted(resized(sample, size, self.method))
+        return with_true_shape(resized(sample, size, self.method))
 
 
 @dataclass(frozen=True)
@@ -138,7 +148,7 @@ class ResizePadToMultiple(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return on_canvas(
-            shape_noted(sample), [side + -side % self.multiple for side in sample.size]
+            with_true_shape(sample), [side + -side % self.multiple for side in sample.size]
         )
 
 
@@ -199,10 +209,5 @@ def rescaled_by(sample: Sample, factor: float, method: str = "bilinear") -> Samp
     return resized(sample, [trunc(side * factor) for side in sample.size], method)
 
 
-def shape_noted(sample: Sample) -> Sample:
-    """Record the height, width and channels before any padding."""
-    return sample.through(partial(_with_shape, (*sample.size, sample.picture.channels)))
-
-
-def _with_shape(shape: tuple[int, ...], sample: Sample) -> Sample:
-    return sample._with(meta={**sample.meta, "true_image_shape": shape})
+def with_true_shape(sample: Sample) -> Sample:
+    return sample.with_dialect_state(TrueShape(*sample.size, sample.picture.channels))

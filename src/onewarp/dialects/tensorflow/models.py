@@ -39,8 +39,7 @@ class LeaveOutKeypoints(Operator):
             else sample.keypoint_pairs is not None
         ):
             return sample
-        kept = {name: column for name, column in columns.items() if not name.startswith("keypoint")}
-        return sample.with_parts(objects=sample.objects._replace(columns=kept))
+        return sample.replace(**{name: None for name in columns if name.startswith("keypoint")})
 
 
 def normalization(architecture: str, extractor: Message, rgb: bool) -> list[Operator]:

@@ -48,7 +48,8 @@ def resizer_steps(holder: Message) -> list[Step]:
     try:
         values = message.read({**common, **RESIZERS[name]})
         gray, method = values.pop("convert_to_grayscale"), method_of(values.pop("resize_method"))
-        return [_resizer(name, values, method), *[{"rgb_to_gray": {}}] * gray]
+        resize = _resizer(name, values, method)
+        return [resize, {"rgb_to_gray": {}}] if gray else [resize]
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
