@@ -23,9 +23,14 @@ RECIPES = {"letterbox": 640, "affine": 640, "ssd": 300, "rtdetr": 640, "yolo": 6
 IMAGES = 4096
 
 
+def recipe(name):
+    options = {"multiscale": False} if name == "rtdetr" else {}  # as in the peers
+    return getattr(ow.recipes, name)(RECIPES[name], **options)
+
+
 def ours(data, name, options, device):
     """Images and labels both end on the GPU, wherever the images are drawn."""
-    pipe = getattr(ow.recipes, name)(RECIPES[name])
+    pipe = recipe(name)
     settings = {"batch_size": options.batch, "workers": options.workers, "device": device}
     with ow.Loader(data, pipe, **settings) as loader:
         for batch in endless(loader):
@@ -81,7 +86,7 @@ def with_gpu(data, options):
 
 def worker_time(data, name, options):
     """Milliseconds of CPU time an image to plan it, read its files and pack them."""
-    pipe = getattr(ow.recipes, name)(RECIPES[name])
+    pipe = recipe(name)
     loader = ow.Loader(data, pipe, batch_size=options.batch, workers=0)
     loader.builder.batch_format = loader.builder.batch_format._replace(packed=True, nvjpeg=True)
     batches, count = endless(loader), max(1024 // options.batch, 1)

@@ -27,6 +27,12 @@ RECIPES = {"letterbox": 640, "affine": 640, "ssd": 300, "rtdetr": 640, "yolo": 6
 SPENT = Counter()
 
 
+def recipe(name, size):
+    """At one size, as the peers' pipelines are."""
+    options = {"multiscale": False} if name == "rtdetr" else {}
+    return getattr(ow.recipes, name)(size, **options)
+
+
 def clocked(owner, name, stage):
     """A patch that adds the time inside a method to a stage."""
     inner = getattr(owner, name)
@@ -41,9 +47,7 @@ def clocked(owner, name, stage):
 
 
 def ours(data, name, size, batch=BATCH, **options):
-    return endless(
-        ow.Loader(data, getattr(ow.recipes, name)(size), batch_size=batch, workers=0, **options)
-    )
+    return endless(ow.Loader(data, recipe(name, size), batch_size=batch, workers=0, **options))
 
 
 def rivals(data, name, size, decoded=False):
@@ -158,7 +162,7 @@ def large(_, options):
         }
         times, pipe = (
             race(contenders, 10 * len(data), len(data), len(data)),
-            getattr(ow.recipes, name)(640),
+            recipe(name, 640),
         )
         levels = ow.Pipeline(pipe.ops[:-1])
         errors = [

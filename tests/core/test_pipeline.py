@@ -1,7 +1,8 @@
-"""Chance, control, users' own operators, and pipeline files."""
+"""Chance, control and users' own operators."""
 
 import colorsys
 from dataclasses import dataclass
+from typing import Annotated
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from PIL import Image, ImageOps
 from scenery import blank, noise, smooth
 
 import onewarp as ow
+from onewarp.pipeline import arguments
 
 SAMPLE = ow.Sample(noise(), boxes=[[10, 10, 30, 40]])
 
@@ -38,6 +40,7 @@ def draws(op, count=2000, **options):
         lambda: ow.Crop((5, 5, 5, 9)),
         lambda: ow.Letterbox(64, fill="red"), lambda: ow.Format(boxes="ltrb"), lambda: ow.OneOf([]),
         lambda: ow.Pipeline([ow.HorizontalFlip]), lambda: ow.SomeOf([ow.Invert()], 2),
+        lambda: ow.FilterBoxes(crowd="false"),
     ],
 )  # fmt: skip
 def test_arguments_are_checked_at_construction(make):
@@ -62,6 +65,51 @@ def test_draws_are_uniform_and_independent():
     assert draws(ow.Lighting(2)).std() == pytest.approx(2, rel=0.05)
     ran = [len(ow.Invert(p=0.3)(SAMPLE, seed).steps) for seed in range(2000)]
     assert np.mean(ran) == pytest.approx(0.3, abs=0.03)
+
+
+def test_every_draw_is_listed():
+    @dataclass(frozen=True)
+    class Draws(ow.Pipeline):
+        def apply(self, sample, rng):
+            items = [1, 2, 3]
+            given.extend([rng.poisson(50), rng.bits(), rng.uniform(), rng.shuffle(items) or items])
+            return super().apply(sample, rng)
+
+    given = []
+    assert Draws([ow.Invert()])(SAMPLE).steps == (("Invert", []), ("Draws", given))
+
+
+def test_draws_are_those_of_the_first_release():
+    @dataclass(frozen=True)
+    class Draws(ow.Operator):
+        def apply(self, sample, rng):
+            given.extend([rng.uniform(), rng.integers(1000), rng.normal(), rng.poisson(500)])
+            given.extend([rng.choice(range(99), p=[1] * 99), *rng.permutation(3), rng.beta(2, 2)])
+            given.extend([*rng.random(2), rng.per_batch().random()])
+            return sample
+
+    given = []
+    ow.Pipeline([ow.Invert(), Draws(p=0.99)])(SAMPLE, 7, 2, position=5, batch=3)
+    assert given == pytest.approx(
+        [0.1903385, 527, -0.727758, 496, 72, 1, 2, 0, 0.5306494, 0.3201559, 0.9610577, 0.2482237]
+    )
+
+
+def test_checks_hold_when_annotations_are_text():
+    def even(value):
+        if value % 2:
+            raise ValueError("it takes even numbers")
+
+    @dataclass(frozen=True)
+    class Late(ow.Operator):
+        span: "arguments.Drawn" = 0
+        step: "Annotated[int, even] | None" = None
+        other: "OnlyForTypeCheckers" = None  # noqa: F821
+
+    assert Late([1, 2], 4, other=[3]).span == (1, 2)
+    for wrong in {"span": (2, 1)}, {"step": 3}:
+        with pytest.raises(ValueError, match=r"^Late"):
+            Late(**wrong)
 
 
 def test_epoch_windows_and_a_skipped_mosaic():
@@ -108,86 +156,6 @@ def test_it_prints_as_it_was_written():
     pipe = ow.Pipeline([ow.Resize([4, 5]), ow.OneOf([Slide(3), ow.Invert(p=0.5)], epochs=range(3))])
     assert eval(repr(pipe), {**vars(ow), "Slide": Slide}) == pipe
     assert repr(pipe).splitlines()[1] == "    Resize(size=(4, 5)),"
-
-
-RECIPES = [
-    "letterbox", "affine", "ssd", "rtdetr", "yolo", "lsj", "yolo_segment", "yolo_pose", "yolo_obb",
-    "yolox", "detr", "dfine", "deim", "mask_rcnn", "copy_paste", "centernet",
-]  # fmt: skip
-
-
-@pytest.mark.parametrize("name", RECIPES)
-def test_recipes_run_and_survive_saving(name, tmp_path):
-    sample = ow.Sample(noise(), polygons=[[[(10, 10), (90, 20), (50, 70)]]])
-    pipe = getattr(ow.recipes, name)(128)
-    pipe.save(tmp_path / "pipe.yaml")
-    assert ow.load_config(tmp_path / "pipe.yaml").pipeline == pipe
-    results = [
-        pipe(sample, seed, epoch, [sample]) for seed in range(4) for epoch in (0, 10, 40, 299)
-    ]
-    assert (
-        all(result.image.std() > 0 for result in results) and sum(len(r.boxes) for r in results) > 8
-    )
-
-
-def test_deims_epoch_windows():
-    def ran(epoch):
-        return {
-            step.name
-            for seed in range(30)
-            for step in ow.recipes.deim(64)(SAMPLE, seed, epoch, [SAMPLE]).steps
-        }
-
-    strong = {"GridMosaic", "MixUp", "IoUCrop", "BatchResize"}
-    assert [ran(epoch) & strong for epoch in (3, 4, 29, 50)] == [
-        {"BatchResize"},
-        strong,
-        {"IoUCrop", "BatchResize"},
-        set(),
-    ]
-
-
-def test_a_file_as_people_type_it(tmp_path):
-    text = "onewarp: 1\n\ntrain:\n  pipeline:\n  - Slide: {most: '4', p: 5e-1}\n"
-    text += "  - Invert\n  - Mosaic: {size: 64, epochs: {stop: 9}}\n"
-    (tmp_path / "pipe.YML").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    expected = [Slide(4, p=0.5), ow.Invert(), ow.Mosaic(64, epochs=range(9))]
-    assert ow.load_config(tmp_path / "pipe.YML").pipeline == ow.Pipeline(expected)
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("onewarp: 3\ntrain: {pipeline: []}", "version"),
-        ("onewarp: 1\nval: {pipeline: []}", "no split 'train'"),
-        ("onewarp: 1\ntrain: {pipeline: [Resise: {size: 3}]}", "step 1.*'Resize'"),
-        ("onewarp: 1\ntrain: {pipeline: [Resize: {sise: 3}]}", "'size'"),
-        ("onewarp: 1\ntrain: {pipeline: [Resize: {size: 3, size: 4}]}", "again"),
-        ("onewarp: 1\ntrain: {pipeline: [os.system: {}]}", "no operator"),
-        ("onewarp: 1\ntrain: !!python/object/apply:os.getcwd []", "YAML"),
-        ("onewarp: 1\ntrain: " + "[" * 5000, "limit"),
-        ("onewarp: 1\ntrain: &a [*a]", "limit"),
-        (
-            "onewarp: 1\na0: &a0 [0, 0]\n"
-            + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40)),
-            "limit",
-        ),
-    ],
-    ids=range(10),
-)
-def test_a_bad_file_is_named_with_its_cause(text, message, tmp_path):
-    (tmp_path / "pipe.yaml").write_text(text)
-    with pytest.raises(ow.DataError, match=rf"pipe\.yaml.*{message}"):
-        ow.load_config(tmp_path / "pipe.yaml")
-
-
-def test_saving_never_overwrites_unasked_nor_writes_what_cannot_load(tmp_path):
-    ow.Pipeline([]).save(tmp_path / "a.yaml")
-    with pytest.raises(FileExistsError):
-        ow.Pipeline([]).save(tmp_path / "a.yaml")
-    with pytest.raises(ValueError, match="cannot be saved"):
-        ow.Pipeline([ow.PixelTransform(np.copy)]).save(tmp_path / "b.yaml")
-    assert not (tmp_path / "b.yaml").exists()
 
 
 @given(st.floats(-0.5, 0.5), st.floats(0, 2), st.floats(0, 2))

@@ -1,4 +1,7 @@
-"""Types for an operator's fields. Each carries the check that runs at construction."""
+"""Types for an operator's fields, as `ow.arguments`. Each carries a check that runs at construction.
+
+A check of your own is a function that raises ValueError: `Annotated[int, check]`.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,9 +18,12 @@ def number(low: float = -math.inf, high: float = math.inf, whole: bool = False) 
     def check(value: Any) -> None:
         kind = Integral if whole else Real
         if not isinstance(value, kind) or not (math.isfinite(value) and low <= value <= high):  # type: ignore[operator]
-            start = "above 0" if low == ABOVE_ZERO else f"from {low:g}"
-            limits = f" {start}" * (low > -math.inf) + f" up to {high:g}" * (high < math.inf)
-            raise ValueError(f"it takes {'whole ' * whole}numbers{limits}")
+            wanted = "whole numbers" if whole else "numbers"
+            if low > -math.inf:
+                wanted += " above 0" if low == ABOVE_ZERO else f" from {low:g}"
+            if high < math.inf:
+                wanted += f" up to {high:g}"
+            raise ValueError(f"it takes {wanted}")
 
     return check
 

@@ -5,19 +5,20 @@ All give RGB images and pixel xyxy boxes. For what a model wants instead, add `F
 """
 
 from .. import ops as ow
-from ..ops import Pipeline
+from ..picture import GRAY
+from ..pipeline import Pipeline
 
 _JITTER = ow.ColorJitter((0.6, 1.4), (0.6, 1.4), (0.6, 1.4), hue=(-0.015, 0.015))
 
 
 def letterbox(size: int = 640) -> Pipeline:
-    """For evaluation and inference: fit, pad with 114 and normalise."""
+    """For evaluation and inference: fit, pad with gray and normalise."""
     return Pipeline([ow.Letterbox(size), ow.Normalize()])
 
 
 def affine(size: int = 640) -> Pipeline:
     """A plain training recipe: letterbox, a small random affine map, a flip and colour jitter."""
-    warp = ow.Affine(rotate=(-10, 10), scale=(0.5, 1.5), translate=(-0.1, 0.1), fill=114)
+    warp = ow.Affine(rotate=(-10, 10), scale=(0.5, 1.5), translate=(-0.1, 0.1), fill=GRAY)
     return Pipeline([ow.Letterbox(size), warp, ow.HorizontalFlip(), _JITTER, ow.Normalize()])
 
 
@@ -30,7 +31,7 @@ def yolo(size: int = 640, mosaic_epochs: range | None = None, min_visible: float
     """The defaults of YOLOv8 to YOLO11, which end the mosaic ten epochs early. It stays uint8."""
     return Pipeline([
         ow.Mosaic(size, epochs=mosaic_epochs),
-        ow.Affine(scale=(0.5, 1.5), translate=(-0.1, 0.1), size=size, fill=114),
+        ow.Affine(scale=(0.5, 1.5), translate=(-0.1, 0.1), size=size, fill=GRAY),
         ow.FilterBoxes(min_size=2, min_visible=min_visible, max_aspect=100),
         ow.HSVJitter(),
         ow.HorizontalFlip(),
@@ -55,13 +56,18 @@ def yolo_obb(size: int = 1024, mosaic_epochs: range | None = None) -> Pipeline:
 def yolox(size: int = 640, epochs: int = 300) -> Pipeline:
     """YOLOX-S (Ge et al., 2021), with no mixing in the last 15 `epochs`. It stays uint8.
 
-    Its affine map acts about the centre, not the corner, and the size is drawn for every batch,
-    not every tenth.
+    Its affine map acts about the centre, not the corner; the size is drawn for every batch, not
+    every tenth; and MixUp does not avoid images that have no objects.
     """
-    partner = [ow.ScaleJitter(size, (0.5, 1.5)), ow.HorizontalFlip(), ow.RandomCrop(size, fill=114)]
+    partner = [
+        ow.Letterbox(size, position="top-left"),
+        ow.ScaleJitter(size, (0.5, 1.5)),
+        ow.HorizontalFlip(),
+        ow.RandomCrop(size),
+    ]
     mixing = [
         ow.Mosaic(size),
-        ow.Affine((-10, 10), (0.1, 2), (-0.1, 0.1), shear=(-2, 2), size=size, fill=114),
+        ow.Affine((-10, 10), (0.1, 2), (-0.1, 0.1), shear=(-2, 2), size=size, fill=GRAY),
         ow.MixUp(weight=0.5, weigh=False, partner=partner),
     ]
     return Pipeline([
@@ -85,15 +91,15 @@ def detr(size: int = 800) -> Pipeline:
     return Pipeline([ow.HorizontalFlip(), Pipeline(crop, p=0.5), resize, ow.Normalize()])
 
 
-def rtdetr(size: int = 640) -> Pipeline:
-    """RT-DETR (Zhao et al., 2024). Values end in 0..1."""
-    return Pipeline(
-        [*_DETR_CROP, ow.FilterBoxes(), ow.HorizontalFlip(), ow.Resize(size), ow.Normalize(0, 1)]
-    )
+def rtdetr(size: int = 640, multiscale: bool = True) -> Pipeline:
+    """RT-DETR (Zhao et al., 2024). With `multiscale` each batch draws a size around `size`.
+    Values end in 0..1."""
+    scales = [ow.BatchResize(_sizes_around(size, repeat=3))] if multiscale else []
+    return Pipeline([*_DETR_CROP, *_flip_and_resize(size), *scales, ow.Normalize(0, 1)])
 
 
 def dfine(size: int = 640, stop_epoch: int = 72) -> Pipeline:
-    """D-FINE (Peng et al., 2024): `rtdetr` with a size a batch; from `stop_epoch`, only flips."""
+    """D-FINE (Peng et al., 2024): `rtdetr` until `stop_epoch`, and then only flips."""
     strong = range(stop_epoch)
     return Pipeline([
         Pipeline(_DETR_CROP, epochs=strong),
@@ -134,7 +140,12 @@ def mask_rcnn(size: int = 800) -> Pipeline:
 def lsj(size: int = 1024) -> Pipeline:
     """Large-scale jitter (Ghiasi et al., 2021)."""
     return Pipeline(
-        [ow.ScaleJitter(size), ow.RandomCrop(size, fill=128), ow.HorizontalFlip(), ow.Normalize()]
+        [
+            ow.ScaleJitter(size),
+            ow.RandomCrop(size, fill="128/255"),
+            ow.HorizontalFlip(),
+            ow.Normalize(),
+        ]
     )
 
 
