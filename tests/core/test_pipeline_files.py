@@ -1,5 +1,6 @@
 """Pipeline files: how they are typed, whose operators they name, and their first version."""
 
+import gc
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -35,6 +36,7 @@ def load(tmp_path):
         (tmp_path / "pipe.yaml").write_text(text)
         return ow.load_config(tmp_path / "pipe.yaml")
 
+    gc.collect()  # which takes other tests' classes out of the registry
     return load
 
 
@@ -155,7 +157,7 @@ def test_no_other_class_stands_in_for_one_that_is_not_imported(load):
 def test_version_1_named_a_users_operator_without_its_module(load):
     cast, invert = own("CastImage"), own("Invert")
     assert load("CastImage, Invert").pipeline.ops == (cast(), ow.Invert()) != (cast(), invert())
-    assert type(load("CastImage, paddle.Permute").pipeline.ops[0]) is not cast
+    assert type(load("CastImage, paddle.PadGT").pipeline.ops[0]) is not cast
 
 
 # Written by 0.1.0, with the means of the image and of its corner, and the box, that each gave.

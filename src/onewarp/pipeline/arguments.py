@@ -1,4 +1,4 @@
-"""Types for an operator's fields, as `ow.arguments`. Each carries a check that runs at construction.
+"""Types for an operator's fields, as `ow.arguments`. Each is checked at construction.
 
 A check of your own is a function that raises ValueError: `Annotated[int, check]`.
 """

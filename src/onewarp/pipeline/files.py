@@ -11,7 +11,7 @@ from ..errors import nearest
 from ..io.yamlfile import read_yaml
 from . import registry
 from .operator import Operator
-from .plain import from_data, split_step, to_data  # noqa: F401
+from .plain import from_data, to_data
 from .values import as_type
 
 # Version 2 names a user's operator with its module, so that a bare name can always mean ours.

@@ -5,7 +5,7 @@ import sys
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, cast
 
 from ..sample import Sample
 from ..sample.group import Group, Item
@@ -84,7 +84,9 @@ class Operator:
             )
         rng = Rng.start(seed, epoch, position, batch, pool)
         result: Any = rng.run(self, sample._begun())
-        return result._with(steps=rng.log) if isinstance(result, Item) else result
+        if isinstance(result, Item):  # a dialect's last step may give the model's arrays
+            return cast(SomeItem, result._with(steps=rng.log))
+        return result
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):

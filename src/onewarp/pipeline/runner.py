@@ -6,7 +6,7 @@ A draw depends on the seed, the epoch, the position and the step, and on nothing
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from ..errors import TargetError
 from ..sample import Sample
@@ -21,10 +21,12 @@ SomeItem = TypeVar("SomeItem", bound=Item)
 class Runnable(Protocol):
     """What the runner asks of an `Operator`, which explains each part."""
 
-    takes: ClassVar[type]
-    hands_on: ClassVar[tuple[str, ...]]
-    listed: ClassVar[bool]
-
+    @property
+    def takes(self) -> type: ...
+    @property
+    def hands_on(self) -> tuple[str, ...]: ...
+    @property
+    def listed(self) -> bool: ...
     @property
     def p(self) -> float: ...
     @property
