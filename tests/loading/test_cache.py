@@ -1,12 +1,17 @@
+import hashlib
 import os
 import shutil
+import struct
 import sys
+import zlib
 
 import numpy as np
+import PIL
 import pytest
+import simplejpeg
 from loaders import MOSAIC, bits, files, labeled, run
 from PIL import Image
-from scenery import blank, smooth
+from scenery import blank, noise, smooth
 
 import onewarp as ow
 from onewarp.io.sources import File
@@ -40,7 +45,7 @@ def test_it_changes_no_result_and_is_shared(pipe, tmp_path, cache):
 
 
 def test_every_kind_of_image_comes_back_the_same(shared, cache):
-    paths = sorted((shared / "data" / "images").iterdir())
+    paths = sorted(path for path in (shared / "data" / "images").iterdir() if "16" not in path.name)
     data = [ow.Sample(image) for path in paths for image in (path, path.read_bytes())]
     for pipe in None, ow.Resize(9):
         wanted, _ = epoch(data, pipe)
@@ -117,3 +122,60 @@ def test_a_full_disk_is_a_warning(tmp_path, cache):
 
 def test_arrays_are_not_cached(cache):
     assert epoch([labeled(smooth(), 0)], cache=cache)[1] == size(cache) == 0
+
+
+@pytest.mark.parametrize("harm", ["removed", "emptied"])
+@pytest.mark.parametrize("name", ["index", "pixels"])
+def test_a_running_loader_gets_no_other_image_after_a_file_is_lost(name, harm, tmp_path, cache):
+    data = files(tmp_path, 8)
+    running = ow.Loader(data, batch_size=4, workers=0, train=False, cache=cache)
+    wanted = bits(running)
+    (file,) = cache.glob(f"*.{name}")
+    file.unlink() if harm == "removed" else file.write_bytes(b"")
+    assert epoch(data[::-1], cache=cache)[0] == epoch(data[::-1])[0]
+    assert bits(running) == wanted
+
+
+def test_damage_that_a_crop_does_not_reach_is_no_error_with_a_cache_either(tmp_path, cache):
+    Image.fromarray(noise(256, 256)).save(path := tmp_path / "a.jpg")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 9 // 10] + b"\xff\xd9")
+    data = [ow.Sample(path)]
+    assert epoch(data, ow.CenterCrop(32), cache=cache)[0] == epoch(data, ow.CenterCrop(32))[0]
+    with pytest.raises(ow.DataError, match="cut off"):
+        epoch(data, cache=cache)
+
+
+def test_no_pixels_in_memory_outlive_an_edit(tmp_path):
+    path, pipe = tmp_path / "a.bmp", ow.Mosaic(32, fill=0)
+    Image.new("RGB", (64, 48)).save(path)
+    data = [ow.Sample(path)] * 4
+    loader, tiles = ow.Loader(data, pipe, batch_size=4, workers=0), ow.Tiles(data[0], 16)
+    for level in 10, 20, 30:
+        Image.new("RGB", (64, 48), (level,) * 3).save(path)
+        assert tiles[0].image.max() == next(iter(loader)).images.max() == level
+
+
+def write_version_1(cache, paths):
+    """As the first release did, but all in one grey that shows which pixels came from there."""
+    index, words = b"", np.full((48, 64), 0xFF070707, np.uint32)
+    for path in paths:
+        status = os.stat(path)
+        file = (str(path), None, True), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        known = file, True, 48, 64, 1, (simplejpeg.__version__, PIL.__version__)
+        key = hashlib.blake2b(ascii(known).encode(), digest_size=20).digest()
+        sums = zlib.crc32(words.sum(1, np.uint32))
+        claim = struct.pack("<20s3I6f4x", key, 48, 64, sums, 1, 0, 0, 0, 1, 0)
+        index += claim + zlib.crc32(claim).to_bytes(4)
+    cache.mkdir()
+    (cache / "onewarp-v1.index").write_bytes(index)
+    (cache / "onewarp-v1.pixels").write_bytes(words.tobytes() * len(paths))
+
+
+def test_a_cache_of_version_1_serves_the_files_that_look_as_they_did(tmp_path, cache):
+    modes = {"a.jpg": "RGB", "b.png": "L", "clear.png": "RGBA", "deep.png": "I;16"}
+    for name, mode in modes.items():
+        Image.new(mode, (64, 48)).save(tmp_path / name)
+    write_version_1(cache, paths := [tmp_path / name for name in modes])
+    data = [ow.Sample(path) for path in paths]
+    loader = ow.Loader(data, batch_size=1, workers=0, train=False, cache=cache)
+    assert [batch.images.max() for batch in loader] == [7, 7, 255, 0]

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Option
 
+from ..codecs import measured, picture_of
 from ..datasets import Dataset
 from ..datasets.writers import WRITERS, write_dataset
 from ..datasets.writers.pictures import image_file
@@ -19,7 +20,7 @@ from ..dialects.config import Views
 from ..errors import DataWarning
 from ..io.sources import Memory
 from ..ops import Pipeline, Tiles
-from ..picture import Encoded, Picture, Pixels
+from ..picture import Encoded, Pixels
 from ..picture.coding import coding_of
 from ..render import render
 from ..sample import Sample
@@ -130,7 +131,7 @@ class Copier:
             for key, map in result.maps.items()
         }
         return Sample._of(
-            Picture(result.size, ()).showing(Encoded(Memory(content), result.size)),
+            picture_of(measured(Encoded(Memory(content)))),
             result.objects,
             maps=maps,
             meta={**result.meta, "filename": name, "image_id": number + 1},

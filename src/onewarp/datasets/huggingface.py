@@ -5,11 +5,15 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from ..codecs import picture_of
+from ..codecs.opening import ALWAYS_RGB
 from ..errors import DataError
 from ..geometry.boxes import BoxFormat
 from ..geometry.size import Size
 from ..io.sources import ByteSource, Memory, as_source, fetch, fingerprint
-from ..picture import Encoded
+from ..picture import Encoded, Picture
 from .dataset import Dataset
 from .opening import announced
 from .request import Request
@@ -63,7 +67,8 @@ def from_huggingface(
     declared = getattr(_inner(features.get(names.get("labels"))), "names", None)
     request = Request("the dataset", classes=declared or classes, strict=strict)
     request.keypoint_pairs = keypoint_pairs
-    store = _Images(dataset.select_columns(image).cast_column(image, datasets.Image(decode=False)))
+    images = dataset.select_columns(image).cast_column(image, datasets.Image(decode=False))
+    store = _Images(images, _plain_rows(images))
     rows = _rows(dataset.remove_columns(image), objects, names)
     data = announced(packed(rows, store, request, box_format, normalized), request.problems)
     return data if classes is None else data.remap(classes)
@@ -91,15 +96,34 @@ def _rows(dataset: Any, objects: str, names: Mapping[str, str]) -> Iterator[dict
         yield row | ({"meta": {"image_id": entry["image_id"]}} if "image_id" in entry else {})
 
 
-@dataclasses.dataclass(frozen=True)
+def _plain_rows(images: Any) -> np.ndarray:
+    """Which are 8-bit RGB by their names, or JPEG by their first bytes."""
+    plain = []
+    for table in images.with_format("arrow").iter(1024):
+        for chunk in table.column(0).chunks:
+            for path, content in zip(
+                chunk.field("path").to_pylist(), chunk.field("bytes"), strict=True
+            ):
+                named = (path or "").lower().endswith(ALWAYS_RGB)
+                plain.append(named or (content.is_valid and content.as_buffer()[:2] == b"\xff\xd8"))
+    return np.array(plain, bool)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class _Images(EncodedStore):
     dataset: Any  # of one column; it pickles as the paths of its Arrow files
+    plain: np.ndarray  # the rows that are planned without a look
 
     def name(self, row: int) -> str:
         return str(row)
 
     def encoded(self, row: int, size: Size) -> Encoded:
         return Encoded(_Cell(self.dataset, row), size)
+
+    def picture(self, row: int, size: Size) -> Picture:
+        if self.plain[row]:
+            return picture_of(self.encoded(row, size))
+        return super().picture(row, size)
 
 
 class _Cell(ByteSource):

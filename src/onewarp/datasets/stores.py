@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..codecs.headers import read_size
+from ..codecs import as_planned, picture_of, read_size
 from ..errors import DataError
 from ..geometry.size import Size
 from ..io.sources import ByteSource, Memory, source_at
@@ -35,7 +35,7 @@ class EncodedStore:
         return self.encoded(row, (0, 0)).path
 
     def picture(self, row: int, size: Size) -> Picture:
-        return Picture(size, ()).showing(self.encoded(row, size))
+        return picture_of(as_planned(self.encoded(row, size)))
 
     def measure(self, row: int) -> Size:
         return read_size(self.encoded(row, (0, 0)))
@@ -67,9 +67,10 @@ class Records(EncodedStore):
         places: np.ndarray,  # a row an image: which file, the offset, and what else `source` takes
         names: Texts,
         exif: bool,
+        deep: bool,  # whether any is other than 8-bit RGB
     ) -> None:
         self.source, self.files, self.places = source, files, places
-        self.names, self.exif = names, exif
+        self.names, self.exif, self.deep = names, exif, deep
 
     def name(self, row: int) -> str:
         return self.names[row]
@@ -77,6 +78,9 @@ class Records(EncodedStore):
     def encoded(self, row: int, size: Size) -> Encoded:
         file, *place = self.places[row].tolist()
         return Encoded(self.source(self.files[file], *place), size, self.exif)
+
+    def picture(self, row: int, size: Size) -> Picture:
+        return super().picture(row, size) if self.deep else picture_of(self.encoded(row, size))
 
 
 class Sources(EncodedStore):

@@ -5,7 +5,8 @@ import hashlib
 import io
 import os
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any, TypeVar
 
 from ..errors import DataError, ReadError
@@ -13,6 +14,8 @@ from ..errors import DataError, ReadError
 T = TypeVar("T")
 Path = str | os.PathLike[str]
 URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")  # one letter would be a drive
+CLOCK_TICK = 10**7  # nanoseconds: the longest that the system's clock for files stands still
+SMALL_GAP, LARGEST_READ = 2**12, 2**23  # bytes, for joining ranges
 
 
 class ByteSource(abc.ABC):
@@ -73,6 +76,9 @@ class File(ByteSource):
 
     def version(self) -> object:
         status = os.stat(self.path)
+        if 0 <= (age := time.time_ns() - status.st_ctime_ns) < CLOCK_TICK:
+            time.sleep((CLOCK_TICK - age) / 1e9)  # or the next edit could get the same times
+            status = os.stat(self.path)
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     def length(self) -> int:
@@ -147,6 +153,24 @@ def fetch(source: ByteSource, start: int = 0, stop: int | None = None) -> bytes:
         raise _failure(source, error) from error.__cause__ or error
 
 
+def fetch_ranges(source: ByteSource, ranges: Sequence[tuple[int, int]]) -> Iterator[bytes]:
+    """The bytes from each start to its stop. Those that follow each other are read as one."""
+    first = 0
+    while first < len(ranges):
+        (start, stop), last = ranges[first], first + 1
+        while last < len(ranges) and 0 <= ranges[last][0] - stop <= SMALL_GAP:
+            if ranges[last][1] - start > LARGEST_READ:
+                break
+            stop, last = ranges[last][1], last + 1
+        data = fetch(source, start, stop) if stop > start else b""
+        yield from (data[a - start : b - start] for a, b in ranges[first:last])
+        first = last
+
+
+def version_of(source: ByteSource) -> str:
+    return ascii(_asked(source, source.version))
+
+
 def length_of(source: ByteSource) -> int:
     return _asked(source, source.length)
 
@@ -154,13 +178,16 @@ def length_of(source: ByteSource) -> int:
 def fingerprint(source: ByteSource) -> bytes:
     """Stands for these very bytes in whatever keeps something made from them."""
     key = source.key if isinstance(source.key, bytes) else ascii(source.key).encode()
-    digest = hashlib.sha256(ascii(_asked(source, source.version)).encode())
+    digest = hashlib.sha256(version_of(source).encode())
     digest.update(key)
     return digest.digest()
 
 
 def open_stream(source: ByteSource, buffer: int = 2**14) -> IO[bytes]:
-    """A source as a binary file, for a library that seeks and reads."""
+    """A source as a binary file, for a library that seeks and reads.
+
+    A `ReadError` is raised again when it is closed, since libraries take any for damage.
+    """
     return io.BufferedReader(_Stream(source), buffer)
 
 
@@ -184,6 +211,13 @@ def _failure(source: ByteSource, error: Exception) -> Exception:
 class _Stream(io.RawIOBase):
     def __init__(self, source: ByteSource) -> None:
         self.source, self.place = source, 0
+        self.failure: ReadError | None = None
+
+    def close(self) -> None:
+        failure, self.failure = self.failure, None
+        super().close()
+        if failure:
+            raise failure
 
     def readable(self) -> bool:
         return True
@@ -196,19 +230,26 @@ class _Stream(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         if whence != os.SEEK_SET:
-            offset += self.place if whence == os.SEEK_CUR else length_of(self.source)
+            offset += self.place if whence == os.SEEK_CUR else self._noting(length_of)
         if not 0 <= offset < 2**62:
             raise OSError(f"it has no byte {offset}")
         self.place = offset
         return offset
 
     def readinto(self, buffer: Any) -> int:
-        data = fetch(self.source, self.place, self.place + len(buffer))
+        data = self._noting(fetch, self.place, self.place + len(buffer))
         buffer[: len(data)] = data
         self.place += len(data)
         return len(data)
 
     def readall(self) -> bytes:
-        data = fetch(self.source, self.place)
+        data = self._noting(fetch, self.place)
         self.place += len(data)
         return data
+
+    def _noting(self, ask: Callable[..., T], *arguments: int) -> T:
+        try:
+            return ask(self.source, *arguments)
+        except ReadError as error:
+            self.failure = error
+            raise

@@ -1,12 +1,13 @@
 """Decoded pixels on disk, shared by any number of processes.
 
-`index` is a list of claims, and each claim owns the next stretch of `pixels`. A claim holds a
-checksum, which a process tests before it first trusts the stretch. So whatever a crash or a full
-disk left unwritten is only a miss, and the same bytes are later written to the same place.
+`pixels` only grows, and no byte of it is written twice, so a stretch that was once found sound
+stays so while its key follows it. `index` lists the stretches, each with a checksum that a process
+tests before it first trusts one. So what a crash, a full disk or a lost file leaves is only a miss.
 """
 
 import contextlib
 import hashlib
+import math
 import mmap
 import os
 import shutil
@@ -15,32 +16,58 @@ import sys
 import warnings
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from importlib import metadata
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
-import PIL
-import simplejpeg
 
+from ..codecs import Decoded, Shelf
+from ..errors import DataError
 from ..geometry.matrix import IDENTITY
 from ..io.sources import fingerprint
+from ..picture.sources import RGB
 from ..render import Decoder
-from ..render.decoder import Decoded
 from ..render.needs import Need
+from . import old_cache
 
-INDEX, PIXELS = "onewarp-v1.index", "onewarp-v1.pixels"
-CLAIM = struct.Struct("<20s3I6f4x")  # the key; height, width and checksum; the matrix
-RECORD = CLAIM.size + 4  # with a checksum of its own
-DECODERS = simplejpeg.__version__, PIL.__version__
+INDEX, PIXELS = "onewarp-v2.index", "onewarp-v2.pixels"
+ALIGNMENT = 64
+LIBRARIES = "simplejpeg", "pillow", "imagecodecs", "tifffile"  # another release may round otherwise
+ENTRY = struct.Struct("<20sQ4I4s6d")  # the fields of `Entry`
+RECORD = ENTRY.size + 4  # with a checksum of its own
+
+
+class Entry(NamedTuple):
+    key: bytes
+    start: int
+    checksum: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    matrix: tuple[float, ...]  # its first two rows
+
+    def packed(self) -> bytes:
+        shape = (*self.shape, 0)[:3]  # words have no third axis
+        record = ENTRY.pack(*self[:3], *shape, self.dtype.str.encode(), *self.matrix)
+        return record + zlib.crc32(record).to_bytes(4)
+
+    @classmethod
+    def unpacked(cls, record: bytes) -> "Entry":
+        key, start, checksum, height, width, bands, dtype, *matrix = ENTRY.unpack_from(record)
+        shape = (height, width, bands) if bands else (height, width)
+        return cls(key, start, checksum, shape, np.dtype(dtype.rstrip(b"\0")), tuple(matrix))
 
 
 def prepare(folder: str | os.PathLike[str], limit: int | None) -> tuple[Path, int]:
     """The folder, made; and the limit, by default half of the disk space that it could take."""
     folder = Path(folder).expanduser().absolute()
     folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / INDEX).exists():
+        with contextlib.suppress(OSError):  # nothing can be found in it any more
+            (folder / PIXELS).unlink()
     if limit is None:
-        used = (folder / PIXELS).stat().st_size if (folder / PIXELS).exists() else 0
+        used = sum(file.stat().st_size for file in folder.glob("onewarp-v*.pixels"))
         limit = (shutil.disk_usage(folder).free + used) // 2
     return folder, limit
 
@@ -50,29 +77,71 @@ class CachingDecoder(Decoder):
 
     def __init__(self, folder: Path, limit: int) -> None:
         super().__init__()
-        self.folder, self.limit = folder, limit
-        self._store: Store | None = None
-        self._writing = True
+        self._old = old_cache.OldCache(folder)
+        self._shelf = DiskShelf(folder, limit - self._old.bytes)
 
-    def decode(self, need: Need, whole: bool = False) -> Decoded:
-        key, store = _key(need), None
+    def read(self, need: Need, whole: bool = False) -> Decoded:
+        source = need.source
+        # With its size and bands in the key, a hit means that the file was found to have them.
+        size, bands = tuple(map(int, source.size)), source.bands
+        key = (
+            fingerprint(source.file),
+            source.exif,
+            size,
+            bands.channels,
+            bands.dtype.str,
+            need.reduce,
+        )
+        if found := self._shelf.get(key) or self._old.get(need):
+            return found
+        pixel = 4 if bands == RGB else bands.channels * bands.dtype.itemsize
+        if not self._shelf.has_room(math.prod(size) // need.reduce**2 * pixel):
+            return self.decode(need, whole)
         try:
-            if not self._store or self._store.pid != os.getpid():
-                self._store = Store(self.folder, self.limit)
-            store = self._store
-            if found := store.get(key):
-                return found
-        except OSError as error:
-            self._stop_writing(error)
-        height, width = (-(-side // need.reduce) for side in need.source.size)
-        if not (store and self._writing and store.has_room(key, 4 * height * width)):
-            return super().decode(need, whole)
-        decoded = super().decode(need, whole=True)
-        try:
-            store.put(key, decoded)
-        except OSError as error:
-            self._stop_writing(error)
+            decoded = self.decode(need, whole=True)
+        except DataError:
+            if whole:
+                raise
+            return self.decode(need)  # the damage may lie outside what is needed
+        self._shelf.put(key, decoded)
         return decoded
+
+    def blocks_shelf(self, need: Need) -> Shelf | None:
+        return self._shelf
+
+
+class DiskShelf:
+    """A cache folder. Trouble with its files costs time and one warning, and nothing else."""
+
+    def __init__(self, folder: Path, limit: int) -> None:
+        self.folder, self.limit, self._writing = folder, limit, True
+        self._libraries = [metadata.version(library) for library in LIBRARIES]
+        self._files: _Files | None = None
+
+    def get(self, key: Hashable) -> Decoded | None:
+        try:
+            return self._opened().get(self._digest(key))
+        except OSError as error:
+            self._stop_writing(error)
+            return None
+
+    def has_room(self, size: int) -> bool:
+        return self._writing and self._files is not None and self._files.used + size <= self.limit
+
+    def put(self, key: Hashable, decoded: Decoded) -> None:
+        try:
+            if self.has_room(decoded.pixels.nbytes):
+                self._opened().put(self._digest(key), decoded, self.limit)
+        except OSError as error:
+            self._stop_writing(error)
+
+    def _opened(self) -> "_Files":
+        if self._files is None or self._files.pid != os.getpid():
+            self._files = _Files(self.folder)
+        return self._files
+
+    def _digest(self, key: Hashable) -> bytes:
+        return hashlib.blake2b(ascii((key, self._libraries)).encode(), digest_size=20).digest()
 
     def _stop_writing(self, error: OSError) -> None:
         if self._writing:
@@ -81,87 +150,86 @@ class CachingDecoder(Decoder):
         self._writing = False
 
 
-class Store:
-    """One process's view of a cache folder."""
+class _Files:
+    """One process's view of the two files."""
 
-    def __init__(self, folder: Path, limit: int) -> None:
-        self.limit, self.pid = limit, os.getpid()
+    def __init__(self, folder: Path) -> None:
+        self.pid = os.getpid()
         with contextlib.ExitStack() as files:
             self._index = files.enter_context(open(folder / INDEX, "a+b", buffering=0))
-            (folder / PIXELS).open("ab").close()
-            self._pixels = files.enter_context(open(folder / PIXELS, "r+b", buffering=0))
+            self._pixels = files.enter_context(open(folder / PIXELS, "a+b", buffering=0))
             weakref.finalize(self, files.pop_all().close)
-        self._claims: dict[bytes, tuple[int, bytes]] = {}  # where its pixels start, and the claim
-        self._trusted: set[int] = set()
-        self._read, self._end = 0, 0  # bytes of the index that were read, and of pixels claimed
-        self._words = np.empty(0, np.uint32)
+        self._records: dict[bytes, bytes] = {}  # the latest for each key
+        self._trusted: dict[bytes, bytes] = {}
+        self._read = 0  # bytes of the index
+        self._length = 0  # of the pixels, when last asked
+        self._mapped = np.empty(0, np.uint8)
+
+    @property
+    def used(self) -> int:
+        """What the files take once they have room for another entry."""
+        return self._length + 2 * ALIGNMENT + self._read + RECORD
 
     def get(self, key: bytes) -> Decoded | None:
-        if key not in self._claims:
+        if key not in self._trusted:
             self._catch_up()
-            if key not in self._claims:
-                return None
-        start, claim = self._claims[key]
-        _, height, width, checksum, *numbers = CLAIM.unpack(claim)
-        end = start + 4 * height * width
-        if start not in self._trusted:
-            # Touching an unwritten page of a full RAM disk is a bus error; reading it is not.
-            self._pixels.seek(end - 1)
-            if self._pixels.read(1) in (b"", b"\0"):
-                return None
-        if end > self._words.nbytes:
-            mapped = mmap.mmap(self._pixels.fileno(), 0)
-            self._words = np.frombuffer(mapped, np.uint32, len(mapped) // 4)
-        words = self._words[start // 4 : end // 4].reshape(height, width)
-        if start not in self._trusted and _checksum(words) != checksum:
+        self._length = os.fstat(self._pixels.fileno()).st_size
+        record = self._trusted.get(key) or self._records.get(key)
+        if record is None:
             return None
-        self._trusted.add(start)
-        matrix = (*numbers, 0.0, 0.0, 1.0)
-        return Decoded(words, IDENTITY if matrix == IDENTITY else matrix)
+        entry = Entry.unpacked(record)
+        end = entry.start + entry.dtype.itemsize * math.prod(entry.shape)
+        if end + len(key) > self._length:
+            return None
+        if end + len(key) > len(self._mapped):
+            mapped = mmap.mmap(self._pixels.fileno(), 0, access=mmap.ACCESS_WRITE)
+            self._mapped = np.frombuffer(mapped, np.uint8)
+        content = self._mapped[entry.start : end]
+        if self._mapped[end : end + len(key)].tobytes() != key:  # someone has cut the file
+            self._trusted.pop(key, None)
+            return None
+        if key not in self._trusted and _checksum(content) != entry.checksum:
+            return None
+        self._trusted[key] = record
+        matrix = (*entry.matrix, 0.0, 0.0, 1.0)
+        pixels = content.view(entry.dtype).reshape(entry.shape)
+        return Decoded(pixels, IDENTITY if matrix == IDENTITY else matrix)  # type: ignore[arg-type]
 
-    def has_room(self, key: bytes, size: int) -> bool:
-        start = self._claims[key][0] if key in self._claims else self._end
-        return start + size + self._read + RECORD <= self.limit
-
-    def put(self, key: bytes, decoded: Decoded) -> None:
-        words = np.ascontiguousarray(decoded.words)
-        claim = CLAIM.pack(key, *words.shape, _checksum(words), *decoded.matrix[:6])
-        with _locked(self._index):
-            self._catch_up()
-            if not self.has_room(key, words.nbytes):
+    def put(self, key: bytes, decoded: Decoded, limit: int) -> None:
+        pixels = decoded.pixels
+        content = pixels.reshape(-1).view(np.uint8)
+        checksum = _checksum(content)
+        with _locked(self._pixels):
+            if self.get(key) or self.used + len(content) > limit:
                 return
-            if key not in self._claims:
-                torn = bytes(-self._index.seek(0, os.SEEK_END) % RECORD)
-                _write(self._index, torn + claim + zlib.crc32(claim).to_bytes(4))
-        self._catch_up()
-        start, claimed = self._claims.get(key, (0, b""))
-        if claimed == claim:
-            self._pixels.seek(start)
-            _write(self._pixels, words.data.cast("B"))
-            self._trusted.add(start)
+            gap = bytes(-self._length % ALIGNMENT)
+            start = self._length + len(gap)
+            entry = Entry(key, start, checksum, pixels.shape, pixels.dtype, decoded.matrix[:6])
+            try:
+                _write(self._pixels, gap)
+                _write(self._pixels, content.data)
+                _write(self._pixels, key)
+            except OSError:
+                self._pixels.truncate(self._length)  # give a full disk its room back
+                raise
+            torn = bytes(-self._index.seek(0, os.SEEK_END) % RECORD)
+            _write(self._index, torn + entry.packed())
+        self._trusted[key], self._length = entry.packed(), start + len(content) + len(key)
 
     def _catch_up(self) -> None:
         self._index.seek(self._read)
         new = self._index.read()
         for at in range(0, len(new) - RECORD + 1, RECORD):
-            claim, checksum = new[at : at + CLAIM.size], new[at + CLAIM.size : at + RECORD]
-            key, height, width, *_ = CLAIM.unpack(claim)
-            if zlib.crc32(claim).to_bytes(4) == checksum and key not in self._claims:
-                self._claims[key] = self._end, claim
-                self._end += -(-4 * height * width // 64) * 64
+            record = new[at : at + RECORD]
+            if zlib.crc32(record[: ENTRY.size]).to_bytes(4) == record[ENTRY.size :]:
+                self._records[record[:20]] = record
             self._read += RECORD
 
 
-def _key(need: Need) -> bytes:
-    """With the declared size in it, a hit means that the file was once found to have that size."""
-    source = need.source
-    known = fingerprint(source.file), source.exif, *map(int, source.size), need.reduce, DECODERS
-    return hashlib.blake2b(ascii(known).encode(), digest_size=20).digest()
+def _checksum(content: np.ndarray) -> int:
+    import imagecodecs  # whose CRC is several times as quick as zlib's
 
-
-def _checksum(words: np.ndarray) -> int:
-    """Of the rows' sums, which takes a tenth as long as one of every byte."""
-    return zlib.crc32(words.sum(1, np.uint32))
+    return imagecodecs.deflate_crc32(content.data)
 
 
 def _write(file: BinaryIO, data: bytes | memoryview) -> None:
@@ -171,17 +239,22 @@ def _write(file: BinaryIO, data: bytes | memoryview) -> None:
 
 @contextlib.contextmanager
 def _locked(file: BinaryIO) -> Iterator[None]:
-    """A lock on one byte far past the end, because Windows keeps readers out of what is locked."""
     if sys.platform == "win32":
-        from msvcrt import LK_LOCK as LOCK
-        from msvcrt import LK_UNLCK as UNLOCK
-        from msvcrt import locking as lock
+        import msvcrt
+
+        # On one byte that no pixel reaches, because Windows keeps readers out of what is locked.
+        file.seek(2**43)
+        msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
+        try:
+            yield
+        finally:
+            file.seek(2**43)
+            msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
     else:
-        lock, LOCK, UNLOCK = os.lockf, os.F_LOCK, os.F_ULOCK
-    file.seek(2**31 - 2)
-    lock(file.fileno(), LOCK, 1)
-    try:
-        yield
-    finally:
-        file.seek(2**31 - 2)
-        lock(file.fileno(), UNLOCK, 1)
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX)  # unlike `lockf`, it also parts two loaders of a process
+        try:
+            yield
+        finally:
+            fcntl.flock(file, fcntl.LOCK_UN)

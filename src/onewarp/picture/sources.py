@@ -12,13 +12,33 @@ if TYPE_CHECKING:
     from .picture import Picture
 
 
+EXACT = 2**24  # whole numbers up to here pass through float32 unchanged
+
+
+class Bands(NamedTuple):
+    """What each pixel of a file holds."""
+
+    channels: int
+    dtype: np.dtype
+    peak: float | None  # the value of white
+    nodata: float | None = None  # the value of pixels that hold no measurement
+
+    def __str__(self) -> str:
+        return f"{self.channels} {'band' if self.channels == 1 else 'bands'} of {self.dtype}"
+
+
+RGB = Bands(3, np.dtype(np.uint8), 255.0)
+
+
 class Encoded(NamedTuple):
-    """An image file. Decoding checks that it has the size given here."""
+    """An image file. Decoding checks that it has the size and the bands given here."""
 
     file: ByteSource
     size: Size = (0, 0)
     exif: bool = True  # whether to turn it upright
     tiled: bool = False  # whether many samples show parts of it, so that it is worth keeping
+    bands: Bands = RGB
+    in_parts: bool = False  # whether a window of it costs only its own blocks
 
     @property
     def key(self) -> Hashable:

@@ -13,12 +13,13 @@ from ..picture.picture import SMOOTHING
 MOST_AFTER_REDUCING = 0.7
 # A smaller file is mostly entropy coding, which a reduced decode must undo all the same.
 LEAST_TO_REDUCE = 2**19
+MOST_REDUCED = {False: 8, True: 2**12}  # by JPEG's own shrinking, and by overviews
 REACH = 4  # the widest filter's radius, in pixels of the coarser of source and output
 
 
 class Need(NamedTuple):
     source: Encoded
-    reduce: int  # decode at 1 / reduce: 1, 2, 4 or 8
+    reduce: int  # 1 / reduce of its scale is enough; a power of two
     layers: tuple[Layer, ...] = ()
 
     @property
@@ -78,7 +79,7 @@ def _gather(
 def _add(needs: dict[Hashable, Need], source: Encoded, layer: Layer, coarse: bool) -> None:
     (height, width), key, reduce = source.size, source.key, 1
     if height * width >= LEAST_TO_REDUCE and (coarse or layer.interpolation in SMOOTHING):
-        scale, reduce = 0.0 if coarse else max(_scales(layer)), 8
+        scale, reduce = 0.0 if coarse else max(_scales(layer)), MOST_REDUCED[source.in_parts]
         while reduce > 1 and scale * reduce > MOST_AFTER_REDUCING:
             reduce //= 2
     if old := needs.get(key):

@@ -6,14 +6,16 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
-from ..codecs.headers import opened, read_bytes, read_size
+from ..codecs import measured, picture_of, stored_values
+from ..codecs.showing import over_white
 from ..errors import DataError
 from ..geometry.matrix import Matrix
 from ..geometry.size import Size, check_pixels
 from ..io.sources import ByteSource, as_source
 from ..picture import Encoded, Filtered, Interpolation, Picture, Pixels
+from ..picture.sources import EXACT
 from ..render.buffers import new_array
 from ..render.filters.remap import remap
 from . import kinds
@@ -21,7 +23,6 @@ from .arrays import Values, as_array
 
 ImageLike: TypeAlias = Values | os.PathLike[str] | ByteSource | Image.Image | Encoded | Picture
 
-EXACT = 2**24  # whole numbers up to here pass through float32 unchanged
 # Each map's type when it is read from a file, its fill and its interpolation. Depth is not
 # blended, because a value between two surfaces belongs to neither.
 MAPS: dict[str, tuple[type, float, Interpolation]] = {
@@ -72,18 +73,26 @@ def make_picture(image: Any, peak: float | None, copy: bool = True) -> tuple[Pic
     if isinstance(image, Picture):
         return image, False
     if isinstance(image, str | os.PathLike | bytes | bytearray | memoryview | ByteSource):
-        unsized = Encoded(as_source(image))
-        image = unsized._replace(size=read_size(unsized))
+        image = measured(Encoded(as_source(image)))
     if isinstance(image, Encoded):
-        return Picture(image.size, ()).showing(image), False
+        picture = picture_of(image)
+        return picture._replace(peak=float(peak)) if peak else picture, False
     if isinstance(image, Image.Image):
-        image = image if image.mode in ("L", "F") or image.mode[0] == "I" else image.convert("RGB")
+        image = _from_pillow(image)
     picture, array = _array_picture(image, "image", copy)
     if peak is None and array.dtype.kind == "f":
         peak = 1.0 if _within_unit(array) else None
     elif peak is None and array.dtype in (np.uint8, np.uint16):
         peak = np.iinfo(array.dtype).max
     return picture._replace(peak=float(peak) if peak else None), array.ndim == 2
+
+
+def _from_pillow(image: Image.Image) -> Image.Image | np.ndarray:
+    if image.mode in ("L", "F") or image.mode[0] == "I":
+        return image
+    if image.has_transparency_data:
+        return over_white(np.array(image.convert("RGBA")))
+    return image.convert("RGB")
 
 
 def _within_unit(array: np.ndarray) -> bool:
@@ -169,10 +178,10 @@ def _array_picture(value: Any, name: str, copy: bool) -> tuple[Picture, np.ndarr
 
 def _read_map(source: Encoded, name: str, size: Size) -> np.ndarray:
     """The stored values: a palette's indices, or for a colour panoptic map COCO's ids."""
-    with opened(read_bytes(source), source.name) as image:
-        check_pixels((image.height, image.width), source.name, DataError)
-        values = np.asarray(ImageOps.exif_transpose(image))
-    if values.ndim == 3 and name == "panoptic":
+    values = stored_values(source)
+    if values.shape[2] == 1:
+        values = values[..., 0]
+    elif name == "panoptic":
         values = values[..., :3].astype(np.int32) @ np.array([1, 256, 65536], np.int32)
     if values.shape != size:
         raise DataError(

@@ -1,20 +1,19 @@
 """What can be wrong with one sample that its reader let through."""
 
 import hashlib
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from ...codecs.headers import read_bytes, read_header
+from ...codecs import check_plan, measured, peek, picture_of
 from ...errors import DataError
 from ...geometry.boxes import area
+from ...geometry.matrix import translation
 from ...geometry.raster import rasterize
-from ...io.sources import Memory
 from ...picture import Encoded
-from ...render import Decoder, render
-from ...render.decoder import check_size
-from ...render.needs import Need
+from ...render import render
 from ...sample import Sample
 from .copies import Seen, encoded_of
 from .findings import Finding
@@ -22,6 +21,8 @@ from .findings import Finding
 SAME = 0.95  # two objects of one class with this IoU are one
 # A box disagrees with its outline under this IoU, unless every edge is within a few pixels.
 AGREEING, NEAR = 0.8, 3
+
+CHECKED_SIDE = 4096  # a huge raster is decoded in windows
 
 
 def examine(data: Any, index: int) -> tuple[list[Finding], Seen | None]:
@@ -56,16 +57,16 @@ def examine(data: Any, index: int) -> tuple[list[Finding], Seen | None]:
 
 
 def decode(source: Encoded, found: list[Finding]) -> Seen:
-    content = read_bytes(source)
-    header = read_header(content, source)
+    real = measured(source)
     try:
-        check_size(header, source)
+        check_plan(peek(source), source)
     except DataError as error:
         found.append(about_file("size", error, source.name, source.path))
-    real = source._replace(size=header.upright_size, file=Memory(content, source.name))
-    words = Decoder().decode(Need(real, 1), whole=True).words
-    digest = hashlib.sha256(np.ascontiguousarray(words).data)
-    digest.update(str(words.shape).encode())
+    digest, (height, width) = hashlib.sha256(str(real.size).encode()), real.size
+    side = CHECKED_SIDE if real.in_parts else max(height, width)
+    for top, left in itertools.product(range(0, height, side), range(0, width, side)):
+        size = min(side, height - top), min(side, width - left)
+        digest.update(render(picture_of(real).warp(translation(-left, -top), size)).data)
     return Seen(source.name, digest.digest()[:16])
 
 

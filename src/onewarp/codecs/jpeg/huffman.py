@@ -28,6 +28,8 @@ UNIT = 4
 MOVE = LANES // UNIT
 LAST = 63 * MOVE
 ROOM = 144 * LANES
+# The columns of `blocks`: a place in the output, a component, and where its two tables are.
+PLACE, COMPONENT, DC, AC = range(4)
 
 
 @inner_kernel
@@ -101,8 +103,7 @@ def decode_blocks(
     stream: np.ndarray, at: index, end: index, tables: np.ndarray, blocks: np.ndarray,
     levels: np.ndarray, out: np.ndarray,
 ) -> index:  # fmt: skip
-    """Each row of `blocks` is a place in `out`, a component, and where its DC and AC tables are.
-    Return the next bit, or 0 if the data is bad or runs past `end`.
+    """Return the next bit, or 0 if the data is bad or runs past `end`.
 
     Each look-up waits for the one before. So one gives two values where it can, and the next is
     made from bits that were loaded a turn earlier: of 57, a long entry takes 27 and a quick one 20.
@@ -110,7 +111,7 @@ def decode_blocks(
     quick, byte, shift, last = index(64 - QUICK), index(255), index(63), index(LAST)
     bits = _bits(stream, at)
     for n in range(index(len(blocks))):
-        values, dc, ac, place = blocks[n, 0], blocks[n, 2], blocks[n, 3], index(0)
+        values, dc, ac, place = blocks[n, PLACE], blocks[n, DC], blocks[n, AC], index(0)
         entry, early = tables[dc + (bits >> quick)] or _long_code(tables, dc, bits), bits
         while entry:
             first = place + (entry >> index(8) & byte)
@@ -132,5 +133,6 @@ def decode_blocks(
             bits, overrun = _bits(stream, at), first > last
         if (entry == 0) | overrun | (at > end):
             return index(0)
-        levels[blocks[n, 1]] = out[values] = levels[blocks[n, 1]] + out[values]
+        component = blocks[n, COMPONENT]
+        levels[component] = out[values] = levels[component] + out[values]
     return at

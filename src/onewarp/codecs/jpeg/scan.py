@@ -9,19 +9,32 @@ from numpy import uint64 as index
 
 from ...kernels.jit import inner_kernel, kernel
 from ...kernels.simd import LANES
-from .huffman import ROOM, SINGLES, TABLE, decode_blocks, fill_table, pair_up
+from .huffman import (
+    AC,
+    COMPONENT,
+    DC,
+    PLACE,
+    ROOM,
+    SINGLES,
+    TABLE,
+    decode_blocks,
+    fill_table,
+    pair_up,
+)
 from .pixels import RING, to_fewer_words, to_words
 from .stream import PADDING, unstuff
 from .transform import inverse_transform
 
-TABLES = 11  # where in the layout the places of the tables start
+# The places in a layout. From TABLES on, each component has those of its three tables in the file.
+HEIGHT, WIDTH, LEFT, TOP, RIGHT, BOTTOM, REDUCE, START, ACROSS, DOWN, INTERVAL, TABLES = range(12)
 
 
 @kernel
 def decode_scan(data: np.ndarray, layout: np.ndarray, words: np.ndarray) -> bool:
     """`layout` is the image's height and width, the region, the reduction, where the coded data
     starts, and what `find_tables` gives."""
-    height, width, _, _, _, _, _, start, across, down, interval = layout[:TABLES]
+    height, width, start = layout[HEIGHT], layout[WIDTH], layout[START]
+    across, down, interval = layout[ACROSS], layout[DOWN], layout[INTERVAL]
     components = (len(layout) - TABLES) // 3
     columns, rows = -(-width // (8 * across)), -(-height // (8 * down))
     starts = np.empty(-(-columns * rows // (interval or columns * rows)) + 1, np.int64)
@@ -72,8 +85,8 @@ def _arrange(across: int, down: int, blocks: np.ndarray) -> None:
             along = lane * across + group % across
             group, lane = group // across * across + along // LANES, along % LANES
         dc = 2 * TABLE * (group >= luma)
-        blocks[n, 0], blocks[n, 1] = group * ROOM + lane, max(group - luma + 1, 0)
-        blocks[n, 2], blocks[n, 3] = dc, dc + TABLE
+        blocks[n, PLACE], blocks[n, COMPONENT] = group * ROOM + lane, max(group - luma + 1, 0)
+        blocks[n, DC], blocks[n, AC] = dc, dc + TABLE
 
 
 @inner_kernel
@@ -83,7 +96,9 @@ def _decode(
     planes: np.ndarray, lines: np.ndarray, words: np.ndarray,
 ) -> bool:  # fmt: skip
     """Decode down to the last row wanted, and finish the wanted pixels of each row of units."""
-    height, width, x1, y1, x2, y2, reduce, _, across, down, interval = layout[:TABLES]
+    height, width, reduce = layout[HEIGHT], layout[WIDTH], layout[REDUCE]
+    x1, y1, x2, y2 = layout[LEFT], layout[TOP], layout[RIGHT], layout[BOTTOM]
+    across, down, interval = layout[ACROSS], layout[DOWN], layout[INTERVAL]
     columns, rows = -(-width // (8 * across)), -(-height // (8 * down))
     interval, groups, stride = interval or columns * rows, len(blocks) // LANES, planes.shape[2]
     # The region in units, with the neighbours that chroma is interpolated from.

@@ -24,6 +24,8 @@ def find_tables(data: bytes, segments: Sequence[tuple[int, int, int]]) -> list[i
                 while at < end and data[at] < 4:
                     quantization[data[at]] = at + 1
                     at += 65
+            elif marker == ADOBE and not data.startswith(b"Adobe", at):
+                at = end
             else:
                 last[marker], at = data[at : min(end, at + 16)], end
             if at != end:

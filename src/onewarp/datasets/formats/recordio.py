@@ -7,10 +7,11 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from ...codecs.headers import read_size
+from ...codecs import peek
 from ...errors import DataError, ReadError
 from ...io.sources import ByteSource, Memory, length_of, open_stream, source_at
 from ...picture import Encoded
+from ...picture.sources import RGB
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft
@@ -129,6 +130,7 @@ def _records(
 ) -> tuple[list[Entry], Records, np.ndarray]:
     given = labels and {entry.key: entry for entry, _ in read_list(os.fspath(labels), request)}
     exif, entries, places, sizes = request.exif is not False, [], [], []
+    deep = False
     for key, offset, payload in read_payloads(path, os.fspath(index or "")):
         name = record_name(path, offset)
         try:
@@ -137,14 +139,17 @@ def _records(
             if isinstance(given, dict) and key not in given:
                 raise ValueError(f"{labels} has no labels for its key {key}")
             entry = given[key] if isinstance(given, dict) else parse_entry(key, name, label)
-            sizes.append(read_size(Encoded(Memory(image, name), exif=exif)))
+            header = peek(Encoded(Memory(image, name), exif=exif))
         except ValueError as error:
             request.report("file", path, f"the record at byte {offset}", str(error))
             continue
+        sizes.append(header.upright_size)
+        deep |= header.bands != RGB
         entries.append(entry)
         places.append((0, offset))
     names = Texts.pack(str(entry.key) for entry in entries)
-    store = Records(RecordImage, [path], np.array(places, np.int64).reshape(-1, 2), names, exif)
+    offsets = np.array(places, np.int64).reshape(-1, 2)
+    store = Records(RecordImage, [path], offsets, names, exif, deep)
     return entries, store, np.array(sizes, np.int64).reshape(-1, 2)
 
 

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...codecs.headers import read_size
+from ...codecs import Header, peek
 from ...errors import DataError, DataWarning
 from ...io.folders import folder_at, is_file, matching
 from ...io.sources import Memory, open_stream, source_at
 from ...picture import Encoded
+from ...picture.sources import RGB
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft
@@ -45,7 +46,7 @@ LISTS = ("neg_category_ids", "not_exhaustive_category_ids")
 class Record(NamedTuple):
     place: tuple[int, int, int, int]  # the file, the record's offset, its image's start and length
     length: int
-    size: tuple[int, int]
+    header: Header
     columns: dict[str, Any]
     classes: list[Any]  # for each object, (text, id), either of them None
     image_classes: list[Any]
@@ -84,9 +85,10 @@ def read(
     if label_map is None and request.classes is None:
         names = _shared(names, request)
     places = np.array([record.place for record in found], np.int64).reshape(-1, 4)
+    deep = any(record.header.bands != RGB for record in found)
     titles = Texts.pack(record.rest["filename"] or f"{n}" for n, record in enumerate(found))
     store = Records(
-        functools.partial(payload_span, copies), paths, places, titles, bool(request.exif)
+        functools.partial(payload_span, copies), paths, places, titles, bool(request.exif), deep
     )
     counts = [len(record.classes) for record in found]
     owners = np.repeat(np.arange(len(found)), counts)
@@ -110,7 +112,7 @@ def read(
     columns["labels"] = np.array(each, np.int64)
     draft = Draft(
         images=store,
-        sizes=np.array([record.size for record in found], np.int64).reshape(-1, 2),
+        sizes=np.array([record.header.upright_size for record in found], np.int64).reshape(-1, 2),
         owners=np.where(np.array(each) < 0, -1, owners),
         boxes=boxes,
         columns=columns,
@@ -198,7 +200,7 @@ def _record(payload: bytes, path: str, number: int, offset: int, request: Reques
     if not isinstance(example.get("encoded"), list):
         raise ValueError("it has no image/encoded")
     image = example["encoded"][0]
-    size = read_size(Encoded(Memory(image, record_name(path, offset)), exif=bool(request.exif)))
+    header = peek(Encoded(Memory(image, record_name(path, offset)), exif=bool(request.exif)))
     columns = object_columns(example)
     count, tags = len(columns["boxes"]), _classes(example, "class")
     if len(classes := _classes(example, "object/class")) != count:
@@ -218,7 +220,7 @@ def _record(payload: bytes, path: str, number: int, offset: int, request: Reques
         rest["masks"] = False
         request.report("outline", path, f"the record at byte {offset}", str(error))
     place = number, offset, payload.find(image), len(image)
-    return Record(place, len(payload), size, columns, classes, tags, rest)
+    return Record(place, len(payload), header, columns, classes, tags, rest)
 
 
 def _classes(example: dict[str, Any], prefix: str) -> list[Any]:

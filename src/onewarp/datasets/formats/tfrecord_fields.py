@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...codecs.headers import opened
+from ...codecs.pillow import opened
 from ...errors import DataError
 from ...geometry.outlines import Outlines
 from ...geometry.raster import trace

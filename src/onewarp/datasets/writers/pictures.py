@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...codecs.headers import read_bytes, read_header
-from ...picture import Encoded, Picture
+from ...codecs import check_plan, lossless, open_image, peek, picture_of
+from ...io.sources import Memory
+from ...picture import Encoded
+from ...picture.coding import coding_of
 from ...render import render
-from ...render.decoder import check_size
 from ...sample import Sample
 from ..folders import parts_of, stem_of
 
@@ -20,26 +21,27 @@ SUFFIXES = {b"\xff\xd8": ".jpg", b"\x89P": ".png"}
 def image_file(sample: Sample, quality: int | None = 95) -> tuple[bytes, str]:
     """A sample's image as a file's bytes, and its extension.
 
-    An untouched JPEG or PNG is copied, unless it has an EXIF turn, on which readers disagree.
+    An untouched JPEG or PNG is copied, unless it is turned or transparent, where readers disagree.
     """
     picture = sample.picture
     source = picture.layers[0].source if picture.layers else None
-    if isinstance(source, Encoded) and picture == Picture(source.size, ()).showing(source):
-        content = read_bytes(source)
-        check_size(read_header(content, source), source)
-        suffix = SUFFIXES.get(content[:2])
-        if suffix and read_header(content, source._replace(exif=True)).orientation == 1:
-            return content, suffix
+    if isinstance(source, Encoded) and picture == picture_of(source):
+        image = open_image(source)
+        check_plan(image.header, source)
+        suffix = SUFFIXES.get(image.data[:2])
+        turned = peek(Encoded(Memory(image.data, source.name))).orientation != 1 if suffix else True
+        if suffix and not (turned or image.header.transparent):
+            return image.data, suffix
         quality = quality if suffix == ".jpg" else None
-    if (picture.dtype, picture.channels) not in ((np.uint8, 3), (np.uint8, 1), (np.uint16, 1)):
+    if picture.dtype.kind == "f" and coding_of(picture).steps:
         raise ValueError(
             f"an image of {picture.channels} {picture.dtype} channels cannot be written to a file; "
             "leave Normalize and other steps that make floats out of the pipeline"
         )
     pixels = render(picture)
+    if quality is None or picture.dtype != np.uint8 or picture.channels not in (1, 3):
+        return lossless(pixels)
     pixels = pixels[..., 0] if picture.channels == 1 else pixels
-    if quality is None or picture.dtype != np.uint8:
-        return encoded(Image.fromarray(pixels), "PNG"), ".png"
     return encoded(Image.fromarray(pixels), "JPEG", quality=quality), ".jpg"
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...codecs.headers import read_size
+from ...codecs import as_planned, measured
 from ...datasets.base import BaseDataset
 from ...datasets.problems import shown
 from ...datasets.request import Request
@@ -134,7 +134,9 @@ class Cameras(Mapping[str, Sample]):
             if source.size == (0, 0):
                 source = source._replace(size=UNREAD_SIZE)
                 with contextlib.suppress(DataError):
-                    source = source._replace(size=read_size(source))
+                    source = measured(source)
+            else:
+                source = as_planned(source)
             self._made[name] = Sample(source)._with(projection=projection)
         return self._made[name]
 

@@ -4,9 +4,11 @@ from collections.abc import Hashable
 
 import simplejpeg
 
-from ...codecs.headers import Header, read_bytes, read_header
+from ...codecs import ImageFile, check_plan, open_image
+from ...codecs.jpeg import JpegFile
+from ...io.sources import fingerprint
 from ...picture import Encoded
-from ..decoder import check_size
+from ...picture.sources import RGB
 from ..walk import Stored
 from .checking import is_sound
 from .packet import Packer
@@ -36,12 +38,12 @@ class Files:
 
     def _place(self, source: Encoded) -> Stored[int] | None:
         decoded = 3 * source.size[0] * source.size[1]
-        if source.tiled or decoded > self._room:
+        if source.tiled or source.in_parts or source.bands != RGB or decoded > self._room:
             return None
-        data = read_bytes(source)
-        header = read_header(data, source)
-        check_size(header, source)
-        if not (_is_plain(data, header) and is_sound(source.key, data)):
+        image = open_image(source)
+        data, header = image.data, image.header
+        check_plan(header, source)
+        if not (_is_plain(image) and is_sound(fingerprint(source.file), data)):
             return None
         self._room -= decoded
         # nvJPEG knows nothing of EXIF, so the turn is part of the warp, as on the CPU.
@@ -49,16 +51,16 @@ class Files:
         return Stored(surface, header.size, header.to_upright)
 
 
-def _is_plain(data: bytes, header: Header) -> bool:
+def _is_plain(image: ImageFile) -> bool:
     """Whether it is a baseline JPEG, grey or YCbCr.
 
     nvJPEG takes progressive ones too, but would undo their entropy coding on the CPU, one after
     another, in the training process.
     """
-    if not (header.jpeg and header.height_at):
+    if not (isinstance(image, JpegFile) and image.baseline):
         return False
     try:
-        _, _, colors, subsampling = simplejpeg.decode_jpeg_header(data)
+        _, _, colors, subsampling = simplejpeg.decode_jpeg_header(image.data)
     except (ValueError, KeyError):
         return False
     return colors in ("YCbCr", "Gray") and subsampling in SUBSAMPLINGS

@@ -10,11 +10,10 @@ from PIL import Image, ImageOps
 from scenery import blank, noise, smooth
 
 import onewarp as ow
-from onewarp.codecs import jpeg
-from onewarp.codecs.headers import read_header
+from onewarp.codecs import Request
+from onewarp.codecs.jpeg import JpegFile
 from onewarp.geometry.matrix import product, rotation, scaling, translation
 from onewarp.io.sources import Memory
-from onewarp.picture import Encoded
 from onewarp.picture.picture import INTERPOLATIONS
 from onewarp.render import Decoder, render
 
@@ -31,12 +30,15 @@ def test_every_awkward_file(shared):
     for name, facts in expected.items():
         sample = ow.Sample(shared / "data/images" / name)
         height, width = facts["height"], facts["width"]
-        assert sample.size == (height, width) and sample.image.shape == (height, width, 3), name
-        if facts["mode"].startswith("I"):
-            assert sample.image.mean() == pytest.approx(
-                np.mean(facts["mean_16bit"]) / 257, abs=0.6
-            ), name
+        assert sample.size == (height, width), name
+        if "16" in name:
+            assert sample.image.dtype == np.uint16, name
+            if "mean_16bit" in facts:
+                assert sample.image.mean() == pytest.approx(np.mean(facts["mean_16bit"]), abs=1)
             continue
+        assert sample.image.shape == (height, width, 3), name
+        if "A" in facts["mode"].upper() and facts["mode"] != "P":
+            continue  # see test_files.py
         np.testing.assert_allclose(sample.image.mean((0, 1)), facts["mean"], atol=1, err_msg=name)
         corner = ow.Crop((0, 0, width // 2, height // 2))(sample).image
         np.testing.assert_allclose(
@@ -89,15 +91,8 @@ def test_jpeg_is_libjpegs_bit_for_bit(height, width, gray, options):
     file = encoded(image[..., 0] if gray else image, **options)
     assert np.array_equal(ow.Sample(file).image, simplejpeg.decode_jpeg(file))
     if width >= 16:
-        segments = read_header(file, Encoded(Memory(file))).segments
-        assert jpeg.decode(
-            file,
-            segments,
-            (height, width),
-            (0, 0, width, height),
-            1,
-            np.empty((height, width), np.uint32),
-        )
+        ours = JpegFile(Memory(file), file).by_our_decoder(Request((0, 0, width, height)), 1)
+        assert ours is not None
 
 
 def test_real_jpegs_are_libjpegs_bit_for_bit(shared):
@@ -229,10 +224,9 @@ def test_a_restart_interval_of_the_wrong_length_is_an_error(length):
     jpeg_options,
 )
 def test_our_reduced_decode_is_the_mean_of_the_full_one(height, width, reduce, gray, options):
-    image, shape = smooth(height, width), (-(-height // reduce), -(-width // reduce))
-    file, words = encoded(image[..., 0] if gray else image, **options), np.zeros(shape, np.uint32)
-    segments = read_header(file, Encoded(Memory(file))).segments
-    assert jpeg.decode(file, segments, (height, width), (0, 0, width, height), reduce, words)
+    image = smooth(height, width)
+    file = encoded(image[..., 0] if gray else image, **options)
+    words = JpegFile(Memory(file), file).by_our_decoder(Request((0, 0, width, height)), reduce)
     means = np.asarray(Image.open(io.BytesIO(file)).convert("RGBX").reduce(reduce), int)
     error = np.abs(words.view(np.uint8).reshape(means.shape) - means)
     assert error.mean() < (1.5 if options["quality"] > 50 else 4)
