@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..codecs.headers import read_size
+from ..codecs import read_size
 from ..geometry.matrix import scaling
 from ..geometry.outlines import Outlines, offsets, orient, without_lines
 from ..geometry.raster import trace

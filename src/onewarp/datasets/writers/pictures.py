@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 
 from ...codecs import check_plan, lossless, open_image, peek, picture_of
+from ...io.folders import parts_of, stem_of
 from ...io.sources import Memory
 from ...picture import Encoded
 from ...picture.coding import coding_of
 from ...render import render
 from ...sample import Sample
-from ..folders import parts_of, stem_of
 
 SUFFIXES = {b"\xff\xd8": ".jpg", b"\x89P": ".png"}
 

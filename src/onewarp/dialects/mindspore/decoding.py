@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
-from ...codecs.headers import Header, peek
+from ...codecs import Header, peek
 from ...geometry.matrix import IDENTITY, inverse
 from ...ops import Operator, Rng
 from ...picture import Encoded, Source
