@@ -37,7 +37,7 @@ def test_every_awkward_file(shared):
                 assert sample.image.mean() == pytest.approx(np.mean(facts["mean_16bit"]), abs=1)
             continue
         assert sample.image.shape == (height, width, 3), name
-        if "A" in facts["mode"].upper() and facts["mode"] != "P":
+        if Image.open(sample.path).has_transparency_data:
             continue  # see test_files.py
         np.testing.assert_allclose(sample.image.mean((0, 1)), facts["mean"], atol=1, err_msg=name)
         corner = ow.Crop((0, 0, width // 2, height // 2))(sample).image
