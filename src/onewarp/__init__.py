@@ -16,7 +16,7 @@ from .io.sources import ByteSource
 from .lidar import boxes3d
 from .lidar.batch import SceneBatch
 from .lidar.database import build_object_database
-from .lidar.datasets import SceneDataset
+from .lidar.datasets import SceneDataset, read_scenes
 from .lidar.ops.cameras import CameraCrop, CameraJitter, Rescale
 from .lidar.ops.grids import DepthMaps, Voxelize
 from .lidar.ops.pasting import PasteObjects
@@ -51,5 +51,5 @@ __all__ = [
     "recipes", "register", "translate", "write_dataset",
 ]  # fmt: skip
 __all__ += ["ByteSource", "ReadError"]
-__all__ += ["Kind", "Map", "Motion", "Points", "arguments"]
+__all__ += ["Kind", "Map", "Motion", "Points", "arguments", "read_scenes"]
 __all__ += ops.__all__

@@ -32,7 +32,19 @@ def test_imports_go_one_way():
                 for root, part, *_ in (f"{module}.{alias.name}".split(".") for alias in node.names):
                     if root == "onewarp" and part not in ORDER[: ORDER.index(parts[0]) + 1]:
                         wrong.append(f"{'/'.join(parts)} imports {part}")
-    assert set(wrong) <= {"sample/sample imports drawing", "sample/scene imports drawing"}
+    assert set(wrong) == {"sample/sample imports visualize", "sample/group imports visualize"}
+
+
+def test_no_module_names_a_later_part_in_a_string():
+    """As `import_module` would take it."""
+    wrong = []
+    for place, part in enumerate(ORDER[:-1]):
+        later = re.compile(rf"(onewarp\.|\.+)({'|'.join(ORDER[place + 1 :])})(\.[\w.]*)?")
+        for path in (PACKAGE / part).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.Constant) and later.fullmatch(str(node.value)):
+                    wrong.append(f"{path.relative_to(PACKAGE)} names {node.value}")
+    assert not wrong
 
 
 def test_dialects_build_on_public_verbs():
@@ -48,7 +60,7 @@ def test_dialects_build_on_public_verbs():
             else:
                 continue
             wrong += [f"{path.relative_to(PACKAGE)} uses {name}" for name in used]
-    assert not [line for line in wrong if "paddlex" not in line]
+    assert not wrong
 
 
 def test_importing_loads_nothing_heavy():

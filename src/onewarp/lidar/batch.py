@@ -30,6 +30,13 @@ class SceneBatch(GroupBatch[Scene]):
     """
 
     points: list[np.ndarray]
+    projections: np.ndarray
+    lidar2img: np.ndarray
+    intrinsics: np.ndarray
+    camera2lidar: np.ndarray
+    img_aug_matrix: np.ndarray
+    lidar_aug_matrix: np.ndarray
+    depth: np.ndarray | None
     boxes: list[np.ndarray]
     labels: list[np.ndarray]
     velocities: list[np.ndarray] | None

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import DataError, TargetError
 from ..render.buffers import Recycler
-from .kernels import CUT_ROW, gather, mark_near
+from .kernels import ANGLE, CUT_ROW, gather, mark_near
 from .scans import MAX_POINTS, PointFile, Scan, Sweep, width_of
 from .space import IDENTITY
 
@@ -69,6 +69,10 @@ class Cloud(NamedTuple):
     def cut(self, kind: int, frame: np.ndarray, bounds: Sequence[float]) -> "Cloud":
         cut = kind, frame, bounds
         return self._replace(parts=tuple(p._replace(cuts=(*p.cuts, cut)) for p in self.parts))
+
+    def within_angles(self, frame: np.ndarray, degrees: Sequence[float]) -> "Cloud":
+        """Between two bearings, clockwise from +y."""
+        return self.cut(ANGLE, frame, degrees)
 
     def emptied(self, holes: np.ndarray) -> "Cloud":
         parts = (part._replace(holes=np.concatenate([part.holes, holes])) for part in self.parts)

@@ -41,7 +41,7 @@ _SEEN = FilterUnseen(radar=True)
 def bevfusion(train: bool = True, database: str | None = None) -> Pipeline:
     """BEVFusion (Liu et al., 2023): ten scans and 256 x 704 images. The model makes its own
     voxels; to make them here, add `Voxelize((0.075, 0.075, 0.2), bounds, order="xyz")`."""
-    sweeps, bounds = MergeSweeps(9, pad="auto"), (-54, -54, -5, 54, 54, 3)
+    sweeps, bounds = MergeSweeps(9, pad_starts=True), (-54, -54, -5, 54, 54, 3)
     if not train:
         ends = FilterRange(bounds, objects=False), *_LABELS, Normalize()
         return Pipeline([sweeps, _test_crop(0.48), *ends])
@@ -75,7 +75,7 @@ def centerpoint(train: bool = True, database: str | None = None, pillars: bool =
     else:
         voxels = Voxelize((0.1, 0.1, 0.2), _RANGE, 10, 90_000 if train else 120_000)
     training = [_SEEN, *_paste(database, NUSCENES_QUOTAS), _SMALL_MOVE, *_FLIPS, ShufflePoints()]
-    starts = KeepSensors(cameras=()), MergeSweeps(9, pad="auto"), *(training if train else [])
+    starts = KeepSensors(cameras=()), MergeSweeps(9, pad_starts=True), *(training if train else [])
     return Pipeline([*starts, FilterRange(_RANGE, objects=train), *_LABELS, voxels])
 
 

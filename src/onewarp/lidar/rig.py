@@ -1,10 +1,12 @@
-"""The matrices that models take from a scene, one a camera in the order of `cameras`."""
+"""What models take from a scene's cameras: matrices and images, in the order of `cameras`."""
 
 from collections.abc import Mapping
 
 import numpy as np
 
 from ..errors import TargetError
+from ..render import Decoder
+from ..render.buffers import Recycler
 from ..sample.group import Group
 from ..sample.sample import Sample
 from .space import IDENTITY, split_projections
@@ -12,6 +14,8 @@ from .space import IDENTITY, split_projections
 MATRICES = (
     "projections", "lidar2img", "intrinsics", "camera2lidar", "img_aug_matrix", "lidar_aug_matrix",
 )  # fmt: skip
+
+_IMAGES, _DECODER = Recycler(keep=2), Decoder()
 
 
 class Rig(Group):
@@ -21,6 +25,15 @@ class Rig(Group):
     @property
     def cameras(self) -> Mapping[str, Sample]:
         return self.members
+
+    def stacked_images(self) -> np.ndarray:
+        """N x C x H x W float32, zero-padded right and bottom."""
+        cameras = list(self.cameras.values())
+        size = np.max([camera.size for camera in cameras], 0).tolist()
+        images = _IMAGES.take((len(cameras), cameras[0].picture.channels, *size), np.float32)
+        for camera, image in zip(cameras, images, strict=True):
+            camera.render_into(image, "CHW", _DECODER)
+        return images
 
     @property
     def projections(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
 
@@ -20,6 +20,12 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
     from .ops.grids import Voxels
+
+
+class Parts(TypedDict, total=False):
+    cloud: Cloud | None
+    sweeps: tuple[Sweep, ...]
+    outputs: Mapping[str, Callable[["Scene"], Any]]
 
 
 class Scene(Rig):
@@ -40,7 +46,7 @@ class Scene(Rig):
     has_sweeps: bool = False  # whether its source records any, though the first scene has none
     columns: Mapping[str, np.ndarray]
     classes: tuple[str, ...] | None = None
-    # Columns and outputs, which `__getattr__` finds.
+    # Columns and outputs, which are made when they are read.
     boxes: np.ndarray
     labels: np.ndarray
     velocities: np.ndarray | None
@@ -90,15 +96,26 @@ class Scene(Rig):
         """P x D float32."""
         return None if self.cloud is None else self.cloud.render(self.matrix)
 
-    def __getattr__(self, name: str) -> Any:
-        """Columns and outputs. A column is a copy, so that writing to it changes no scene."""
-        if name != "columns" and name in self.columns:
+    def __getitem__(self, name: str) -> Any:
+        """A column or an output. A column is a copy, so that writing to it changes no scene."""
+        if name in self.columns:
             return self.columns[name].copy()
-        if name in self.outputs:
-            return self.__dict__.setdefault(name, self.outputs[name](self))
-        if name in OPTIONAL:
-            return None
-        raise AttributeError(f"the scene has no field `{name}`")
+        if name not in self.outputs:
+            raise KeyError(f"the scene has no field `{name}`")
+        if name not in self.__dict__:
+            self.__dict__[name] = self.outputs[name](self)
+        return self.__dict__[name]
+
+    __iter__ = None  # `scene[name]` does not make it a sequence
+
+    if not TYPE_CHECKING:  # so that a type checker reports a misspelt field
+
+        def __getattr__(self, name):
+            if name != "columns" and (name in self.columns or name in self.outputs):
+                return self[name]
+            if name in OPTIONAL:
+                return None
+            raise AttributeError(f"the scene has no field `{name}`")
 
     def transform(self, matrix: Any) -> Self:
         """Move points, boxes and velocities by a 4 x 4 matrix. Images stay, and so projections
@@ -131,15 +148,20 @@ class Scene(Rig):
         """New values for columns, or a new `meta`."""
         if taken := [name for name in columns if name in TAKEN or hasattr(Scene, name)]:
             raise ValueError(f"replace takes columns of the objects; `{taken[0]}` is not one")
-        return self._with(
-            columns=make_columns({**self.columns, **columns}, self.classes),
-            meta=self.meta if meta is None else meta,
-        )
+        table = make_columns({**self.columns, **columns}, self.classes) if columns else self.columns
+        return self._with(columns=table, meta=self.meta if meta is None else meta)
 
     def with_output(self, name: str, function: Callable[["Scene"], Any]) -> Self:
         """Add a field, such as a model's target. `function` makes it from the scene as it is when
         the field is read, so later steps cannot leave it behind. Batches carry it."""
         return self._with(outputs={**self.outputs, name: function})
+
+    def with_parts(
+        self, *, cameras: Mapping[str, Sample] | None = None, **parts: Unpack[Parts]
+    ) -> Self:
+        """For what no other verb does: other parts, taken as they are. `cameras` are some of its
+        own, or their results."""
+        return self._with(members=self.members if cameras is None else cameras, **parts)
 
     def lidar(self) -> Cloud:
         """The cloud, for a step that cannot do without one."""

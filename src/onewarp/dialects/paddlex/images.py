@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from ...errors import TargetError
 from ...geometry.size import Size, as_size
+from ...lidar.depth_bins import depth_targets
 from ...lidar.ops.scenes import SceneOperator
 from ...lidar.scene import Scene
 from ...picture import color
@@ -25,7 +25,6 @@ from ...pipeline.arguments import (
     size,
 )
 from ...sample import Sample
-from .depth import depth_targets
 from .lidar import Flag
 
 CAMERAS = (
@@ -67,7 +66,7 @@ class LoadMultiViewImageFromFiles(SceneOperator):
     def loaded(self, scene: Scene) -> Scene:
         if "img_fields" in scene.meta or not scene.cameras:
             return scene
-        scene = _each(ordered(scene), self._camera)
+        scene = ordered(scene).each(self._camera)
         zeros = np.zeros(_shape(scene)[2], np.float32)
         return _noted(
             scene,
@@ -125,7 +124,7 @@ class ResizeImage(SceneOperator):
         if not scene.cameras:
             return scene
         (height, width, _), (scale, index) = _shape(scene), self._scale(scene, rng)
-        scene = _each(scene, functools.partial(self._camera, scale))
+        scene = scene.each(functools.partial(self._camera, scale))
         shape = _shape(scene)
         return _noted(
             scene,
@@ -189,7 +188,7 @@ class NormalizeImage(SceneOperator):
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         mean, std = np.array(self.mean, np.float32), np.array(self.std, np.float32)
         settings = {"mean": mean, "std": std, "to_rgb": self.to_rgb}
-        return _noted(_each(LOAD.loaded(sample), self._camera), img_norm_cfg=settings)
+        return _noted(LOAD.loaded(sample).each(self._camera), img_norm_cfg=settings)
 
     def _camera(self, camera: Sample) -> Sample:
         if self.to_rgb and camera.picture.channels == 3:
@@ -214,7 +213,7 @@ class PadImage(SceneOperator):
             raise ValueError("PadImage takes exactly one of size and size_divisor")
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
-        scene = _each(LOAD.loaded(sample), self._camera)
+        scene = LOAD.loaded(sample).each(self._camera)
         settings = {"pad_fixed_size": self.size, "pad_size_divisor": self.size_divisor}
         return _noted(scene, pad_shape=_shape(scene), **settings) if scene.cameras else scene
 
@@ -231,15 +230,11 @@ LOAD = LoadMultiViewImageFromFiles()
 
 def ordered(scene: Scene) -> Scene:
     names = [*(name for name in CAMERAS if name in scene.cameras), *scene.cameras]
-    return scene._with(members={name: scene.cameras[name] for name in names})
-
-
-def _each(scene: Scene, change: Callable[[Sample], Sample]) -> Scene:
-    return scene._with(members={name: change(camera) for name, camera in scene.cameras.items()})
+    return scene.with_parts(cameras={name: scene.cameras[name] for name in names})
 
 
 def _noted(scene: Scene, **entries: Any) -> Scene:
-    return scene._with(meta={**scene.meta, **entries})
+    return scene.replace(meta={**scene.meta, **entries})
 
 
 def _shape(scene: Scene) -> tuple[int, int, int]:

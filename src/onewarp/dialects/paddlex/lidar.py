@@ -9,7 +9,6 @@ import numpy as np
 from ...errors import TargetError
 from ...lidar import boxes3d
 from ...lidar.cloud import HEIGHT, LAG, Cloud
-from ...lidar.kernels import ANGLE
 from ...lidar.ops.scenes import (
     FilterRange,
     FilterUnseen,
@@ -50,7 +49,7 @@ class LoadPointsFromFile(SceneOperator):
         if self.shift_height:
             columns.insert(3, HEIGHT)
         meta = {**sample.meta, "pts_filename": sample.path}
-        return sample._with(cloud=cloud.with_columns(columns), meta=meta)
+        return sample.with_parts(cloud=cloud.with_columns(columns)).replace(meta=meta)
 
 
 @dataclass(frozen=True)
@@ -83,11 +82,11 @@ class LoadPointsFromMultiSweeps(SceneOperator):
             pad=self.pad_empty_sweeps,
             random=not self.test_mode,
         )
-        scene = merge.merged(sample._with(cloud=cloud, sweeps=sweeps), theirs, rng)
+        scene = merge.merged(sample.with_parts(cloud=cloud, sweeps=sweeps), theirs, rng)
         cloud = scene.lidar()
         if self.point_cloud_angle_range:
-            cloud = cloud.cut(ANGLE, scene.matrix, self.point_cloud_angle_range)
-        return scene._with(cloud=cloud.with_columns(_listed(self.use_dim, 65)))
+            cloud = cloud.within_angles(scene.matrix, self.point_cloud_angle_range)
+        return scene.with_parts(cloud=cloud.with_columns(_listed(self.use_dim, 65)))
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ from ...errors import TargetError, nearest
 from ...lidar.ops.scenes import Names, SceneOperator
 from ...lidar.scene import Scene
 from ...pipeline import Rng
-from ...render import Decoder, render_into
-from ...render.buffers import Recycler
 from .images import LOAD, ordered
 
 META_KEYS = (
@@ -22,8 +20,6 @@ META_KEYS = (
 )  # fmt: skip
 Modality = Literal["multimodal", "multiview", "image", "lidar", "radar"]
 
-_IMAGES, _DECODER = Recycler(keep=2), Decoder()
-
 
 @dataclass(frozen=True)
 class ReadNuscenesData(SceneOperator):
@@ -33,7 +29,7 @@ class ReadNuscenesData(SceneOperator):
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         many = self.modality in ("multimodal", "multiview")
-        return ordered(sample) if many else sample._with(members={})
+        return ordered(sample) if many else sample.with_parts(cameras={})
 
 
 def read_nuscenes_data(
@@ -69,16 +65,15 @@ class SampleFilterByKey(SceneOperator):
         known = [*sensors, *sample.outputs, *sample.columns, *entries]
         if missing := sorted(set(keys) - set(known)):
             raise TargetError(f"the sample has no `{missing[0]}`; {nearest(missing[0], known)}")
-        scene = LOAD.loaded(sample) if "img" in keys else sample._with(members={})
+        scene = LOAD.loaded(sample) if "img" in keys else sample.with_parts(cameras={})
         metas = {key: entries[key] for key in self.meta_keys or () if key in entries}
         meta = {**scene.meta, "img_metas": metas}
         if "points" in keys:
             meta.setdefault("pts_filename", scene.path)
-        return scene._with(
+        return scene.with_parts(
             cloud=scene.cloud if "points" in keys else None,
             outputs={name: make for name, make in scene.outputs.items() if name in keys},
-            meta=meta,
-        )
+        ).replace(meta=meta)
 
 
 @dataclass(frozen=True)
@@ -88,7 +83,7 @@ class LoadedSensors(SceneOperator):
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         points, images = "pts_filename" in sample.meta, "img_fields" in sample.meta
         if points != images:
-            return sample._with(members={}) if points else sample._with(cloud=None)
+            return sample.with_parts(cameras={}) if points else sample.with_parts(cloud=None)
         return LOAD.loaded(sample)
 
 
@@ -100,13 +95,8 @@ class GetInferInput(SceneOperator):
         scene, arrays = LoadedSensors().apply(sample, rng), []
         if rng.in_batch:  # `collate` makes the arrays
             return scene
-        pictures = [camera.picture for camera in scene.cameras.values()]
-        if pictures:
-            size = np.max([picture.size for picture in pictures], 0).tolist()
-            images = _IMAGES.take((len(pictures), pictures[0].channels, *size), np.float32)
-            for picture, image in zip(pictures, images, strict=True):
-                render_into(picture, image, "CHW", _DECODER)
-            arrays += [images, scene.lidar2img.astype(np.float32)]
+        if scene.cameras:
+            arrays += [scene.stacked_images(), scene.lidar2img.astype(np.float32)]
         if scene.points is not None:
             arrays.append(scene.points)
         return arrays, _infer_meta(scene)

@@ -30,6 +30,9 @@ class Source(NamedTuple):
     path: str  # for a member of a tar, below the tar's own
     members: dict[str, ByteSource] | None = None
 
+    def __str__(self) -> str:
+        return f"labels in {self.path}"
+
 
 def locate(request: Request) -> dict[str, Source]:
     if request.suffix in (".pkl", ".pickle"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,24 +24,33 @@ SPELLINGS = {name.lower(): name for name in (*KITTI, "DontCare")}
 LEVELS = np.array([[40, 0, 0.15], [25, 1, 0.3], [25, 2, 0.5]])
 
 
-def locate(request: Request) -> dict[str, tuple[Path, Path | None]]:
-    """Each is a folder of frames, and the file that lists those of the split, if there is one."""
+class Frames(NamedTuple):
+    folder: Path
+    listing: Path | None = None  # the file that lists those of the split
+
+    def __str__(self) -> str:
+        return f"frames in {self.folder}" + (
+            f", as listed in {self.listing}" if self.listing else ""
+        )
+
+
+def locate(request: Request) -> dict[str, Frames]:
     top = Path(request.path)
     folders = [f for f in (top, top / "training", top / "testing") if (f / "calib").is_dir()]
-    found: dict[str, tuple[Path, Path | None]] = {}
+    found: dict[str, Frames] = {}
     if not request.named and any(top.glob("*_infos_*.pkl")):
         return found
     for folder in folders:
         name = split_folder(folder.name)
         lists = [folder.parent / "ImageSets" / f"{split}.txt" for split in ("train", "val")]
         if name == "train" and all(file.is_file() for file in lists):
-            found |= {file.stem: (folder, file) for file in lists}
+            found |= {file.stem: Frames(folder, file) for file in lists}
         else:
-            found[name] = folder, None
+            found[name] = Frames(folder)
     return found
 
 
-def read(source: tuple[Path, Path | None], request: Request) -> SceneDataset:
+def read(source: Frames, request: Request) -> SceneDataset:
     (folder, listed), collector = source, Collector(request)
     files = Files(request.images or str(folder))
     images = {Path(name).stem: name for name in sorted(files.listing("image_2"))}

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -80,7 +80,15 @@ class Capture(Row):
     height: int = 0
 
 
-def locate(request: Request) -> dict[str, tuple[str, str | None]]:
+class Version(NamedTuple):
+    folder: str
+    split: str | None = None
+
+    def __str__(self) -> str:
+        return f"tables in {self.folder}"
+
+
+def locate(request: Request) -> dict[str, Version]:
     """A version folder; or the folder above, if it has one version and no info files."""
     folder = request.path if request.is_folder else ""
     if folder and not _has_tables(folder):
@@ -94,10 +102,10 @@ def locate(request: Request) -> dict[str, tuple[str, str | None]]:
         return {}
     scenes = _table(folder, "scene", Named).values()
     names = sorted({split_of_scene(folder, scene.name) for scene in scenes})
-    return {**{name: (folder, name) for name in names}, "all": (folder, None)}
+    return {**{name: Version(folder, name) for name in names}, "all": Version(folder)}
 
 
-def read(source: tuple[str, str | None], request: Request, sweeps: int = 10) -> SceneDataset:
+def read(source: Version, request: Request, sweeps: int = 10) -> SceneDataset:
     """`sweeps` is the most that each scene is given."""
     (folder, split), collector = source, Collector(request)
     tables = Tables(folder, Files(request.images or os.path.dirname(folder)))
@@ -155,14 +163,17 @@ class Tables:
                 self.files.image(capture.filename, size),
                 as_pose(given, f"the camera_intrinsic of {shown(name)}") @ lidar2camera,
             )
-        earlier = tuple(
-            Sweep(
-                self.files.points(sweep.filename, POINT_COLUMNS),
-                global2lidar @ self._to_global(sweep),
-                (lidar.timestamp - sweep.timestamp) / 1e6,
+        earlier = (
+            tuple(
+                Sweep(
+                    self.files.points(sweep.filename, POINT_COLUMNS),
+                    global2lidar @ self._to_global(sweep),
+                    (lidar.timestamp - sweep.timestamp) / 1e6,
+                )
+                for sweep in self._before(lidar, sweeps)
             )
-            for lidar in filter(None, [lidar])
-            for sweep in self._before(lidar, sweeps)
+            if lidar
+            else ()
         )
         rows = self.objects[sample.token]
         meta = {

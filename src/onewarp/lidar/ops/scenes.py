@@ -64,16 +64,17 @@ class MergeSweeps(SceneOperator):
 
     Points within `close` of the sensor on both x and y are the vehicle's own, and leave the
     sweeps, and with `thin_keyframe` the scene's own scan. With `pad`, a scene that has no sweeps
-    repeats that scan instead; "auto" does so only at the start of a drive, and not where the
-    dataset has no sweeps at all.
+    repeats that scan instead; `pad_starts` does so only at the start of a drive, and not where
+    the dataset has no sweeps at all.
     """
 
     count: Annotated[int, number(0, 1000, whole=True)] = 9
     columns: Annotated[Sequence[int] | None, _columns] = None
     close: Amount = 1.0
     thin_keyframe: bool = False
-    pad: Literal[False, True, "auto"] = False
+    pad: bool = False
     random: bool = False
+    pad_starts: bool = False
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         sample = self.skip(sample)
@@ -88,8 +89,7 @@ class MergeSweeps(SceneOperator):
     def merged(self, scene: Scene, columns: Sequence[int], rng: Rng) -> Scene:
         """With these columns of each sweep's file."""
         cloud, sweeps = scene.lidar(), scene.sweeps
-        pads = scene.has_sweeps if self.pad == "auto" else self.pad
-        if pads and not sweeps:
+        if not sweeps and (self.pad or (self.pad_starts and scene.has_sweeps)):
             cloud = cloud._replace(parts=cloud.parts + cloud.thinned(self.close).parts * self.count)
         if self.random and len(sweeps) > self.count:
             sweeps = rng.permutation(sweeps)

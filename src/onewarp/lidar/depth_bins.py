@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...geometry.size import Size
-from ...kernels.jit import kernel
-from ...lidar.cloud import Cloud
-from ...lidar.kernels import nearest_depths
-from ...lidar.scene import Scene
+from ..geometry.size import Size
+from ..kernels.jit import kernel
+from .cloud import Cloud
+from .kernels import nearest_depths
+from .scene import Scene
 
 BLOCK = 8
 REACH = 6  # standard deviations, past which a bin's mass is under a billionth
