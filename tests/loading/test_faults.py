@@ -1,3 +1,4 @@
+import errno
 import gc
 import multiprocessing
 import os
@@ -202,3 +203,35 @@ def test_a_loader_works_again_after_an_interrupt(tmp_path):
         signal.signal(signal.SIGUSR1, usual)
     with loader:
         assert sorted(served(loader)) == list(range(8))
+
+
+def test_loops_that_are_left_early_cost_the_workers_no_memory():
+    def mapped():
+        lines = [Path(f"/proc/{p.pid}/maps").read_text() for p in multiprocessing.active_children()]
+        spans = [line.split()[0] for line in "".join(lines).splitlines() if "memfd:one" in line]
+        return sum(int(span.split("-")[1], 16) - int(span.split("-")[0], 16) for span in spans)
+
+    with ow.Loader(arrays(8), ow.Resize(256), batch_size=1, workers=2) as loader:
+        for _ in range(60):
+            next(iter(loader))
+            time.sleep(0.02)  # a training step, in which the workers finish their jobs
+        assert mapped() < 2 * 32 * 2**18  # a batch takes 2**18 bytes
+
+
+def test_the_warning_for_a_skipped_file_is_only_text(tmp_path):
+    (folder := tmp_path / "\x1b[31m").mkdir()
+    data = files(folder, 2)
+    Path(data[0].path).write_text("no image")
+    with pytest.warns(ow.DataWarning, match=r"\\x1b\[31m") as seen:
+        list(ow.Loader(data, batch_size=2, workers=0, on_error="skip"))
+    assert not any("\x1b" in str(warning.message) for warning in seen)
+
+
+def test_a_file_that_cannot_be_read_now_is_not_skipped(tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise OSError(errno.EIO, "Input/output error")
+
+    data = files(tmp_path, 2)
+    monkeypatch.setattr("onewarp.io.sources.File.read", fail)
+    with pytest.raises(ow.ReadError, match="Input/output error"):
+        list(ow.Loader(data, batch_size=2, workers=0, on_error="skip"))

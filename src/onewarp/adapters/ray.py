@@ -1,4 +1,4 @@
-"""Ray Data: the loader's batches, drawn on a cluster's CPUs.
+"""Ray Data: the loader's batches, rendered on a cluster's CPUs.
 
 Every node needs onewarp, and the dataset's files at the same paths.
 """
@@ -21,7 +21,7 @@ from ..loading.serving import Failure
 RETRIES = 3  # of a task whose process died. Ray's own default would try a crashing sample forever.
 
 
-class RayLoader(Loader):
+class RayLoader(Loader[Any]):
     """A `Loader` whose workers are Ray Data tasks: the same batches, order and state.
 
     `workers` is the most tasks at once; by default Ray decides. In a Ray Train worker it finds its
@@ -33,9 +33,13 @@ class RayLoader(Loader):
         self._tasks = workers
         self._shared: Any = None
 
-    def dataset(self, epochs: Iterable[int] = (0,)) -> "ray.data.Dataset":
+    def dataset(self, epochs: Iterable[int] = (0,)) -> "ray.data.Dataset":  # type: ignore[override]
         """This rank's batches of some epochs, one a row, for `datasets=` of a Ray trainer.
         `batches` reads them, from the dataset or from a worker's shard of it."""
+        if self.device:
+            raise ValueError(
+                'a Ray dataset holds arrays; leave out device=, and call batch.to("cuda")'
+            )
         return self._dataset(
             job for epoch in epochs for job in self.order.jobs(self.order.beginning(epoch))
         )
@@ -43,9 +47,9 @@ class RayLoader(Loader):
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_shared": None}
 
-    def _made(self, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
+    def _build(self, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
         if self._tasks == 0:
-            yield from super()._made(jobs)
+            yield from super()._build(jobs)
         elif wanted := list(jobs):
             yield from _read(self._dataset(wanted))
 

@@ -69,7 +69,9 @@ class Config:
         With `native`, its batches have the framework's own field names, shapes and padding.
         """
         collate = {"collate": self.collate} if native and self.collate else {}
-        options = {"batch_size": 1, **self.options, **collate, **overrides}
+        # A framework's own reader and steps decide what becomes of crowd regions.
+        crowd = None if self.system == "onewarp" else True
+        options = {"batch_size": 1, "crowd": crowd, **self.options, **collate, **overrides}
         if collate and str(options.get("device", "cpu")) != "cpu":
             raise ValueError("native batches are NumPy arrays; leave out native= or device=")
         data = self.dataset() if data is None else self.served(data)

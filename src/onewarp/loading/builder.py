@@ -1,14 +1,14 @@
-"""Making one batch from one job: plan every sample, then draw them."""
+"""Making one batch from one job: plan every sample, then render them."""
 
 from collections.abc import Callable, MutableSequence, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from ..errors import DataError
-from ..lidar.scene import Scene
+from ..errors import DataError, printable
 from ..pipeline import make_key
 from ..render import Decoder
-from .collating import Collation, collate
+from ..sample.group import map_samples
+from .collating import Collation, Preparation, collate
 from .filling import Allocate, BatchFormat, Buffers
 from .order import Job
 
@@ -57,6 +57,7 @@ class BatchBuilder:
     skip: bool = False
     refill: bool = True  # whether another sample takes the place of a skipped one
     decoder_type: Callable[[], Decoder] = Decoder
+    preparation: Preparation | None = None  # an adapter's last step
 
     def __post_init__(self) -> None:
         self.decoder, self.group = self.decoder_type(), PartnerPool(self.data, [])
@@ -87,13 +88,16 @@ class BatchBuilder:
     def plan(self, job: Job, place: int, index: int, attempt: int = 0) -> Any:
         self.current[0] = index
         pool = self.group if self.partners == "group" else self.data
+        return self._planned(self.group.sample(index), pool, job, place, attempt)
+
+    def _planned(self, item: Any, pool: Sequence[Any], job: Job, place: int, attempt: int) -> Any:
         # Another attempt moves to a position that no epoch has, and keeps the batch's draws.
         position = job.position + place + (attempt << 40)
-        sample = self.group.sample(index)
-        return self.pipe(sample, job.seed, job.epoch, pool, position=position, batch=job.position)
+        item = self.pipe(item, job.seed, job.epoch, pool, position=position, batch=job.position)
+        return map_samples(self.preparation, item) if self.preparation else item
 
     def assemble(self, samples: list[Any], job: Job) -> Any:
-        """Draw planned samples, and make them a batch."""
+        """Render planned samples, and make them a batch."""
 
         def at(place: int) -> None:
             self.current[0] = job.indices[place]
@@ -107,7 +111,7 @@ class BatchBuilder:
             path = self.data[index].path
         except Exception:  # reading the sample may be what failed
             path = None
-        return f"sample {index} ({path})" if path else f"sample {index}"
+        return f"sample {index} ({printable(path)})" if path else f"sample {index}"
 
     def _without_bad_files(self, job: Job, skipped: list[str]) -> Any:
         """Try each sample alone. Stand-ins go last, where they count as padding."""
@@ -122,7 +126,7 @@ class BatchBuilder:
                     if attempt == ATTEMPTS - 1:
                         error.add_note(f"Skipping gave up after {ATTEMPTS} bad samples in a row.")
                         raise
-                    if fault := self._fault(job, index, error):
+                    if fault := self._fault(job, place, index, attempt):
                         if real:
                             skipped.append(fault)
                         if not self.refill:
@@ -138,13 +142,15 @@ class BatchBuilder:
         indices, samples = map(list, zip(*kept, *fillers, strict=True))
         return self.assemble(samples, job._replace(indices=indices, pad=len(fillers)))
 
-    def _fault(self, job: Job, index: int, raised: DataError) -> str | None:
-        """What is wrong with a sample's own files; None if a partner's were to blame."""
+    def _fault(self, job: Job, place: int, index: int, attempt: int) -> str | None:
+        """What is wrong with an item's own files; None if a partner's were to blame."""
         batch_format, self.batch_format = self.batch_format, BatchFormat()
+        alone = job._replace(indices=[index])
         try:
-            if isinstance(sample := self.data[index], Scene):  # which has no partners
-                return str(raised)
-            self.assemble([sample], job._replace(indices=[index]))
+            item = self.data[index]
+            self.assemble([item], alone)
+            # The pipeline may read more of its files, such as a scene's sweeps.
+            self.assemble([self._planned(item, [item], job, place, attempt)], alone)
         except DataError as error:
             return str(error)
         finally:

@@ -13,12 +13,36 @@ from ..sample import Sample
 from ..sample.group import Group
 from .batch import NEVER_NONE, Batch
 from .filling import Allocate, BatchFormat, render_images, render_labels
-from .tensors import tensor_maker
+from .tensors import Device, tensor_maker, unchanged
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 G = TypeVar("G", bound=Group)
+Adapter = TypeVar("Adapter", bound=Callable[..., Any])
+Preparation = Callable[[Sample], Sample]
+
+
+def prepared_by(preparation: Callable[..., Sample]) -> Callable[[Adapter], Adapter]:
+    """Give an adapter a last step for each planned sample, which a loader runs when the adapter is
+    its `collate`. The renderer then writes what the adapter would have had to convert.
+
+    The step also gets the keywords that `functools.partial` gave the adapter.
+    """
+
+    def mark(adapter: Adapter) -> Adapter:
+        vars(adapter)["preparation"] = preparation
+        return adapter
+
+    return mark
+
+
+def preparation_of(adapter: Callable[..., Any] | None) -> Preparation | None:
+    keywords: dict[str, Any] = {}
+    if isinstance(adapter, functools.partial):
+        adapter, keywords = adapter.func, adapter.keywords
+    preparation = getattr(adapter, "preparation", None)
+    return preparation and functools.partial(preparation, **keywords)
 
 
 class Collation(NamedTuple):
@@ -40,9 +64,10 @@ def collate(first: Any, items: Sequence[Any], how: Collation) -> Any:
 
 @collate.register
 def _samples(first: Sample, items: Sequence[Sample], how: Collation) -> Batch:
+    items = how.batch_format.on_one_scale(items)
     images = render_images(items, how.batch_format, how.allocate, how.decoder, how.at)
-    fields = {"images": images, **render_labels(items, how.batch_format, how.allocate, how.at)}
-    return Batch(items, fields, how.indices, how.batch_format.layout, how.pad)
+    arrays = {"images": images, **render_labels(items, how.batch_format, how.allocate, how.at)}
+    return Batch(items, arrays, how.indices, how.batch_format.layout, how.pad)
 
 
 class GroupBatch(Generic[G]):
@@ -60,7 +85,7 @@ class GroupBatch(Generic[G]):
         self.parts = self._render(groups, how)  # plain batches, which hold all the pixels
         self._groups = [self._bare(group) for group in groups]
         self._indices = list(how.indices)
-        self._convert: Callable[[Any], Any] = _unchanged
+        self._convert: Callable[[Any], Any] = unchanged
         self._read: dict[str, Any] = {}
 
     @property
@@ -69,7 +94,7 @@ class GroupBatch(Generic[G]):
         parts = [part.samples for part in self.parts]
         return [self._group(place, parts) for place in range(len(self))]
 
-    def to(self, device: Any) -> Self:
+    def to(self, device: Device) -> Self:
         """The same batch with PyTorch tensors for arrays. On the CPU they share its memory."""
         moved = copy.copy(self)
         moved.data, moved._convert = self.data, tensor_maker(device)
@@ -149,7 +174,3 @@ class GroupBatch(Generic[G]):
 
     def _converted(self, name: str, value: Any) -> Any:
         return value if name in NEVER_NONE else self._convert(value)
-
-
-def _unchanged(value: Any) -> Any:
-    return value

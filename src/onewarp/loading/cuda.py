@@ -1,4 +1,4 @@
-"""Batches on a GPU: workers send packets, and a thread of the caller draws them one batch ahead."""
+"""Batches on a GPU: workers send packets, and a thread here renders them one batch ahead."""
 
 import dataclasses
 import importlib
@@ -9,10 +9,10 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from ..errors import needs_extra, printable
 from ..render.cuda import Packet, Refused
 from ..render.cuda.checking import sound_files
 from .builder import BatchBuilder, Outcome
-from .collating import GroupBatch
 from .order import Job
 
 
@@ -32,31 +32,21 @@ def find_device(device: Any) -> Any:
             )
         importlib.import_module("onewarp.render.cuda.stream")
     except ImportError as error:
-        raise ImportError(
-            f'device="{device}" needs PyTorch, torchvision and Triton ({error}): '
-            "pip install 'onewarp[cuda]'"
-        ) from error
+        libraries = f"PyTorch, torchvision and Triton ({error})"
+        raise ImportError(needs_extra(f'device="{device}"', libraries, "cuda")) from error
     found, count = torch.device(device), torch.cuda.device_count()
     if (found.index or 0) >= count:
         raise RuntimeError(f'there is no device "{device}": PyTorch finds {count} GPU(s)')
     return found
 
 
-def has_cuda() -> bool:
-    try:
-        find_device("cuda")
-    except (ImportError, RuntimeError):
-        return False
-    return True
-
-
 def on_device(
-    make: Callable[[Iterator[Job]], Iterator[Outcome]],
+    build: Callable[[Iterator[Job]], Iterator[Outcome]],
     jobs: Iterator[Job],
     builder: BatchBuilder,
     device: Any,
 ) -> Generator[Outcome, None, None]:
-    """The batches that `make` makes of `jobs`, with their packets drawn, as tensors."""
+    """The batches that `build` makes of `jobs`, with their packets rendered, as tensors."""
     from ..render.cuda.stream import side_stream
 
     sound_files()  # before workers are forked
@@ -65,23 +55,23 @@ def on_device(
 
     def started() -> Iterator[tuple[Job, Future[Any]]]:
         group, kept = None, dict[Any, Any]()
-        for outcome, job in zip(make(asked), jobs, strict=True):
+        for outcome, job in zip(build(asked), jobs, strict=True):
             # Batches that mix the images of one group share their decoding.
             if not (outcome.mixed and job.group == group):
                 group, kept = job.group, {}
-            yield job, thread.submit(_draw, outcome, stream, kept)
+            yield job, thread.submit(_render, outcome, stream, kept)
 
     try:
         for job, future in _one_ahead(started()):
             try:
-                outcome, images = future.result()
+                outcome, rendered = future.result()
             except Refused as refusal:
-                warnings.warn(f"{refusal}; the CPU decodes its batch", RuntimeWarning, 2)
+                warnings.warn(f"{printable(refusal)}; the CPU decodes its batch", RuntimeWarning, 2)
                 on_cpu = dataclasses.replace(
                     builder, batch_format=builder.batch_format._replace(nvjpeg=False)
                 )
-                outcome, images = _draw(on_cpu.build(job), stream, {})
-            if images is not None:
+                outcome, rendered = _render(on_cpu.build(job), stream, {})
+            for images in rendered:
                 stream.hand_over(images)
             yield (
                 outcome
@@ -89,20 +79,20 @@ def on_device(
                 else outcome._replace(batch=outcome.batch.to(stream.device))
             )
     finally:
-        # No waiting: the garbage collector may end an abandoned loop from a drawing thread.
+        # No waiting: the garbage collector may end an abandoned loop from a rendering thread.
         thread.shutdown(wait=False, cancel_futures=True)
 
 
-def _draw(outcome: Outcome, stream: Any, kept: dict[Any, Any]) -> tuple[Outcome, Any]:
-    """Put images in the place of a batch's packet, if it has one, and return them too."""
-    batch = outcome.batch
-    if isinstance(batch, GroupBatch):
-        batch = next(iter(batch.parts), None)
-    if batch is None or not isinstance(packet := batch.arrays["images"], Packet):
-        return outcome, None
-    decoded = outcome.decoded + sum(file.key not in kept for file in packet.files)
-    batch.arrays["images"] = stream.render(packet, kept)
-    return outcome._replace(decoded=decoded), batch.arrays["images"]
+def _render(outcome: Outcome, stream: Any, kept: dict[Any, Any]) -> tuple[Outcome, list[Any]]:
+    """Put images in the place of a batch's packets, and return them too."""
+    decoded, rendered = outcome.decoded, []
+    parts = [] if outcome.batch is None else outcome.batch.parts
+    for part in parts:
+        if isinstance(packet := part.arrays["images"], Packet):
+            decoded += sum(file.key not in kept for file in packet.files)
+            part.arrays["images"] = stream.render(packet, kept)
+            rendered.append(part.arrays["images"])
+    return outcome._replace(decoded=decoded), rendered
 
 
 def _one_ahead(items: Iterator[Any]) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""Drawing planned samples into a batch's arrays."""
+"""Rendering planned samples into a batch's arrays."""
 
 import functools
 from collections import defaultdict
@@ -9,6 +9,8 @@ import numpy as np
 
 from ..geometry.size import Size, check_pixels
 from ..picture import Picture
+from ..picture.color import Gain
+from ..picture.picture import on_one_scale
 from ..render import CpuRenderer, Decoder, Layout, render, render_into
 from ..render.buffers import Recycler
 from ..render.cuda import Packet, can_render, trace
@@ -35,7 +37,7 @@ class BatchFormat(NamedTuple):
     layout: Layout = "CHW"
     multiple: int = 1
     masks: bool = False
-    packed: bool = False  # images come as a packet, for a GPU to draw
+    packed: bool = False  # images come as a packet, for a GPU to render
     nvjpeg: bool = False  # and it may decode their files too
 
     def size(self, samples: Sequence[Sample]) -> Size:
@@ -44,24 +46,49 @@ class BatchFormat(NamedTuple):
         check_pixels(size, "the padded image of a batch")
         return size
 
+    def for_adapter(self) -> "BatchFormat":
+        """An adapter chooses the layout and the type; the user may ask for narrower floats."""
+        half = self.dtype if self.dtype == np.float16 else None
+        return self._replace(dtype=half, layout="CHW")
+
+    def on_one_scale(self, samples: Sequence[Sample]) -> Sequence[Sample]:
+        """At the depth of the deepest; or as bytes, if the batch is to hold those."""
+        pictures = [sample.picture for sample in samples]
+        scaled = on_one_scale(pictures)
+        deepest = scaled[0]
+        if (
+            self.dtype == np.uint8
+            and deepest.dtype.kind in "iu"
+            and deepest.peak not in (255, None)
+        ):
+            scaled = [_as_bytes(picture) for picture in pictures]
+        if scaled is pictures:
+            return samples
+        return [s._with(picture=picture) for s, picture in zip(samples, scaled, strict=True)]
+
     def images(self, samples: Sequence[Sample]) -> tuple[tuple[int, ...], np.dtype]:
-        """The shape and type of the stacked images."""
-        kinds = {sample.picture[2:5]: sample for sample in samples}
-        if len({(channels, self.dtype or dtype) for channels, dtype, _ in kinds}) > 1:
-            found = [f"{s!r} has {s.picture.channels} x {s.picture.dtype}" for s in kinds.values()]
+        """The shape and type of the stacked images, which are on one scale."""
+        by_channels = {sample.picture.channels: sample for sample in samples}
+        if len(by_channels) > 1:
+            found = "; ".join(f"{sample!r} has {count}" for count, sample in by_channels.items())
+            raise ValueError(f"a batch's images need the same channels: {found}")
+        first = samples[0].picture
+        dtype = self.dtype or first.dtype
+        fits = dtype.kind not in "iu" or np.can_cast(first.dtype, dtype)
+        if not fits and first.peak != np.iinfo(dtype).max:
             raise ValueError(
-                f"a batch's images need the same channels and type: {'; '.join(found)}"
+                f"dtype={dtype} cannot hold the pipeline's {first.dtype} values; "
+                "leave out Normalize, or ask for a float type"
             )
-        for channels, own, peak in kinds:  # noqa: B007
-            dtype = self.dtype or own
-            if dtype.kind in "iu" and not np.can_cast(own, dtype) and peak != np.iinfo(dtype).max:
-                raise ValueError(
-                    f"dtype={dtype} cannot hold the pipeline's {own} values; "
-                    "leave out Normalize, or ask for a float type"
-                )
         size = self.size(samples)
-        shape = (channels, *size) if self.layout == "CHW" else (*size, channels)
+        shape = (first.channels, *size) if self.layout == "CHW" else (*size, first.channels)
         return (len(samples), *shape), dtype
+
+
+def _as_bytes(picture: Picture) -> Picture:
+    if picture.peak and picture.peak != 255:
+        picture = picture.recolor(Gain(255 / picture.peak), clip=False)
+    return picture._replace(dtype=np.dtype(np.uint8), peak=255.0)
 
 
 def render_images(
@@ -83,9 +110,9 @@ def render_images(
 
     shape, dtype = batch_format.images(samples)
     if batch_format.packed and can_render(shape, dtype, batch_format.layout):
-        host = functools.partial(CpuRenderer, decoder=decoder)
+        on_cpu = functools.partial(CpuRenderer, decoder=decoder)
         return trace(
-            pictures(), shape, dtype, batch_format.layout, host, take_bytes, batch_format.nvjpeg
+            pictures(), shape, dtype, batch_format.layout, on_cpu, take_bytes, batch_format.nvjpeg
         )
     images = allocate("images", shape, dtype)
     for picture, image in zip(pictures(), images, strict=True):

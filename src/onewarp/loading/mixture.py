@@ -9,14 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from ..lidar.scene import Scene
-from .sampling import fingerprint, labels_of, sizes_of
+from ..datasets import Dataset
+from ..datasets.base import united_classes
+from ..datasets.joining import ImageId, ids_apart
+from ..sample import Sample
+from ..sample.group import Group
+from .catalog import catalog_of
 
 
 class Mixture(Sequence[Any]):
     """Datasets end to end. With `shares`, a training loader draws from each in that proportion.
 
     Classes are matched by name: the first dataset keeps its labels, and new names follow them.
+    An image whose `image_id` an earlier dataset has gets another.
     """
 
     def __init__(self, datasets: Sequence[Any], shares: Sequence[float] | None = None) -> None:
@@ -33,6 +38,7 @@ class Mixture(Sequence[Any]):
                 )
             self.sampling_weights = np.repeat(np.divide(shares, lengths), lengths)
         self.classes, self._tables = _shared_classes(self.datasets)
+        self._new_ids = _new_ids(self.datasets)
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -41,20 +47,17 @@ class Mixture(Sequence[Any]):
         if isinstance(index, slice):
             return [self[place] for place in range(len(self))[index]]
         part, place = self.locate(index)
-        sample, table = self.datasets[part][place], self._tables[part]
-        if isinstance(sample, Scene) and self.classes:
-            labels = sample.labels if table is None else np.append(table, -1)[sample.labels]
-            return sample._with(classes=tuple(self.classes)).replace(labels=labels)
-        if table is None:
-            return sample
-        fields = {"labels": table[sample.labels]}
-        if getattr(sample, "image_labels", None) is not None:
-            fields["image_labels"] = table[sample.image_labels]
-        if any(
-            getattr(sample, name, None) is not None for name in ("class_scores", "image_scores")
-        ):
-            raise ValueError("datasets with class scores can be mixed only if their classes agree")
-        return sample.replace(**fields)
+        item, table = self.datasets[part][place], self._tables[part]
+        relabeled = functools.partial(_relabeled, table)
+        if isinstance(item, Group):
+            return item.relabeled(table, self.classes, relabeled) if self.classes else item
+        if self._new_ids is None:
+            new_id = self._starts[part] + place if "image_id" in item.meta else None
+        else:
+            new_id = self._new_ids[part].get(place)
+        if new_id is not None:
+            item = item._with(meta={**item.meta, "image_id": new_id})
+        return relabeled(item)
 
     def locate(self, index: int) -> tuple[int, int]:
         """Which dataset a sample is from, and its place there."""
@@ -64,31 +67,51 @@ class Mixture(Sequence[Any]):
 
     def labels_of(self, index: int) -> np.ndarray:
         part, place = self.locate(index)
-        labels, table = labels_of(self.datasets[part], place), self._tables[part]
+        labels, table = catalog_of(self.datasets[part]).labels_of(place), self._tables[part]
         return labels if table is None else table[labels]
 
     @functools.cached_property
     def sizes(self) -> np.ndarray:
-        return np.concatenate([sizes_of(data) for data in self.datasets])
+        return np.concatenate([catalog_of(data).sizes for data in self.datasets])
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(" ".join(map(fingerprint, self.datasets)).encode()).hexdigest()[:32]
+        parts = " ".join(catalog_of(data).fingerprint for data in self.datasets)
+        return hashlib.sha256(parts.encode()).hexdigest()[:32]
+
+
+def _relabeled(table: np.ndarray | None, sample: Sample) -> Sample:
+    if table is None:
+        return sample
+    if sample.class_scores is not None or sample.image_scores is not None:
+        raise ValueError("datasets with class scores can be mixed only if their classes agree")
+    if sample.image_labels is not None:
+        sample = sample.replace(image_labels=table[sample.image_labels])
+    return sample.replace(labels=table[sample.labels])
 
 
 def _shared_classes(datasets: list[Any]) -> tuple[list[str] | None, list[np.ndarray | None]]:
     """All names, and each dataset's table from its labels to theirs, unless they stay."""
-    named = [list(names) for data in datasets if (names := getattr(data, "classes", None))]
-    if not named:
-        return None, [None] * len(datasets)
-    classes = list(named[0])
-    classes += dict.fromkeys(name for names in named for name in names if name not in classes)
-    places = {name: place for place, name in reversed(list(enumerate(classes)))}
-    tables: list[np.ndarray | None] = []
+    lists = [list(catalog_of(data).classes or ()) for data in datasets]
+    classes, tables = united_classes(lists)
+    if [] in lists and any(names and names != classes for names in lists):
+        raise ValueError(
+            f"dataset {lists.index([])} names no classes, and those of the others differ"
+        )
+    return classes or None, [
+        None if table == list(range(len(table))) else np.array(table, np.int64) for table in tables
+    ]
+
+
+def _new_ids(datasets: list[Any]) -> list[dict[int, ImageId]] | None:
+    """For each dataset, by place. None if finding the ids would take reading every sample; the
+    images are then numbered by their place in the mixture."""
+    parts: list[list[ImageId]] = []
     for number, data in enumerate(datasets):
-        names = list(getattr(data, "classes", None) or ())
-        if not names and any(other != classes for other in named):
-            raise ValueError(f"dataset {number} names no classes, and those of the others differ")
-        same = names == classes[: len(names)]
-        tables.append(None if same else np.array([places[name] for name in names], np.int64))
-    return classes, tables
+        if isinstance(data, Dataset):
+            parts.append([data.id_of(place) for place in range(len(data))])
+        elif isinstance(data, list | tuple):
+            parts.append([s.meta.get("image_id", f"{number}:{n}") for n, s in enumerate(data)])
+        else:
+            return None
+    return ids_apart(parts)

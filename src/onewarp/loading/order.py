@@ -1,7 +1,7 @@
 """Which samples make which batch. It is a function of the settings and a cursor."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -52,6 +52,11 @@ class Order:
         self.length = self.count if self.repeats is None else round(float(self.repeats.sum()))
         self.stride = self.batch_size * self.world_size
 
+    def cut_for(self, batch_size: int, rank: int, world_size: int) -> "Order":
+        if (batch_size, rank, world_size) == (self.batch_size, self.rank, self.world_size):
+            return self
+        return replace(self, batch_size=batch_size, rank=rank, world_size=world_size)
+
     def beginning(self, epoch: int) -> Cursor:
         return Cursor(epoch, -(epoch * self.length % self.stride) if self.last == "roll" else 0)
 
@@ -65,7 +70,8 @@ class Order:
         whole, left = divmod(max(self.length - start, 0), self.stride)
         if self.last in ("drop", "roll"):
             return whole
-        return whole + (left > (0 if self.train or self.last == "pad" else self.rank))
+        shared = self.train or self.last == "pad"  # then every rank has a last batch, or none
+        return whole + 1 if left > (0 if shared else self.rank) else whole
 
     def jobs(self, cursor: Cursor) -> Iterator[Job]:
         steps, rolled = self.steps(cursor.start), max(-cursor.start, 0)
@@ -83,9 +89,8 @@ class Order:
             cuts = [self._cut(max(cursor.start, 0), step, len(order)) for step in range(first, end)]
             batches = [order.take(places, mode="wrap").tolist() for places in cuts]
             group = [index for batch in batches for index in batch]
-            for places, batch in list(zip(cuts, batches, strict=True))[
-                max(cursor.step - first, 0) :
-            ]:
+            served = max(cursor.step - first, 0)
+            for places, batch in zip(cuts[served:], batches[served:], strict=True):
                 pad = min(max(places.stop - len(order), 0), len(places))
                 yield Job(self.seed, cursor.epoch, places.start, batch, pad, group)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import multiprocessing
 import os
 import signal
@@ -73,6 +74,13 @@ class Worker:
                 self.jobs.popleft()
                 return unpack(parts)
 
+    def discard(self) -> None:
+        """Take the answers that nobody wants any more, so that their memory is used again."""
+        with contextlib.suppress(EOFError, OSError):  # a death is dealt with when a batch is due
+            while self.pipe.poll():
+                _, parcel = self.pipe.recv()
+                self.reader.open(parcel)
+
     def stop(self) -> None:
         self.process.kill()
         self.process.join(5)
@@ -83,7 +91,7 @@ class Worker:
         code = self.process.exitcode or 0
         if code >= 0:
             return f"exited with code {code}"
-        hint = ", which often means that memory ran out" * (-code == 9)
+        hint = ", which often means that memory ran out" if -code == 9 else ""
         return f"was ended by signal {-code} ({signal.strsignal(-code)}){hint}"
 
 
@@ -123,6 +131,8 @@ class WorkerPool:
         due, requests, mixed = self._due, self._requests(jobs), False
         try:
             with self._closed_if_interrupted():
+                for worker in self.workers:
+                    worker.discard()
                 next(requests)
             while due:
                 with self._closed_if_interrupted():
@@ -154,7 +164,7 @@ class WorkerPool:
     def _ahead(self, job: Job) -> int:
         if self._mixing is None:  # the first batch also compiles what kernels it needs, once
             return 1
-        group = -(-len(job.group) // self.batch_size) * self._mixing
+        group = math.ceil(len(job.group) / self.batch_size) if self._mixing else 0
         return len(self.workers) * self.prefetch + (len(self.workers) - 1) * group
 
     def _answer(self, worker: Worker) -> Outcome | Failure:

@@ -88,7 +88,8 @@ class Writer:
         def stays_inside(buffer: pickle.PickleBuffer) -> bool:
             array = np.frombuffer(buffer.raw(), np.uint8)
             inside = not array.size or (array.size < GRAIN and not self._find(array))
-            arrays.extend([] if inside else [array])
+            if not inside:
+                arrays.append(array)
             return inside
 
         pickled = dumps(value, protocol=5, buffer_callback=stays_inside)

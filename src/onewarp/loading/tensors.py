@@ -2,17 +2,28 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from ..errors import needs_extra
 
-def tensor_maker(device: Any) -> Callable[[Any], Any]:
+if TYPE_CHECKING:
+    import torch
+
+Device: TypeAlias = "str | int | torch.device"
+
+
+def unchanged(value: Any) -> Any:
+    return value
+
+
+def tensor_maker(device: Device) -> Callable[[Any], Any]:
     """A function that converts an array or a list of them, and leaves other values alone."""
     try:
         import torch
     except ModuleNotFoundError as error:
-        error.add_note("Tensors need PyTorch: pip install 'onewarp[torch]'")
+        error.add_note(needs_extra("Making tensors", "PyTorch", "torch"))
         raise
     return functools.partial(_tensors, torch.device(device))
 
@@ -28,5 +39,6 @@ def _tensors(device: Any, value: Any) -> Any:
         return value
     if device.type == "cuda" and value.is_cpu:
         # PyTorch keeps the pinned copy until the transfer ends, so our buffer is free at once.
-        return value.pin_memory().to(device, non_blocking=True)
+        with torch.cuda.device(device):  # or pinning opens a context on GPU 0
+            return value.pin_memory().to(device, non_blocking=True)
     return value.to(device)

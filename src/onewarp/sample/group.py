@@ -101,5 +101,13 @@ def samples_of(item: Item) -> list[Sample]:
     return list(item.members.values()) if isinstance(item, Group) else [item]
 
 
+def map_samples(change: Callable[[Sample], Sample], item: Item) -> Item:
+    if isinstance(item, Sample):
+        return change(item)
+    if isinstance(item, Group):
+        return item.each(change)
+    raise TypeError(f"data is a sequence of samples, or of groups of them; it holds {item!r:.80}")
+
+
 def member_of(name: str) -> Callable[[Group], Sample]:
     return lambda group: group.members[name]

@@ -63,7 +63,7 @@ def plan_epoch(
         raise ValueError(f"epoch {epoch} has no whole batch; lower --batch-size")
     parts = [jobs[first : first + length] for first in range(0, len(jobs), length)]
     planner = Planner(
-        inputs.data,
+        builder.data,
         inputs.settings.pipeline,
         builder.batch_format.multiple,
         builder.partners == "group",
