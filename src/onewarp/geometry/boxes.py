@@ -7,6 +7,7 @@ import numpy as np
 from .size import Size
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yxyx"]
+BOX_FORMATS = get_args(BoxFormat)
 
 
 def to_format(boxes: np.ndarray, format: BoxFormat, size: Size | None = None) -> np.ndarray:
@@ -14,12 +15,14 @@ def to_format(boxes: np.ndarray, format: BoxFormat, size: Size | None = None) ->
     _check(format)
     if size:
         boxes = boxes / np.array(size[::-1] * 2, boxes.dtype)
+    if format == "xyxy":
+        return boxes
     low, high = boxes[..., :2], boxes[..., 2:]
     if format == "xywh":
         return np.concatenate([low, high - low], -1)
     if format == "cxcywh":
         return np.concatenate([(low + high) / 2, high - low], -1)
-    return boxes[..., [1, 0, 3, 2]] if format == "yxyx" else boxes
+    return boxes[..., [1, 0, 3, 2]]
 
 
 def from_format(boxes: np.ndarray, format: BoxFormat, size: Size | None = None) -> np.ndarray:
@@ -62,5 +65,5 @@ def enclosing(points: np.ndarray) -> np.ndarray:
 
 
 def _check(format: str) -> None:
-    if format not in get_args(BoxFormat):
-        raise ValueError(f"the box format is one of {get_args(BoxFormat)}; got {format!r}")
+    if format not in BOX_FORMATS:
+        raise ValueError(f"the box format is one of {BOX_FORMATS}; got {format!r}")

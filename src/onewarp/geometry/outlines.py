@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.jit import helper_kernel, inner_kernel, kernel
+from .records import record
 
 
 class Outlines(NamedTuple):
@@ -21,7 +22,7 @@ class Outlines(NamedTuple):
 
     @staticmethod
     def empty(count: int) -> "Outlines":
-        return Outlines(_NO_POINTS, _NO_RINGS, np.zeros(count + 1, np.int64))
+        return record(Outlines, (_NO_POINTS, _NO_RINGS, np.zeros(count + 1, np.int64)))
 
     @staticmethod
     def from_rings(
@@ -42,6 +43,8 @@ class Outlines(NamedTuple):
     @staticmethod
     def join(parts: Sequence["Outlines"]) -> "Outlines":
         points, rings, objects = zip(*parts, strict=True)
+        if not any(map(len, points)):
+            return Outlines.empty(sum(map(len, objects)) - len(objects))
         return Outlines(np.concatenate(points), _join_offsets(rings), _join_offsets(objects))
 
     def take(self, rows: np.ndarray) -> "Outlines":

@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import TargetError
 from ..geometry import window as windows
 from ..geometry.matrix import IDENTITY, Matrix, is_copy, multiply, translation
+from ..geometry.records import record
 from ..geometry.size import Size
 from ..geometry.window import Bounds, Window
 from .coding import coding_of
@@ -55,7 +56,7 @@ class Layer(NamedTuple):
                 kept = interpolation
             if (scale := _scale(new)) < least:
                 least = scale
-        return Layer(source, new, window, colors, kept, region, least)
+        return record(Layer, (source, new, window, colors, kept, region, least))
 
     def must_render_before(self, matrix: Matrix, interpolation: Interpolation) -> bool:
         """Whether folding this resample into the layer would change more than interpolation."""
@@ -105,7 +106,8 @@ class Picture(NamedTuple):
         for layer in layers:
             if window := windows.move_into(layer.window, matrix, size):
                 moved.append(layer.moved(matrix, window, resampling))
-        return Picture(size, tuple(moved), channels, dtype, peak, opaque or fill is not None)
+        opaque = opaque or fill is not None
+        return record(Picture, (size, tuple(moved), channels, dtype, peak, opaque))
 
     def sampled(self, matrix: Matrix, size: Size) -> "Picture":
         """Moved so that each pixel is one source pixel: the cheapest way to a statistic."""
@@ -134,8 +136,9 @@ class Picture(NamedTuple):
         size, layers, channels, dtype, peak, opaque = self
         colored = []
         for source, matrix, window, colors, kept, region, least in layers:
-            colored.append(Layer(source, matrix, window, (*colors, *added), kept, region, least))
-        return Picture(size, tuple(colored), channels, dtype, peak, opaque)
+            colors = (*colors, *added)
+            colored.append(record(Layer, (source, matrix, window, colors, kept, region, least)))
+        return record(Picture, (size, tuple(colored), channels, dtype, peak, opaque))
 
     def check_color(self, step: Step, clip: bool) -> None:
         if self.peak is None and (clip or isinstance(step, HSV | Gamma | Table)):

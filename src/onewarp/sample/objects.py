@@ -11,6 +11,7 @@ from ..geometry import field, rotated
 from ..geometry.matrix import IDENTITY
 from ..geometry.moving import ENDLESS, RULES, move_objects
 from ..geometry.outlines import Outlines
+from ..geometry.records import record
 from .kinds import KINDS, MOVING, PLAIN, Kind
 from .motion import BoxRule, Motion
 from .symmetry import Symmetry
@@ -79,12 +80,10 @@ class Objects(NamedTuple):
         columns = {}
         for name, example in examples.items():
             kind = own.get(name) or KINDS.get(name, PLAIN)
-            given = [
-                part.columns[name]
-                if name in part.columns
-                else kind.absent(name, part.boxes, example)
-                for part in filled
-            ]
+            given = []
+            for part in filled:
+                column = part.columns.get(name)
+                given.append(kind.absent(name, part.boxes, example) if column is None else column)
             columns[name] = kind.join(name, given)
         outlines = Outlines.join([part.outlines for part in filled])
         joined = Objects(columns, outlines, symmetry, own, source_index)
@@ -135,7 +134,7 @@ class Objects(NamedTuple):
         columns, outlines, symmetry, own, source_index = self
         columns = {name: column.take(rows, 0) for name, column in columns.items()}
         source_index = None if source_index is None else source_index.take(rows)
-        return Objects(columns, outlines.take(rows), symmetry, own, source_index)
+        return record(Objects, (columns, outlines.take(rows), symmetry, own, source_index))
 
     def warp(self, motion: Motion) -> "Objects":
         """Move by a matrix, and cut with the new frame."""
@@ -153,7 +152,8 @@ class Objects(NamedTuple):
             columns = {name: column.take(rows, 0) for name, column in columns.items()}
             source_index = None if source_index is None else source_index.take(rows)
         changed = columns | {"boxes": boxes, "visible": visible}
-        moved = Objects(changed, Outlines(points, rings, owners), symmetry, own, source_index)
+        outlines = record(Outlines, (points, rings, owners))
+        moved = record(Objects, (changed, outlines, symmetry, own, source_index))
         if (own or not MOVING_NAMES.isdisjoint(columns)) and len(rows) and moved._follow(motion):
             stale = visible < columns["visible"]
             if "outlined" in columns and not rotated.keeps_right_angles(matrix):
@@ -190,9 +190,10 @@ class Objects(NamedTuple):
     def _follow(self, motion: Motion) -> bool:
         """Move the other columns of a table that is still being made. Whether any is `fitted`."""
         fitted = False
-        for name, kind in self.moving().items():
-            self.columns.update(kind.moved_columns(name, self, motion))
-            fitted |= kind.fitted
+        for name, kind in (self.moving() if self.own else MOVING).items():
+            if name in self.columns:
+                self.columns.update(kind.moved_columns(name, self, motion))
+                fitted |= kind.fitted
         return fitted
 
     def _renumbered(self, sources: range) -> "Objects":

@@ -12,6 +12,7 @@ from ..errors import TargetError, nearest
 from ..geometry.boxes import BoxFormat, from_format
 from ..geometry.field import as_field
 from ..geometry.matrix import IDENTITY, as_matrix, scaling, translation
+from ..geometry.records import record
 from ..geometry.size import Size, SizeLike, as_size
 from ..geometry.window import frame
 from ..picture import Encoded, Fill, Interpolation, Picture, color
@@ -259,8 +260,10 @@ class Sample:
         return image.reshape(self.size) if flat else image
 
     def _field(self, name: str) -> Any:
-        if name.startswith("__") or "objects" not in self.__dict__:
+        if "objects" not in self.__dict__:  # while it is unpickled
             raise AttributeError(name)
+        if name in self.objects.columns:
+            return self.output_format.read(self.objects, name, self.picture.size)
         if name in self:
             return self[name]
         if name in COLUMNS or name in MAPS or name == "masks":
@@ -271,10 +274,11 @@ class Sample:
             index = self.objects.source_index
             index = np.zeros(len(self.objects.boxes), np.int64) if index is None else index.copy()
             return self.output_format.padded(index)
-        raise AttributeError(self._no_field(name))
+        # Libraries probe for private names, and should not wait for a suggestion.
+        raise AttributeError(name if name[0] == "_" else self._no_field(name))
 
     def _source_images(self) -> tuple[SourceImage, ...]:
-        return self._sources or (SourceImage(self.path, self.meta),)
+        return self._sources or (record(SourceImage, (self.path, self.meta)),)
 
     def _no_field(self, name: object) -> str:
         return f"the sample has no field `{name}`; {nearest(name, self._field_names())}"
@@ -321,11 +325,11 @@ class Sample:
         perspective = m[6] or m[7] or m[8] != 1.0
         if perspective and min(m[6] * x + m[7] * y + m[8] for x, y in frame(old)) < 1e-6:
             raise ValueError("the perspective puts part of the picture beyond the horizon")
-        motion = Motion(m, old, new, boxes, keypoint_order)
+        motion = record(Motion, (m, old, new, boxes, keypoint_order, None, False))
         moved = self._with(
             picture=self.picture.warp(m, new, fill, interpolation),
             objects=self.objects.warp(motion),
-            _trail=trail and Trail(trail.source_size, (*trail.motions, motion)),
+            _trail=trail and record(Trail, (trail.source_size, (*trail.motions, motion))),
         )
         if self.maps:
             fills = {} if semantic_fill is None else {"semantic": semantic_fill}
@@ -402,7 +406,8 @@ class Sample:
         """
         if mixed:
             self._without_camera("mixing")
-        samples, sources, numbers = [self, *others], list[SourceImage](), []
+        samples, numbers = [self, *others], []
+        sources: list[SourceImage] = []
         for sample in samples:
             first = len(sources)
             sources += sample._source_images()
@@ -610,7 +615,9 @@ class Sample:
 
     def _begun(self) -> Self:
         """The same sample, as the point that `replay` starts from."""
-        return self._with(_history=History(None, Sample._begun_at, (self.picture.size,)))
+        return self._with(
+            _history=record(History, (None, Sample._begun_at, (self.picture.size,), {}))
+        )
 
     def _begun_at(self, size: Size) -> Self:
         if size != self.size:
@@ -665,7 +672,8 @@ _set_state = vars(Sample)["__dict__"].__set__  # past `__setattr__`
 def _source_state(picture: Picture) -> dict[str, Any]:
     source = picture.layers[0].source if picture.layers else None
     path = source.path if isinstance(source, Encoded) else None
-    return {"picture": picture, "path": path, "_origin": picture, "_trail": Trail(picture.size)}
+    trail = record(Trail, (picture.size, ()))
+    return {"picture": picture, "path": path, "_origin": picture, "_trail": trail}
 
 
 @functools.cache

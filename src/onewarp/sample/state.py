@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
+from ..geometry.records import record
+
 if TYPE_CHECKING:
     from .sample import Sample
 
@@ -54,10 +56,10 @@ def replayed(verb: Callable[Concatenate[S, P], S]) -> Callable[Concatenate[S, P]
     """Record a verb in the history of what it returns, which must be a new sample."""
 
     @functools.wraps(verb)
-    def record(self: S, /, *arguments: P.args, **keywords: P.kwargs) -> S:
+    def recorded(self: S, /, *arguments: P.args, **keywords: P.kwargs) -> S:
         result = verb(self, *arguments, **keywords)
-        call = self._history, record, arguments, keywords
-        result.__dict__["_history"] = tuple.__new__(History, call)  # half the cost of History()
+        call = self._history, recorded, arguments, keywords
+        result.__dict__["_history"] = record(History, call)
         return result
 
-    return record
+    return recorded
