@@ -1,4 +1,4 @@
-"""The vector samplers for 8-bit pixels, against the plain ones for floats.
+"""The samplers for 8-bit RGB, against those for floats.
 
 CI runs these again with bounds checking, and again for a processor that cannot shuffle.
 """

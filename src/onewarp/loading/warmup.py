@@ -13,9 +13,12 @@ from collections.abc import Iterator
 import numpy as np
 import simplejpeg
 
+from ..geometry.matrix import IDENTITY, rotation, scaling
 from ..kernels import jit
-from ..ops import Affine, FilterBoxes, Resize
-from ..render import Decoder
+from ..ops import Affine, FilterBoxes
+from ..picture import Flat, Picture
+from ..picture.color import contrast
+from ..render import Decoder, render_into
 from ..render.needs import find_needs
 from ..sample import Sample
 from .machine import usable_cores
@@ -35,8 +38,11 @@ def load_kernels() -> None:
 
 
 def load_samplers() -> None:
-    for op in Resize(12), Affine(rotate=10):
-        op(Sample(BLANK)).image  # noqa: B018
+    """Those for a decoded JPEG, with no need of the decoder: a rendered picture is stored alike."""
+    size = BLANK.shape[:2]
+    picture = Picture(size, ()).showing(Flat((0.0,) * 3)).filter(None).recolor(contrast(2))
+    for matrix, dtype in (IDENTITY, np.uint8), (scaling(2, 2), np.float32), (rotation(9), np.uint8):
+        render_into(picture.warp(matrix, size), np.empty((3, *size), dtype), "CHW", Decoder())
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ A row has a code, a channel, the two ends that its results are clipped to, and t
 | MEAN | a scale; a 3 x 3 matrix that makes a shift of the means, whose surface is the channel |
 """
 
+import array
 import math
 from collections.abc import Callable, Iterator, Sequence
 
@@ -24,6 +25,7 @@ GAIN, LINEAR, HUE, GAMMA, TABLE, MEAN = range(6)
 CODE, CHANNEL, LOW, HIGH, ARGUMENTS = range(5)  # places in a row
 ROW = 16
 TABLE_ROWS = 256 // ROW
+MIXING = tuple(ARGUMENTS + place for place in (1, 2, 4, 6, 8, 9))  # off a matrix's diagonal
 UNCLIPPED = -math.inf, math.inf
 NO_COLORS = np.zeros((0, ROW), np.float32)
 
@@ -31,7 +33,7 @@ Means = Callable[[Picture, FromMean], Sequence[float] | int]  # see `Walk.means`
 
 
 def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> np.ndarray:
-    numbers: list[float] = []
+    done, numbers = b"", list[float]()  # tables never become Python's numbers, which is slow
     foldable = False  # whether the last row is a matrix that clips nothing
     for step, white, clip, measured in colors:
         peak = white or 1.0
@@ -46,7 +48,9 @@ def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> n
             step = step.function(found)
             measured.check_color(step, clip)
         matrix = _matrix(step, picture)
-        if matrix is None:
+        if isinstance(step, Table):
+            done, numbers = done + _packed(numbers) + _tables(step, picture, peak, ends), []
+        elif matrix is None:
             for code, channel, *arguments in _rows(step, picture, peak):
                 numbers += code, channel, *ends, *arguments
                 numbers += [0.0] * (-len(numbers) % ROW)
@@ -55,16 +59,39 @@ def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> n
         else:
             numbers += LINEAR, 0.0, *ends, *matrix
         foldable = matrix is not None and not clip
-    return np.array(numbers, np.float32).reshape(-1, ROW)
+    return np.frombuffer(bytearray(done + _packed(numbers)), np.float32).reshape(-1, ROW)
+
+
+def keeps_channels_apart(program: np.ndarray) -> bool:
+    """Whether it is a curve for each channel."""
+    return not any(
+        row[CODE] == HUE or (row[CODE] == LINEAR and any(row[place] for place in MIXING))
+        for row in _steps(program)
+    )
 
 
 def mean_surfaces(program: np.ndarray) -> Iterator[int]:
     """The surfaces that its MEAN rows read."""
+    return (int(row[CHANNEL]) for row in _steps(program) if row[CODE] == MEAN)
+
+
+def _steps(program: np.ndarray) -> Iterator[list[float]]:
     at = 0
     while at < len(program):
-        if program[at, CODE] == MEAN:
-            yield int(program[at, CHANNEL])
-        at += 1 + TABLE_ROWS if program[at, CODE] == TABLE else 1
+        row = program[at].tolist()
+        yield row
+        at += 1 + TABLE_ROWS if row[CODE] == TABLE else 1
+
+
+def _packed(numbers: list[float]) -> bytes:
+    return array.array("f", numbers).tobytes()
+
+
+def _tables(step: Table, picture: Picture, peak: float, ends: tuple[float, float]) -> bytes:
+    rows = np.zeros((picture.channels, ROW + 256), np.float32)
+    rows[:, : ARGUMENTS + 1] = TABLE, 0, *ends, 255 / peak
+    rows[:, CHANNEL], rows[:, ROW:] = range(picture.channels), step.values
+    return rows.tobytes()
 
 
 def _about_mean(function: AboutMean) -> list[float]:
@@ -91,11 +118,8 @@ def _rows(step: Step, picture: Picture, peak: float) -> Sequence[Sequence[float]
     if isinstance(step, Gain):
         scales, shifts = map(picture.per_channel, step, step._fields)
         return [(GAIN, c, scales[c], shifts[c]) for c in channels]
-    if isinstance(step, Gamma):
-        return [(GAMMA, c, step.exponent, step.gain * peak, 1 / peak) for c in channels]
-    assert isinstance(step, Table)
-    tables = np.broadcast_to(step.values, (picture.channels, 256)).tolist()
-    return [(TABLE, c, 255 / peak, *[0.0] * (ROW - ARGUMENTS - 1), *tables[c]) for c in channels]
+    assert isinstance(step, Gamma)
+    return [(GAMMA, c, step.exponent, step.gain * peak, 1 / peak) for c in channels]
 
 
 def _fold(second: Sequence[float], first: Sequence[float]) -> list[float]:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..kernels.jit import kernel
+from ..kernels.jit import helper_kernel, kernel
 
 Y, START, STOP = range(3)  # places in a run
 TIE = 1e-6  # an edge through a pixel's centre must fall the same way whatever the rounding
@@ -53,9 +53,17 @@ def claim(free: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 
 @kernel
-def span(runs: np.ndarray) -> tuple[int, int]:
-    """The first column that any run touches, and the one past the last."""
+def box(runs: np.ndarray) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of the pixels in some runs."""
     left, right = runs[0, START], runs[0, STOP]
     for i in range(len(runs)):
         left, right = min(left, runs[i, START]), max(right, runs[i, STOP])
-    return left, right
+    return left, runs[0, Y], right, runs[-1, Y] + 1
+
+
+@helper_kernel
+def longest(runs: np.ndarray) -> int:
+    most = 0
+    for i in range(len(runs)):
+        most = max(most, runs[i, STOP] - runs[i, START])
+    return most

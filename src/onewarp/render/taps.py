@@ -1,10 +1,12 @@
 """The weights of a resample along one axis."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy import uint64 as index
 
+from ..geometry.matrix import Matrix
 from ..kernels.jit import helper_kernel, kernel
 from ..picture import Interpolation
 
@@ -16,6 +18,23 @@ FILTERS: dict[Interpolation, int] = {
 TIE = 1e-6
 SHARES = 2**15  # bytes times so many parts of one add up in float32 with no rounding
 MOST_IN_16_BITS = 16  # taps, whose errors then stay under a sixteenth of a level
+
+
+# Along x, each output's first source pixel and the weights; the same along y; and those last
+# weights in 16 bits, or no rows if they are not to be used.
+Taps = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+NO_SHARES = np.zeros((0, 1), np.uint32)
+
+
+def resize_taps(
+    back: Matrix, region: Sequence[int], kind: int, box: Sequence[int], for_bytes: bool
+) -> Taps:
+    """For the output's pixels in `box`, from the source's in `region`."""
+    (x_step, _, x, _, y_step, y, _, _, _), (left, top, right, bottom) = back, box
+    (x0, y0, x1, y1), weigh = region, byte_taps if for_bytes else taps
+    columns, across = weigh(right - left, x_step * (left + 0.5) + x, x_step, x0, x1, kind)
+    rows, down = weigh(bottom - top, y_step * (top + 0.5) + y, y_step, y0, y1, kind)
+    return columns, across, rows, down, in_16_bits(down) if for_bytes else NO_SHARES
 
 
 @kernel

@@ -16,8 +16,8 @@ from ..geometry.size import Size, check_pixels
 from ..io.sources import ByteSource, as_source
 from ..picture import Encoded, Filtered, Interpolation, Picture, Pixels
 from ..picture.sources import EXACT
+from ..render import remap
 from ..render.buffers import new_array
-from ..render.filters.remap import remap
 from . import kinds
 from .arrays import Values, as_array
 

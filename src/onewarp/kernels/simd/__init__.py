@@ -6,8 +6,14 @@ them becomes instructions. So a Python `for` or `if` in it shapes the code, whil
 `when` are a loop and a branch in that code. LLVM fits the vectors to the machine.
 """
 
-from .control import Cell, steps, unrolled, vector, when
+from .control import Cell, covering, steps, unrolled, vector, when
 from .lanes import LANES, Lanes
-from .memory import Memory, can_pick
+from .memory import Memory
+from .routines import ByteRows, Bytes, FloatRows, IntRows, Places, WordRows, call, routine
+from .shuffles import can_pick, concatenated, dealt, interleaved, picker, pieces
 
-__all__ = ["LANES", "Cell", "Lanes", "Memory", "can_pick", "steps", "unrolled", "vector", "when"]
+__all__ = [
+    "LANES", "ByteRows", "Bytes", "Cell", "FloatRows", "IntRows", "Lanes", "Memory", "Places",
+    "WordRows", "call", "can_pick", "concatenated", "covering", "dealt", "interleaved", "picker",
+    "pieces", "routine", "steps", "unrolled", "vector", "when",
+]  # fmt: skip

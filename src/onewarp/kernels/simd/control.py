@@ -18,24 +18,35 @@ def vector(function: Callable[..., Lanes | None]) -> Function:
         from numba import types
 
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            result = function(*[
-                Memory(context, builder, kind, value)
-                if isinstance(kind, types.Array) else Lanes(builder, value)
-                for kind, value in zip(signature.args, values, strict=True)
-            ])  # fmt: skip
+            result = function(*as_arguments(context, builder, signature.args, values))
             return context.get_dummy_value() if result is None else result.value
 
         if any(getattr(kind, "layout", "C") != "C" for kind in kinds):
             return None
         returned = types.uint64 if function.__annotations__["return"] else types.void
-        wide = [types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds]
-        return returned(*wide), generate
+        return returned(*widened(kinds)), generate
 
     typing = inspect.Parameter("typing", inspect.Parameter.POSITIONAL_OR_KEYWORD)
     parameters = [typing, *inspect.signature(function).parameters.values()]
     define.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     define.__name__ = function.__name__
     return intrinsic(define)
+
+
+def as_arguments(context: Any, builder: Any, kinds: Any, values: Any) -> list[Memory | Lanes]:
+    from numba import types
+
+    return [
+        Memory(context, builder, kind, value)
+        if isinstance(kind, types.Array) else Lanes(builder, value)
+        for kind, value in zip(kinds, values, strict=True)
+    ]  # fmt: skip
+
+
+def widened(kinds: Any) -> list[Any]:
+    from numba import types
+
+    return [types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds]
 
 
 def steps(start: Lanes | int, stop: Lanes, step: int = 1) -> Iterator[Lanes]:
@@ -55,6 +66,19 @@ def steps(start: Lanes | int, stop: Lanes, step: int = 1) -> Iterator[Lanes]:
     identity.operands = identity, module.add_metadata(["llvm.loop.unroll.disable"])
     builder.branch(test).set_metadata("llvm.loop", identity)
     builder.position_at_end(end)
+
+
+def covering(count: Lanes, block: int) -> Iterator[tuple[Lanes, int]]:
+    """A loop over places and lengths that cover 0 to `count`, and nothing past it.
+
+    The last block may overlap the one before. Less than a block is taken one at a time.
+    """
+    if block > 1:
+        for at in steps(0, (count < block).where(count.like(0), count), block):
+            yield at.at_most(count - block), block
+        count = (count < block).where(count, 0)
+    for at in steps(0, count):
+        yield at, 1
 
 
 def when(condition: Lanes) -> Any:

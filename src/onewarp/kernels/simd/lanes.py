@@ -88,6 +88,8 @@ class Lanes:
 
     def to(self, kind: str, signed: bool = True) -> "Lanes":
         """Convert each value. A float must be within the integer's range."""
+        if kind == self.kind:
+            return self
         if "f32" in (kind, self.kind):
             how = "sitofp" if kind == "f32" else "fptosi"
         else:
@@ -97,6 +99,14 @@ class Lanes:
     def view(self, kind: str) -> "Lanes":
         count = self.count * int(self.kind[1:]) // int(kind[1:])
         return self.new(self.builder.bitcast(self.value, llvm_type(kind, count * (count > 1))))
+
+    def reread(self, kind: str) -> "Lanes":
+        """Each lane's bits, as another kind of the same width."""
+        return self.new(self.builder.bitcast(self.value, llvm_type(kind, self.count)))
+
+    def all(self) -> "Lanes":
+        """For the result of a comparison: whether it holds in every lane."""
+        return self.new(self.builder.bitcast(self.value, llvm_type(f"i{self.count}"))).equals(-1)
 
     def where(self, chosen: "Lanes", otherwise: Any) -> "Lanes":
         """For the result of a comparison: one value where it holds, and another elsewhere."""
@@ -115,6 +125,12 @@ class Lanes:
     def floor(self) -> "Lanes":
         return self._function("floor")
 
+    def rint(self) -> "Lanes":
+        return self._function("rint")
+
+    def reversed(self) -> "Lanes":
+        return self.shuffled(range(self.count)[::-1])
+
     def swap_bytes(self) -> "Lanes":
         return self.new(self.builder.bswap(self.value))
 
@@ -123,10 +139,10 @@ class Lanes:
 
     def _function(self, name: str) -> "Lanes":
         name = f"llvm.{name}.v{self.count}{self.kind}"
-        return self.new(call(self.builder, name, self.value.type, self.value))
+        return self.new(call_llvm(self.builder, name, self.value.type, self.value))
 
 
-def call(builder: Any, name: str, returned: Any, *arguments: Any) -> Any:
+def call_llvm(builder: Any, name: str, returned: Any, *arguments: Any) -> Any:
     from llvmlite import ir
     from numba.core.cgutils import get_or_insert_function
 

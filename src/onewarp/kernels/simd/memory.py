@@ -1,11 +1,9 @@
 """Loading and storing lanes."""
 
 import copy
-from collections.abc import Callable
 from typing import Any
 
-from ..jit import intrinsic
-from .lanes import LANES, Lanes, call, llvm_type
+from .lanes import LANES, Lanes, call_llvm, llvm_type
 
 
 class Memory:
@@ -47,41 +45,25 @@ class Memory:
             one = llvm_type("i32")(1)
             store.set_metadata("nontemporal", self.builder.module.add_metadata([one]))
 
-    def store_first(self, at: Any, lanes: Lanes, count: Lanes) -> None:
-        """Store `count` lanes, at least one."""
-        wanted = lanes.constant(list(range(lanes.count)), "i8") < count.to("i8")
-        self._check(count * (int(lanes.kind[1:]) // int(self.kind[1:])) + at - 1)
-        pointer = self.builder.bitcast(self._address(at), lanes.value.type.as_pointer())
-        name, aligned = f"llvm.masked.store.v{lanes.count}{lanes.kind}.p0", llvm_type("i32")(1)
-        call(self.builder, name, None, lanes.value, pointer, aligned, wanted.value)
-
     def prefetch(self, at: Any) -> None:
         """Start fetching a cache line. Any place is safe, also one outside the array."""
         pointer = self.builder.bitcast(self._address(at), llvm_type("i8").as_pointer())
         read, keep, data = map(llvm_type("i32"), (0, 2, 1))
-        call(self.builder, "llvm.prefetch.p0", None, pointer, read, keep, data)
+        call_llvm(self.builder, "llvm.prefetch.p0", None, pointer, read, keep, data)
 
-    def window(self, start: Lanes, count: int) -> Callable[[Lanes], Lanes]:
-        """Load 32 or 64 words, and give a way to pick among them. Only where `can_pick()`."""
-        if not _has_avx512(self.context):
-            return lambda places: places
-        loaded = [self.load(start + at).value for at in range(0, count, LANES)]
+    def copy(self, source: "Memory", count: Lanes) -> None:
+        """Write the first `count` items of another array, at least one."""
+        from numba.core.cgutils import raw_memcpy
 
-        def pick(places: Lanes) -> Lanes:
-            shuffle, kind = "llvm.x86.avx512.vpermi2var.d.512", places.value.type
-            first, *rest = (
-                places.new(call(self.builder, shuffle, kind, low, places.value, high))
-                for low, high in zip(loaded[::2], loaded[1::2], strict=True)
-            )
-            return (places < 2 * LANES).where(first, rest[0]) if rest else first
+        for memory in self, source:
+            memory._check(0)
+            memory._check(count - 1)
+        size = int(self.kind[1:]) // 8
+        raw_memcpy(self.builder, self._address(0), source._address(0), count.value, size)
 
-        return pick
-
-    def pairs(self, places: "Memory") -> tuple[Lanes, Lanes]:
-        """The words at LANES places, and those after them, with one load for both."""
-        starts = [places.load(lane, 0).to("i64") for lane in range(LANES)]
-        both = Lanes.joined([self.load(start, 0, "i64") for start in starts]).view("i32")
-        return both.shuffled(range(0, 2 * LANES, 2)), both.shuffled(range(1, 2 * LANES, 2))
+    def gather(self, places: Lanes) -> Lanes:
+        """One load for each lane."""
+        return Lanes.joined([self.load(places[lane].to("i64"), 0) for lane in range(places.count)])
 
     def _pointer(self, at: Any, kind: str, count: int) -> Any:
         self._check(at)
@@ -98,15 +80,3 @@ class Memory:
             place = self.start + at
             place = (place < 0).where(place.new(self.array.nitems), place)
             do_boundscheck(self.context, self.builder, place.value, self.array.nitems)
-
-
-@intrinsic
-def can_pick(typing: Any) -> Any:
-    """In a kernel: whether the processor can shuffle by places that are known only as it runs."""
-    from numba import types
-
-    return types.boolean(), lambda context, *_: llvm_type("i1")(_has_avx512(context))
-
-
-def _has_avx512(context: Any) -> bool:
-    return "+avx512f" in context.codegen().magic_tuple()[2].split(",")

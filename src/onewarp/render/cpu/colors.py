@@ -1,55 +1,78 @@
 """Running a colour program on a row."""
 
-import numpy as np
-from numpy import float32 as f32
-from numpy import uint64 as index
+import math
+from collections.abc import Callable, Sequence
 
-from ...kernels.jit import inline_kernel, inner_kernel
-from ...kernels.simd import LANES, Lanes, Memory, steps, vector
-from ..program import GAIN, GAMMA, HUE, LINEAR, ROW
-from .rows import clamp, level, load_rgb, store_rgb
+from ...kernels.simd import (
+    LANES,
+    Cell,
+    FloatRows,
+    Lanes,
+    Memory,
+    can_pick,
+    picker,
+    routine,
+    steps,
+    when,
+)
+from ..program import (
+    ARGUMENTS,
+    CHANNEL,
+    CODE,
+    GAIN,
+    GAMMA,
+    HIGH,
+    HUE,
+    LINEAR,
+    LOW,
+    MIXING,
+    ROW,
+    TABLE,
+    TABLE_ROWS,
+)
+from .pixels import levels
+from .rows import load_rgb, store_all
+
+ROOT_HALF_BITS = 0x3F3504F3  # those of the float32 square root of a half
 
 
-@inline_kernel
-def color_row(row: np.ndarray, count: int, program: np.ndarray) -> None:
-    at = 0
-    while at < len(program):
-        step = program[at]
-        if step[0] == HUE:
-            _hsv(row, count, step)
-        elif step[0] != LINEAR:
-            at += _one_plane(row[int(step[1])], count, program[at:])
-        elif step[5] or step[6] or step[8] or step[10] or step[12] or step[13]:
-            _mix(row, count, step)
-        else:
-            _scale(row, count, step)
-        at += 1
+@routine
+def recolor(row: FloatRows, count: Lanes, program: FloatRows) -> None:
+    following = Cell(count.like(0))  # the next row that is a step, not a table's values
+    for place in steps(0, program.shape[0]):
+        with when(place.equals(following.get())):
+            step = program[place]
+            code = step.load(CODE, 0).to("i64")
+            for known, run in STEPS.items():
+                with when(code.equals(known)):
+                    run(row, count, step)
+            following.set(code.equals(TABLE).where(place + TABLE_ROWS, place) + 1)
 
 
-@vector
-def _mix(row: Memory, count: Lanes, step: Memory) -> None:
-    low, high, *matrix = (step.load(place, 0) for place in range(2, ROW))
+def _numbers(step: Memory, count: int) -> list[Lanes]:
+    """The ends that results are clipped to, and so many arguments."""
+    places = LOW, HIGH, *range(ARGUMENTS, ARGUMENTS + count)
+    return [step.load(place, 0).spread() for place in places]
+
+
+def _linear(row: Memory, count: Lanes, step: Memory) -> None:
+    low, high, *matrix = _numbers(step, 12)
     lines = matrix[:4], matrix[4:8], matrix[8:]
-    for at in steps(0, count, LANES):
-        r, g, b = load_rgb(row, at)
-        store_rgb(row, at, [(w + r * x + g * y + b * z).clip(low, high) for x, y, z, w in lines])
+    apart = Lanes.joined([step.load(place, 0).equals(0.0) for place in MIXING]).all()
+    with when(apart):
+        for at in steps(0, count, LANES):
+            parts = zip(load_rgb(row, at), matrix[::5], matrix[3::4], strict=True)
+            store_all(row, at, [(v * gain + shift).clip(low, high) for v, gain, shift in parts])
+    with when(apart.equals(0)):
+        for at in steps(0, count, LANES):
+            r, g, b = load_rgb(row, at)
+            mixed = [w + r * x + g * y + b * z for x, y, z, w in lines]
+            store_all(row, at, [plane.clip(low, high) for plane in mixed])
 
 
-@vector
-def _scale(row: Memory, count: Lanes, step: Memory) -> None:
-    """A matrix that keeps the channels apart."""
-    low, high, *matrix = (step.load(place, 0) for place in range(2, ROW))
-    for at in steps(0, count, LANES):
-        parts = zip(load_rgb(row, at), matrix[::5], matrix[3::4], strict=True)
-        store_rgb(row, at, [(plane * gain + shift).clip(low, high) for plane, gain, shift in parts])
-
-
-@vector
 def _hsv(row: Memory, count: Lanes, step: Memory) -> None:
     """Hue is in sixths of a turn, and a channel is darkest from two sixths off its own hue."""
-    low, high, turn, s_gain, v_gain, s_shift, v_shift, peak = (
-        step.load(place, 0).spread() for place in range(2, 10)
-    )
+    low, high, turn, s_gain, v_gain, s_shift, v_shift, peak = _numbers(step, 6)
     tiny = peak * 1e-7
     for at in steps(0, count, LANES):
         r, g, b = load_rgb(row, at)
@@ -61,23 +84,66 @@ def _hsv(row: Memory, count: Lanes, step: Memory) -> None:
         saturation = (chroma / value.at_least(tiny) * s_gain + s_shift).clip(0.0, 1.0)
         value = (value * v_gain + v_shift).clip(low, high)
         darkness = 2.0 - abs(hue - 3.0), abs(hue - 2.0) - 1.0, abs(hue - 4.0) - 1.0
-        store_rgb(row, at, [value - value * saturation * d.clip(0.0, 1.0) for d in darkness])
+        store_all(row, at, [value - value * saturation * d.clip(0.0, 1.0) for d in darkness])
 
 
-@inner_kernel
-def _one_plane(plane: np.ndarray, count: int, program: np.ndarray) -> int:
-    """Run the first step, and say how many more rows of the program it took."""
-    code, _, low, high, first, second, third = program[0, :7]
-    if code == GAIN:
-        for i in range(index(count)):
-            value = plane[i] * first + second
-            plane[i] = low if value < low else high if value > high else value
-    elif code == GAMMA:
-        for i in range(index(count)):
-            plane[i] = clamp(second * max(plane[i] * third, f32(0)) ** first, low, high)
-    else:
-        for i in range(index(count)):
-            entry = level(plane[i] * first, f32(255))
-            plane[i] = clamp(program[1 + entry // ROW, entry % ROW], low, high)
-        return 256 // ROW
-    return 0
+def _gain(row: Memory, count: Lanes, step: Memory) -> None:
+    low, high, scale, shift = _numbers(step, 2)
+
+    def curve(values: Lanes) -> Lanes:
+        """NaN stays, as it may mean that a value is unknown."""
+        values = values * scale + shift
+        return (values < low).where(low, (values > high).where(high, values))
+
+    _each_value(row, count, step, curve)
+
+
+def _gamma(row: Memory, count: Lanes, step: Memory) -> None:
+    low, high, exponent, after, before = _numbers(step, 3)
+    of_zero = (exponent > 0.0).where(low.like(0.0), (exponent < 0.0).where(low.like(math.inf), 1.0))
+
+    def curve(values: Lanes) -> Lanes:
+        base = values * before
+        power = (base > 0.0).where(_exp2(exponent * _log2(base)), of_zero)
+        return (power * after).clip(low, high)
+
+    _each_value(row, count, step, curve)
+
+
+def _table(row: Memory, count: Lanes, step: Memory) -> None:
+    low, high, gain = _numbers(step, 1)
+    table = step.after(ROW)
+    pick = picker(table.load(0, 256, "i32")) if can_pick() else table.gather
+    _each_value(row, count, step, lambda v: pick(levels(v * gain)).reread("f32").clip(low, high))
+
+
+def _each_value(row: Memory, count: Lanes, step: Memory, curve: Callable[[Lanes], Lanes]) -> None:
+    plane = row[step.load(CHANNEL, 0).to("i64")]
+    for at in steps(0, count, LANES):
+        plane.store(at, curve(plane.load(at)))
+
+
+def _log2(values: Lanes) -> Lanes:
+    """Of positive values: a whole part, and the series of artanh for a rest near 1."""
+    whole = values.reread("i32") - ROOT_HALF_BITS >> 23
+    rest = (values.reread("i32") - (whole << 23)).reread("f32")
+    ratio = (rest - 1.0) / (rest + 1.0)
+    series = [2 / (power * math.log(2)) for power in (1, 3, 5, 7)]
+    return whole.to("f32") + ratio * _polynomial(series, ratio * ratio)
+
+
+def _exp2(values: Lanes) -> Lanes:
+    values = values.clip(-126.0, 127.0)
+    whole = values.rint()
+    series = [math.log(2) ** power / math.factorial(power) for power in range(7)]
+    return (whole.to("i32") + 127 << 23).reread("f32") * _polynomial(series, values - whole)
+
+
+def _polynomial(factors: Sequence[float], x: Lanes) -> Lanes:
+    total = x.like(factors[-1])
+    for factor in reversed(factors[:-1]):
+        total = total * x + factor
+    return total
+
+
+STEPS = {GAIN: _gain, LINEAR: _linear, HUE: _hsv, GAMMA: _gamma, TABLE: _table}

@@ -4,24 +4,24 @@ from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 
-from ...geometry.matrix import IDENTITY, is_separable, multiply
+from ...geometry.matrix import IDENTITY, is_separable, product, translation
 from ...geometry.size import Size, check_pixels
-from ...kernels.simd import LANES
 from ...picture import Encoded, Filtered, Layer, Picture, Pixels, Source
 from ..buffers import new_array
 from ..commands import Command, Fill, Resample, Sum
 from ..decoder import Decoder
 from ..filters import is_pure
 from ..needs import find_needs, footprint
-from ..sampling import TRANSPOSE, Layout, Sampling
+from ..sampling import TRANSPOSE, Layout, Sampling, pixel_bounds
 from ..taps import NEAREST
 from ..walk import Stored, Walk, part_of
-from .floats import resize_floats, warp_floats
-from .resizing import resize_words
+from .blending import weighted_sum
+from .copying import copy, is_a_copy, transposed
+from .pixels import can_load, loadable, pixel_of
+from .resizing import resize
 from .storing import fill
-from .target import KINDS, Target, target
-from .warping import warp_words
-from .words import blend_words, to_words
+from .target import Target, can_store, target
+from .warping import warp
 
 
 def render(picture: Picture, layout: Layout = "HWC", decoder: Decoder | None = None) -> np.ndarray:
@@ -43,7 +43,7 @@ def render_into(picture: Picture, out: np.ndarray, layout: Layout, decoder: Deco
         raise ValueError(
             f"an image of {picture.size} x {picture.channels} does not fit {out.shape}"
         )
-    if out.dtype in KINDS:
+    if can_store(out.dtype):
         renderer = CpuRenderer(picture, decoder)
         _carry_out(renderer.commands(picture), target(out, layout, streamed=True))
     else:
@@ -53,7 +53,7 @@ def render_into(picture: Picture, out: np.ndarray, layout: Layout, decoder: Deco
 
 
 class CpuRenderer(Walk[np.ndarray]):
-    """For one picture and those inside it. A surface is H x W words, or H x W x C float32."""
+    """For one picture and those inside it. A surface is H x W words, or H x W x C values."""
 
     def __init__(self, picture: Picture, decoder: Decoder) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ class CpuRenderer(Walk[np.ndarray]):
         check_pixels(picture.size, "the output")
         size, channels = picture.size, picture.channels
         shape = (channels, *size) if layout == "CHW" else (*size, channels)
-        out = new_array(shape, picture.dtype if picture.dtype in KINDS else np.float32)
+        out = new_array(shape, picture.dtype if can_store(picture.dtype) else np.float32)
         _carry_out(self.commands(picture), target(out, layout))
         return as_type(out, picture.dtype)
 
@@ -77,7 +77,7 @@ class CpuRenderer(Walk[np.ndarray]):
         return pixels
 
     def holds_floats(self, surface: np.ndarray) -> bool:
-        return surface.ndim == 3
+        return not pixel_of(surface).is_8_bit_rgb
 
     def place(self, source: Encoded | Pixels | Filtered, layer: Layer) -> Stored[np.ndarray]:
         if isinstance(source, Encoded):
@@ -88,12 +88,16 @@ class CpuRenderer(Walk[np.ndarray]):
         else:
             pixels = source.array if isinstance(source, Pixels) else self.filtered(source)
             stored = Stored(pixels, pixels.shape[:2], IDENTITY)
-        return stored if stored.surface.ndim == 2 else _converted(part_of(stored, footprint(layer)))
+        if can_load(stored.surface):
+            return stored
+        part, size, matrix = part_of(stored, footprint(layer))  # convert no more than is read
+        return Stored(loadable(part), size, matrix)
 
     def transposed(self, stored: Stored[np.ndarray], layer: Layer) -> Stored[np.ndarray]:
-        pixels, (height, width), matrix = part_of(stored, footprint(layer))
-        turned = np.ascontiguousarray(pixels.swapaxes(0, 1))
-        return Stored(turned, (width, height), multiply(matrix, TRANSPOSE))
+        region = left, top, _, _ = pixel_bounds(stored.size, stored.matrix, footprint(layer))
+        turned = transposed(stored.surface, region)
+        matrix = product(stored.matrix, translation(left, top), TRANSPOSE)
+        return Stored(turned, turned.shape[:2], matrix)
 
     def average(self, picture: Picture, as_numbers: bool) -> Sequence[float]:
         height, width = picture.size
@@ -140,38 +144,19 @@ def _shown_as_it_is(picture: Picture) -> Pixels | Filtered | None:
 
 def _carry_out(commands: Iterable[Command[np.ndarray]], out: Target) -> None:
     for command in commands:
-        if isinstance(command, Resample):
-            _resample(command, out)
-        elif isinstance(command, Fill):
-            fill(np.array(command.color, np.float32), command.runs, command.program, *out)
+        if isinstance(command, Fill):
+            fill(np.array(command.color, np.float32), command.runs, out.ending(command.program))
+            continue
+        if isinstance(command, Sum):
+            total = weighted_sum(command.surfaces, command.weights)
+            as_it_is = Sampling(IDENTITY, (0, 0, total.shape[1], total.shape[0]), NEAREST)
+            command = Resample(command.runs, command.program, total, as_it_is)
+        if not is_separable(command.sampling.back):
+            warp(command, out)
+        elif is_a_copy(command):
+            copy(command, out)
         else:
-            total = _sum(command)
-            copy = Sampling(IDENTITY, (0, 0, total.shape[1], total.shape[0]), NEAREST)
-            _resample(Resample(command.runs, command.program, total, copy), out)
-
-
-def _resample(command: Resample[np.ndarray], out: Target) -> None:
-    runs, program, pixels, (back, region, kind) = command
-    if pixels.ndim == 3:
-        sampler = resize_floats if is_separable(back) else warp_floats
-    else:
-        sampler = resize_words if is_separable(back) else warp_words
-        if pixels.shape[0] < 2 or pixels.shape[1] < LANES:
-            pixels = np.pad(pixels, ((0, 1), (0, LANES)), "edge")
-    pixels = pixels.view()
-    pixels.setflags(write=False)  # one type of argument, so one compilation
-    sampler(pixels, np.array(back), np.array(region), kind, runs, program, *out)
-
-
-def _sum(command: Sum[np.ndarray]) -> np.ndarray:
-    (total, *others), (share, *weights) = command.surfaces, command.weights
-    for pixels, weight in zip(others, weights, strict=True):
-        if total.ndim == 2:
-            blend_words(total, pixels, float(share), float(weight))
-        else:
-            total = total * np.float32(share) + pixels * np.float32(weight)
-        share = 1.0
-    return total
+            resize(command, out)
 
 
 def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -189,12 +174,3 @@ def _checked(result: np.ndarray, source: Filtered) -> np.ndarray:
             f"{(*source.size, source.channels)}; only a warp may change an image's size"
         )
     return as_type(pixels, source.dtype)
-
-
-def _converted(stored: Stored[np.ndarray]) -> Stored[np.ndarray]:
-    pixels = stored.surface
-    if pixels.dtype == np.uint8 and pixels.shape[2] == 3:
-        pixels = np.ascontiguousarray(pixels)
-        pixels.flags.writeable = False
-        return stored._replace(surface=to_words(pixels))
-    return stored._replace(surface=np.require(pixels, np.float32, ["C", "A"]))

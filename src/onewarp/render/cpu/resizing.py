@@ -1,7 +1,7 @@
-"""The sampler for words and a map that keeps the axes: down the columns, then along the line.
+"""The sampler for a map that keeps the axes: down the columns into a line, then along that.
 
-`back` maps the output into the source, and `region` is the left, top, right and bottom of the
-source pixels that may be read. The source is at least LANES wide.
+For 8-bit RGB a line is words, and so is rounded. For any other pixels it is a plane of float32
+for each channel; there a weight of zero is skipped, so that NaN does not spread.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,161 +9,207 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ...kernels.jit import fast_kernel, inner_kernel
-from ...kernels.simd import LANES, Cell, Lanes, Memory, can_pick, steps, unrolled, vector
-from ..runs import span
-from ..taps import byte_taps, in_16_bits
-from .colors import color_row
-from .rows import new_row, pack, store_rgb, unpack
-from .storing import store_row
+from ...kernels.simd import (
+    LANES,
+    ByteRows,
+    Cell,
+    FloatRows,
+    Lanes,
+    Memory,
+    Places,
+    WordRows,
+    call,
+    can_pick,
+    dealt,
+    picker,
+    routine,
+    steps,
+    unrolled,
+    when,
+)
+from ..commands import Resample
+from ..runs import START, STOP, Y, box
+from ..taps import Taps, resize_taps
+from .pixels import (
+    Pixel,
+    as_bytes,
+    groups,
+    load_words,
+    pack,
+    pixel_of,
+    to_floats,
+    unpack,
+    with_room,
+)
+from .rows import Ending, color_row, new_row, store_all, store_row
+from .target import Target
 
 # A kept or cached source is in main memory, and the processor does not look across pages.
 AHEAD = 4  # rows of the output
 
-Taps = Iterator[tuple[Lanes, Lanes]]  # words, and their weights
+Weighed = Iterator[tuple[Lanes, Lanes]]  # values of 32 bits, and their weights
 
 
-@fast_kernel
-def resize_words(
-    words: np.ndarray, back: np.ndarray, region: np.ndarray, kind: int,
-    runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray,
-) -> None:  # fmt: skip
-    left, right = span(runs)
-    top, height, width = runs[0, 0], runs[-1, 0] + 1 - runs[0, 0], right - left
-    x_start, y_start = back[0] * (left + 0.5) + back[2], back[4] * (top + 0.5) + back[5]
-    columns, across = byte_taps(width + LANES, x_start, back[0], region[0], region[2], kind)
-    rows, down = byte_taps(height, y_start, back[4], region[1], region[3], kind)
-    lines, row = new_row(2, words.shape[1] + 4 * LANES).view(np.uint32), new_row(3, width)
+def resize(command: Resample[np.ndarray], out: Target) -> None:
+    runs, program, surface, (back, region, kind) = command
+    surface, pixel = with_room(surface), pixel_of(surface)
+    in_words, (left, top, right, bottom) = pixel.is_8_bit_rgb, box(runs)
+    taps = resize_taps(back, region, kind, (left, top, right + LANES, bottom), in_words)
     _resize(
-        words, left, back[0], columns, across, rows, down, in_16_bits(down), lines, row,
-        runs, program, out, shape,
+        as_bytes(surface), surface.shape[1], pixel.channels, in_words, left, abs(back[0]), taps,
+        _down(pixel).address, _across(in_words).address, runs, out.ending(program),
     )  # fmt: skip
 
 
-@inner_kernel
+@fast_kernel
 def _resize(
-    words: np.ndarray, left: int, step: float, columns: np.ndarray, across: np.ndarray,
-    rows: np.ndarray, down: np.ndarray, shares: np.ndarray, lines: np.ndarray, row: np.ndarray,
-    runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray,
+    source: np.ndarray, width: int, channels: int, in_words: bool, left: int, step: float,
+    taps: Taps, down: int, across: int, runs: np.ndarray, ending: Ending,
 ) -> None:  # fmt: skip
-    reach = abs(step) * (LANES - 1) + len(across) + 1.01  # the words that one vector draws on
-    # A line is made one run early: reading words that are still being written stalls.
+    planes, columns = 1 if in_words else channels, taps[0]
+    lines = new_row(planes, width + 4 * LANES), new_row(planes, width + 4 * LANES)
+    row = new_row(channels, len(columns))
+    _resize_runs(source, width, left, step, taps, down, across, lines, row, runs, ending)
+
+
+@inner_kernel
+def _resize_runs(
+    source: np.ndarray, width: int, left: int, step: float, taps: Taps, down: int, across: int,
+    lines: tuple[np.ndarray, np.ndarray], row: np.ndarray, runs: np.ndarray, ending: Ending,
+) -> None:  # fmt: skip
+    columns, x_weights, rows, y_weights, y_shares = taps
+    reach = int(min(step, LANES) * (LANES - 1) + 2.01) + len(x_weights)  # what one vector reads
+    # A line is made one run early: reading values that are still being written stalls.
     for r in range(-1, len(runs)):
         if r + 1 < len(runs):
-            y, start, stop = runs[r + 1, 0] - runs[0, 0], runs[r + 1, 1], runs[r + 1, 2]
+            y, start, stop = runs[r + 1, Y] - runs[0, Y], runs[r + 1, START], runs[r + 1, STOP]
             first, last, line = columns[start - left], columns[stop - left - 1], lines[r + 1 & 1]
-            low, high = min(first, last), max(first, last) + len(across)
+            low, high = min(first, last), max(first, last) + len(x_weights)
             coming = rows[min(y + AHEAD, len(rows) - 1)]
-            if len(shares):
-                _down_in_16_bits(words, rows[y], coming, low, high, shares, y, line)
-            else:
-                _down(words, rows[y], coming, low, high, down, y, line)
+            call(down, (source, width, rows[y], coming, low, high, y_weights, y_shares, y, line))
         if r >= 0:
-            x, count, line = runs[r, 1] - left, runs[r, 2] - runs[r, 1], lines[r & 1]
-            if len(across) == 1 and step == 1 and columns[x + count - 1] - columns[x] == count - 1:
-                _copy(line, columns[x], count, row)
-            elif can_pick() and reach <= 2 * LANES:
-                _across_near(line, columns, across, x, count, row)
-            elif can_pick() and reach <= 4 * LANES:
-                _across_wide(line, columns, across, x, count, row)
-            else:
-                _across_far(line, columns, across, x, count, row)
-            color_row(row, count, program)
-            store_row(row, runs[r, 0], runs[r, 1], count, out, shape)
+            start, count = runs[r, START], runs[r, STOP] - runs[r, START]
+            call(across, (lines[r & 1], columns, x_weights, start - left, count, reach, row))
+            color_row(row, count, ending)
+            store_row(row, runs[r, Y], start, count, ending)
 
 
-def _stretches(words: Memory, low: Lanes, high: Lanes) -> Iterator[Lanes]:
-    """Places that cover `low` to `high`, and read nothing past the end of the row."""
-    for at in steps(low & -LANES, high, LANES):
-        yield at.at_most(words.shape[1] - LANES)
+@routine
+def _down(
+    pixel: Pixel,
+    source: ByteRows, width: Lanes, first: Lanes, coming: Lanes, low: Lanes, high: Lanes,
+    weights: FloatRows, shares: WordRows, y: Lanes, line: FloatRows,
+) -> None:  # fmt: skip
+    """Columns `low` to `high` of the rows from `first` on, weighed for output row `y`."""
+
+    def stretches() -> Iterator[Lanes]:
+        """They read nothing past the end of a row."""
+        for at in steps(low & -LANES, high, LANES):
+            yield at.at_most(width - LANES)
+
+    def column(at: Lanes, by: Memory, taps: Iterable[Lanes]) -> Iterator[tuple[Memory, Lanes]]:
+        pixels = source.after(at * pixel.size)
+        for tap in taps:
+            for byte in range(0, min(LANES * pixel.size, 512), 64):
+                pixels[coming + tap].prefetch(byte)
+            yield pixels[first + tap], by[tap].load(y, 0)
+
+    def words(at: Lanes, by: Memory, taps: Iterable[Lanes]) -> Weighed:
+        return ((load_words(row, pixel, LANES), weight) for row, weight in column(at, by, taps))
+
+    count = weights.shape[0]
+    if pixel.is_8_bit_rgb:
+        with when(shares.shape[0] > 0):
+            for taps in unrolled(count, 4):
+                for at in stretches():
+                    line.store(at, _in_16_bits(words(at, shares, taps()), count))
+        with when(shares.shape[0].equals(0)):
+            for at in stretches():
+                line.store(at, pack(_of_words(words(at, weights, steps(0, count)), line)))
+        return
+    for at in stretches():
+        for group in groups(pixel, source):
+            total = _zeros(line, LANES * group.slots)
+            for row, weight in column(at, weights, steps(0, count)):
+                with when(weight.equals(0.0).equals(0)):
+                    total.add(to_floats(group.load(row, LANES), pixel) * weight)
+            store_all(line[group.first], at, dealt(total.get(), group.slots))
 
 
-def _column(
-    words: Memory, first: Lanes, coming: Lanes, weights: Memory, taps: Iterable[Lanes]
-) -> Taps:
-    for tap in taps:
-        words[coming + tap].prefetch(0)
-        yield words[first + tap].load(0), weights[tap].load(0, 0)
+def _in_16_bits(taps: Weighed, count: Lanes) -> Lanes:
+    """The usual case: even bytes and odd ones, each in 256ths, with no conversions."""
+    start = (count + 127).to("i16").spread(2 * LANES)
+    even, odd = Cell(start), Cell(start)
+    for both, weight in taps:
+        share = weight.spread().view("i16").to("i32", signed=False)
+        for total, part in (even, both.view("i16") << 8), (odd, both.view("i16") & -256):
+            total.add((part.to("i32", signed=False) * share).unsigned_shift(16).to("i16"))
+    return even.get().unsigned_shift(8) | odd.get() & -256
 
 
-def _weighed(taps: Taps, like: Memory) -> list[Lanes]:
-    sums = [Cell(like.start.constant([-0.0] * LANES, "f32")) for _ in range(3)]
+def _of_words(taps: Weighed, like: Memory) -> list[Lanes]:
+    sums = [_zeros(like, LANES) for _ in range(3)]
     for words, weight in taps:
         for total, plane in zip(sums, unpack(words), strict=True):
             total.add(plane * weight)
     return [total.get() for total in sums]
 
 
-@vector
-def _down(
-    words: Memory, first: Lanes, coming: Lanes, low: Lanes, high: Lanes,
-    weights: Memory, y: Lanes, line: Memory,
+def _of_floats(taps: Weighed, like: Memory) -> list[Lanes]:
+    total = _zeros(like, LANES)
+    for bits, weight in taps:
+        total.set(weight.equals(0.0).where(total.get(), total.get() + bits.reread("f32") * weight))
+    return [total.get()]
+
+
+def _zeros(like: Memory, count: int) -> Cell:
+    return Cell(like.start.constant([-0.0] * count, "f32"))
+
+
+@routine
+def _across(
+    in_words: bool,
+    line: FloatRows, columns: Places, weights: FloatRows, x: Lanes, count: Lanes, reach: Lanes,
+    row: FloatRows,
 ) -> None:  # fmt: skip
-    for at in _stretches(words, low, high):
-        taps = _column(words.after(at), first, coming, weights.after(y), steps(0, weights.shape[0]))
-        line.store(at, pack(_weighed(taps, line)))
+    """Picking from a window of the line is several times as quick as loading each value."""
+    columns, weights = columns.after(x), weights.after(x)
+    weigh = _of_words if in_words else _of_floats
+    # The values in a window, and the most taps that are written out for it.
+    windows = [(2 * LANES, 4), (4 * LANES, 0)] if can_pick() else []
+    for plane in steps(0, line.shape[0]):
+        values, out, narrower = line[plane], row[plane], 0
+        for window, most in windows:
+            with when((reach > narrower) & (reach <= window)):
+                for taps in unrolled(weights.shape[0], most):
+                    for at in steps(0, count, LANES):
+                        picked = _picked(
+                            values, window, columns.after(at), weights.after(at), taps()
+                        )
+                        store_all(out, at, weigh(picked, line))
+            narrower = window
+        with when(reach > narrower):
+            for at in steps(0, count, LANES):
+                store_all(
+                    out, at, weigh(_loaded(values, columns.after(at), weights.after(at)), line)
+                )
 
 
-@vector
-def _down_in_16_bits(
-    words: Memory, first: Lanes, coming: Lanes, low: Lanes, high: Lanes,
-    weights: Memory, y: Lanes, line: Memory,
-) -> None:  # fmt: skip
-    """The usual case: even bytes and odd ones, each in 256ths, with no conversions."""
-    start = (weights.shape[0] + 127).to("i16").spread(2 * LANES)
-    for taps in unrolled(weights.shape[0], 4):
-        for at in _stretches(words, low, high):
-            even, odd = Cell(start), Cell(start)
-            for both, weight in _column(words.after(at), first, coming, weights.after(y), taps()):
-                share = weight.spread().view("i16").to("i32", signed=False)
-                for total, part in (even, both.view("i16") << 8), (odd, both.view("i16") & -256):
-                    total.add((part.to("i32", signed=False) * share).unsigned_shift(16).to("i16"))
-            line.store(at, even.get().unsigned_shift(8) | odd.get() & -256)
+def _picked(
+    line: Memory, window: int, columns: Memory, weights: Memory, taps: Iterable[Lanes]
+) -> Weighed:
+    start = columns.load(0, 0).at_most(columns.load(LANES - 1, 0))
+    pick, firsts = picker(line.load(start.to("i64"), window, "i32")), columns.load(0) - start
+    for tap in taps:
+        yield pick(firsts + tap.to("i32")), weights[tap].load(0)
 
 
-@vector
-def _copy(line: Memory, first: Lanes, count: Lanes, row: Memory) -> None:
-    for at in steps(0, count, LANES):
-        store_rgb(row, at, unpack(line.load(first + at)))
-
-
-@vector
-def _across_near(
-    line: Memory, columns: Memory, weights: Memory, x: Lanes, count: Lanes, row: Memory
-) -> None:
-    _shuffling(line, columns.after(x), weights.after(x), count, row, 2 * LANES, 4)
-
-
-@vector
-def _across_wide(
-    line: Memory, columns: Memory, weights: Memory, x: Lanes, count: Lanes, row: Memory
-) -> None:
-    _shuffling(line, columns.after(x), weights.after(x), count, row, 4 * LANES, 0)
-
-
-@vector
-def _across_far(
-    line: Memory, columns: Memory, weights: Memory, x: Lanes, count: Lanes, row: Memory
-) -> None:
-    for at in steps(0, count, LANES):
-        taps = _loaded(line, columns.after(x + at), weights.after(x + at))
-        store_rgb(row, at, _weighed(taps, line))
-
-
-def _shuffling(
-    line: Memory, columns: Memory, weights: Memory, count: Lanes, row: Memory, reach: int, most: int
-) -> None:
-    """Picking from a window of `reach` words is several times as quick as loading each pixel."""
-    for taps in unrolled(weights.shape[0], most):
-        for at in steps(0, count, LANES):
-            start = columns.load(at, 0).at_most(columns.load(at + (LANES - 1), 0))
-            pick, firsts = line.window(start.to("i64"), reach), columns.load(at) - start
-            picked = ((pick(firsts + tap.to("i32")), weights[tap].load(at)) for tap in taps())
-            store_rgb(row, at, _weighed(picked, line))
-
-
-def _loaded(line: Memory, places: Memory, weights: Memory) -> Taps:
+def _loaded(line: Memory, columns: Memory, weights: Memory) -> Weighed:
+    """Two taps with each load."""
     last = weights.shape[0] - 1
     for tap in steps(0, last + 1, 2):
-        left, right = line.after(tap).pairs(places)
+        starts = [tap + columns.load(lane, 0).to("i64") for lane in range(LANES)]
+        both = Lanes.joined([line.load(start, 0, "i64") for start in starts])
+        left, right = dealt(both.view("i32"), 2)
         yield left, weights[tap].load(0)
         yield right, (tap < last).where(weights[(tap + 1).at_most(last)].load(0), 0.0)

@@ -1,50 +1,42 @@
-"""Rows of float32 planes, which every sampler fills, colours and then stores."""
+"""Rows of float32 planes, which every sampler fills, and then has coloured and stored."""
 
 import numpy as np
-from numpy import float32 as f32
 
 from ...kernels.jit import helper_kernel, inline_kernel
-from ...kernels.simd import LANES, Lanes, Memory
+from ...kernels.simd import LANES, Lanes, Memory, call
+
+# What becomes of a row: the colour program and the address of the routine that runs it; the
+# output's bytes and the address of the routine that writes them; and the steps in bytes between
+# the output's planes, rows and pixels.
+Ending = tuple[np.ndarray, int, np.ndarray, int, int, int, int]
 
 
 @helper_kernel
 def new_row(channels: int, width: int) -> np.ndarray:
     """Zeroed planes that start on a cache line, with room for a whole vector past `width`."""
     width = (width // LANES + 2) * LANES
-    memory = np.zeros(channels * width + LANES, f32)
+    memory = np.zeros(channels * width + LANES, np.float32)
     start = -np.int64(memory.ctypes.data) % 64 // 4
     return memory[start : start + channels * width].reshape(channels, width)
 
 
 @inline_kernel
-def clamp(value: f32, low: f32, high: f32) -> f32:
-    """NaN becomes `low`."""
-    value = value if value > low else low
-    return value if value < high else high
+def color_row(row: np.ndarray, count: int, ending: Ending) -> None:
+    program, recolor, _, _, _, _, _ = ending
+    if len(program):
+        call(recolor, (row, count, program))
 
 
 @inline_kernel
-def level(value: f32, peak: f32) -> np.int32:
-    return np.int32(clamp(value + f32(0.5), f32(0), peak))
+def store_row(row: np.ndarray, y: int, x: int, count: int, ending: Ending) -> None:
+    _, _, out, store, plane_step, row_step, pixel_step = ending
+    call(store, (row, count, out, y * row_step + x * pixel_step, plane_step, row_step))
 
 
 def load_rgb(row: Memory, at: Lanes) -> list[Lanes]:
     return [row[channel].load(at) for channel in range(3)]
 
 
-def store_rgb(row: Memory, at: Lanes, planes: list[Lanes]) -> None:
+def store_all(row: Memory, at: Lanes, planes: list[Lanes]) -> None:
     for channel, plane in enumerate(planes):
         row[channel].store(at, plane)
-
-
-def levels(values: Lanes) -> Lanes:
-    return (values + 0.5).clip(0.0, 255.0).to("i32")
-
-
-def unpack(words: Lanes) -> list[Lanes]:
-    return [(words.unsigned_shift(shift) & 255).to("f32") for shift in (0, 8, 16)]
-
-
-def pack(planes: list[Lanes]) -> Lanes:
-    red, green, blue = map(levels, planes)
-    return red | green << 8 | blue << 16

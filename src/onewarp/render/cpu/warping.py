@@ -1,135 +1,88 @@
-"""The sampler for words and any other map: bilinear or nearest.
-
-Its arguments are those in `resizing`, and the source is at least 2 high.
-"""
+"""The sampler for a map that turns, shears or tilts: bilinear or nearest."""
 
 import math
 
 import numpy as np
 from numpy import float32 as f32
-from numpy import uint64 as index
 
-from ...kernels.jit import fast_kernel, inline_kernel, inner_kernel
-from ...kernels.simd import LANES, Cell, Lanes, Memory, can_pick, steps, vector, when
+from ...geometry.matrix import Matrix
+from ...kernels.jit import fast_kernel, inner_kernel
+from ...kernels.simd import LANES, Lanes, Memory, call, steps, vector, when
+from ..commands import Resample
+from ..runs import START, STOP, Y, longest
+from ..sampling import Region
 from ..taps import NEAREST
-from .colors import color_row
-from .rows import new_row, store_rgb, unpack
-from .storing import store_row
+from .fetching import MOST_ROWS, WINDOW, fetcher
+from .pixels import as_bytes, pixel_of, with_room
+from .rows import Ending, color_row, new_row, store_row
+from .target import Target
 
-MOST_ROWS = 10  # past this many, loading each pixel is quicker than shuffling rows
+
+def warp(command: Resample[np.ndarray], out: Target) -> None:
+    runs, program, surface, (back, region, kind) = command
+    surface, pixel, nearest = with_room(surface), pixel_of(surface), kind == NEAREST
+    height, width = surface.shape[:2]
+    xx, _, _, yx, yy, _, tilt_x, tilt_y, scale = back = tuple(map(float, back))
+    # How far one vector reaches across and down the source, with a margin for float32.
+    wide, high = (LANES - 1) * abs(xx / scale), (LANES - 1) * abs(yx / scale) + 0.01
+    near = wide < WINDOW - 3 and high < MOST_ROWS - 2 and tilt_x == 0 == tilt_y
+    rows = math.ceil(high) + 2 if near and width >= WINDOW and max(height, width) <= 2**14 else 0
+    _warp(
+        as_bytes(surface), width, pixel.channels, back, region, nearest, rows, 5 if yy > 0 else -4,
+        fetcher(pixel, nearest), runs, out.ending(program),
+    )  # fmt: skip
 
 
 @fast_kernel
-def warp_words(
-    words: np.ndarray, back: np.ndarray, region: np.ndarray, kind: int,
-    runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray,
+def _warp(
+    source: np.ndarray, width: int, channels: int, back: Matrix, region: Region, nearest: bool,
+    rows: int, ahead: int, fetch: int, runs: np.ndarray, ending: Ending,
 ) -> None:  # fmt: skip
-    row, points = new_row(3, shape[4]), new_row(2, shape[4])
-    places = np.zeros(row.shape[1], np.int32)
-    _warp(words, back, region, kind, points, places, row, runs, program, out, shape)
+    count = longest(runs)
+    row, points = new_row(channels, count), new_row(3, count)
+    _warp_runs(source, width, back, region, nearest, rows, ahead, fetch, points, row, runs, ending)
 
 
 @inner_kernel
-def _warp(
-    words: np.ndarray, back: np.ndarray, region: np.ndarray, kind: int,
-    points: np.ndarray, places: np.ndarray, row: np.ndarray,
-    runs: np.ndarray, program: np.ndarray, out: np.ndarray, shape: np.ndarray,
+def _warp_runs(
+    source: np.ndarray, width: int, back: Matrix, region: Region, nearest: bool, rows: int,
+    ahead: int, fetch: int, points: np.ndarray, row: np.ndarray, runs: np.ndarray, ending: Ending,
 ) -> None:  # fmt: skip
-    # How far one vector reaches across and down the source, with a margin for float32.
-    wide, high = (LANES - 1) * abs(back[0] / back[8]), (LANES - 1) * abs(back[3] / back[8]) + 0.01
-    near = wide < 2 * LANES - 3 and high < MOST_ROWS - 2 and back[6] == 0 == back[7]
-    near = near and words.shape[1] >= 2 * LANES and max(words.shape) <= 2**14
-    ahead = words.shape[1] * (5 if back[4] > 0 else -4)
-    for r in range(index(len(runs))):
-        y, x, count = runs[r, 0], runs[r, 1], runs[r, 2] - runs[r, 1]
-        locate(back, region, kind, y, x, count, points)
-        if can_pick() and near:
-            _bilinear_near(words, points, count, math.ceil(high) + 2, ahead, row)
-        else:
-            _bilinear(words, points, count, ahead, places, row)
-        color_row(row, count, program)
-        store_row(row, y, x, count, out, shape)
-
-
-@inline_kernel
-def locate(
-    back: np.ndarray, region: np.ndarray, kind: int, y: int, x: int, count: int, points: np.ndarray
-) -> None:
-    """Where a run's pixels lie among the source's pixel centres, kept inside the region."""
-    u = f32(back[0] * (x + 0.5) + back[1] * (y + 0.5) + back[2])
-    v = f32(back[3] * (x + 0.5) + back[4] * (y + 0.5) + back[5])
-    w = f32(back[6] * (x + 0.5) + back[7] * (y + 0.5) + back[8])
-    _locate(u, v, w, f32(back[0]), f32(back[3]), f32(back[6]), region, kind, count, points)
+    ux, uy, u0, vx, vy, v0, wx, wy, w0 = back
+    left, top, right, bottom = region
+    for r in range(len(runs)):
+        y, x, count = runs[r, Y], runs[r, START], runs[r, STOP] - runs[r, START]
+        u = f32(ux * (x + 0.5) + uy * (y + 0.5) + u0)
+        v = f32(vx * (x + 0.5) + vy * (y + 0.5) + v0)
+        w = f32(wx * (x + 0.5) + wy * (y + 0.5) + w0)
+        _locate(u, v, w, f32(ux), f32(vx), f32(wx), left, top, right, bottom, count, points)
+        round_points(int(nearest), count, points)
+        call(fetch, (source, width, points, count, rows, ahead, row))
+        color_row(row, count, ending)
+        store_row(row, y, x, count, ending)
 
 
 @vector
 def _locate(
     u: Lanes, v: Lanes, w: Lanes, du: Lanes, dv: Lanes, dw: Lanes,
-    region: Memory, kind: Lanes, count: Lanes, points: Memory,
+    left: Lanes, top: Lanes, right: Lanes, bottom: Lanes, count: Lanes, points: Memory,
 ) -> None:  # fmt: skip
-    left, top, right, bottom = (region.load(side, 0).to("f32") for side in range(4))
+    """Where a run's pixels lie among the source's pixel centres, kept inside the region."""
+    left, top, right, bottom = (side.to("f32") for side in (left, top, right, bottom))
     for at in steps(0, count, LANES):
-        along = u.constant([float(lane) for lane in range(LANES)]) + at.to("f32")
+        along = columns(at)
         near = along.like(1.0) / (w + dw * along)
         points[0].store(at, ((u + du * along) * near - 0.5).clip(left, right - 1.0))
         points[1].store(at, ((v + dv * along) * near - 0.5).clip(top, bottom - 1.0))
-    with when(kind.equals(NEAREST)):
+
+
+@vector
+def round_points(wanted: Lanes, count: Lanes, points: Memory) -> None:
+    with when(wanted > 0):
         for at in steps(0, count, LANES):
             for axis in points[0], points[1]:
                 axis.store(at, (axis.load(at) + 0.5).floor())
 
 
-def _split(words: Memory, points: Memory, at: Lanes) -> tuple[Lanes, Lanes, list[Lanes]]:
-    """The top left pixels of blocks of 2 x 2, and the weights of their four pixels."""
-    x, y = points[0].load(at), points[1].load(at)
-    column = x.floor().at_most((words.shape[1] - 2).to("f32"))
-    line = y.floor().at_most((words.shape[0] - 2).to("f32"))
-    x, y = x - column, y - line
-    return column.to("i32"), line.to("i32"), [1.0 - x - y + x * y, x - x * y, y - x * y, x * y]
-
-
-def _weigh(corners: list[Lanes], weights: list[Lanes]) -> list[Lanes]:
-    first, second, third, fourth = weights
-    return [
-        a * first + b * second + c * third + d * fourth
-        for a, b, c, d in zip(*map(unpack, corners), strict=True)
-    ]
-
-
-@vector
-def _bilinear(
-    words: Memory, points: Memory, count: Lanes, ahead: Lanes, places: Memory, row: Memory
-) -> None:
-    for at in steps(0, count, LANES):
-        column, line, _ = _split(words, points, at)
-        places.store(at, line * words.shape[1].to("i32") + column)
-    for at in steps(0, count, LANES):
-        own = places.after(at)
-        for lane in 0, LANES // 2:
-            words.prefetch(own.load(lane, 0).to("i64") + ahead)
-        corners = [*words.pairs(own), *words[1].pairs(own)]
-        store_rgb(row, at, _weigh(corners, _split(words, points, at)[2]))
-
-
-@vector
-def _bilinear_near(
-    words: Memory, points: Memory, count: Lanes, rows: Lanes, ahead: Lanes, row: Memory
-) -> None:
-    """For a slight turn: shuffle each of the few `rows` that a vector's pixels lie in."""
-    height, width = words.shape
-    for at in steps(0, count, LANES):
-        column, line, weights = _split(words, points, at)
-        left = column[0].at_most(column[LANES - 1]).at_most(width.to("i32") - 2 * LANES)
-        top = line[0].at_most(line[LANES - 1])
-        source, column, line = words.after(left.to("i64")), column - left, line - top
-        coming = source[top.to("i64") + (ahead > 0).where(rows, 0)].after(ahead)
-        for place in 0, LANES, width, width + LANES:
-            coming.prefetch(place)
-        corners = [Cell(column) for _ in range(4)]
-        for k in steps(0, rows):
-            pick = source[(top.to("i64") + k).at_most(height - 1)].window(k.like(0), 2 * LANES)
-            upper, lower = line.equals(k.to("i32")), (line + 1).equals(k.to("i32"))
-            for side, picked in enumerate([pick(column), pick(column + 1)]):
-                corners[side].set(upper.where(picked, corners[side].get()))
-                corners[side + 2].set(lower.where(picked, corners[side + 2].get()))
-        store_rgb(row, at, _weigh([corner.get() for corner in corners], weights))
+def columns(at: Lanes) -> Lanes:
+    return at.constant([float(lane) for lane in range(LANES)], "f32") + at.to("f32")

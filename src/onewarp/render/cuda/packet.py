@@ -111,8 +111,12 @@ class Packer:
         return turned
 
     def upload(self, pixels: np.ndarray) -> int:
-        """H x W words, or H x W x 3 float32."""
-        kind, step = (0, 4) if pixels.ndim == 2 else (1, 3)
+        """H x W words, or H x W x 3 values. Any but bytes go as float32."""
+        if pixels.ndim == 2:
+            kind, step = TYPES.index(np.dtype(np.uint8)), 4
+        else:
+            pixels = pixels if pixels.dtype == np.uint8 else pixels.astype(np.float32, copy=False)
+            kind, step = TYPES.index(pixels.dtype), 3
         self._pixels.append((self._uploaded, pixels))
         surface = Surface(UPLOADED, self._uploaded, kind, 1, pixels.shape[1] * step, step)
         self._uploaded += aligned(pixels.nbytes)

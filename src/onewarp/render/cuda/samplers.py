@@ -5,9 +5,9 @@ import numpy as np
 from ...geometry.matrix import is_separable, multiply, translation
 from ...kernels.jit import kernel
 from ..commands import Resample
-from ..runs import START, STOP, Y, span
+from ..runs import START, STOP, Y, box
 from ..sampling import Region, Sampling
-from ..taps import NEAREST, byte_taps, in_16_bits, taps
+from ..taps import NEAREST, resize_taps
 from .packet import RESIZE, ROUNDED, ROUNDED_16_BIT, UNROUNDED, WARP, Packer
 
 
@@ -23,19 +23,10 @@ def resampler(packer: Packer, command: Resample[int], floats: bool) -> int:
     return _warp(packer, surface, sampling, box(runs))
 
 
-def box(runs: np.ndarray) -> Region:
-    left, right = span(runs)
-    return left, int(runs[0, Y]), right, int(runs[-1, Y]) + 1
-
-
-def _resize(packer: Packer, surface: int, sampling: Sampling, box: Region, floats: bool) -> int:
-    (back, region, kind), (left, top, right, bottom) = sampling, box
-    weigh = taps if floats else byte_taps
-    x_start, y_start = back[0] * (left + 0.5) + back[2], back[4] * (top + 0.5) + back[5]
-    columns, across = weigh(right - left, x_start, back[0], region[0], region[2], kind)
-    rows, down = weigh(bottom - top, y_start, back[4], region[1], region[3], kind)
+def _resize(packer: Packer, surface: int, sampling: Sampling, bounds: Region, floats: bool) -> int:
+    columns, across, rows, down, shares = resize_taps(*sampling, bounds, not floats)
     rounding = UNROUNDED if floats else ROUNDED
-    if not floats and len(shares := in_16_bits(down)):
+    if len(shares):
         # The CPU does this case in 16 bits. Colour steps would magnify any other rounding.
         rounding, down = ROUNDED_16_BIT, (shares >> 16) / 256
     numbers = [RESIZE, surface, rounding]
@@ -44,10 +35,10 @@ def _resize(packer: Packer, surface: int, sampling: Sampling, box: Region, float
     return packer.record(numbers)
 
 
-def _warp(packer: Packer, surface: int, sampling: Sampling, box: Region) -> int:
+def _warp(packer: Packer, surface: int, sampling: Sampling, bounds: Region) -> int:
     back, (left, top, right, bottom), kind = sampling
     # Counted from the layer's first pixel, the numbers stay small enough for float32.
-    local = multiply(back, translation(box[0] + 0.5, box[1] + 0.5))
+    local = multiply(back, translation(bounds[0] + 0.5, bounds[1] + 0.5))
     limits = left, top, right - 1, bottom - 1
     return packer.record((WARP, surface, kind == NEAREST), (*local, *limits))
 
