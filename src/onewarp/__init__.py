@@ -39,7 +39,7 @@ from .loading import Batch, Loader, Mixture, WorkerError
 from .ops import *  # noqa: F403
 from .picture import color
 from .pipeline import arguments
-from .sample import Kind, Map, Motion, Points, Sample
+from .sample import Kind, Map, Motion, Points, Sample, merge
 
 __all__ = [
     "Affine3D", "Batch", "CameraCrop", "CameraJitter", "DataError", "DataWarning", "Dataset",
@@ -51,5 +51,5 @@ __all__ = [
     "recipes", "register", "translate", "write_dataset",
 ]  # fmt: skip
 __all__ += ["ByteSource", "ReadError"]
-__all__ += ["Kind", "Map", "Motion", "Points", "arguments", "read_scenes"]
+__all__ += ["Kind", "Map", "Motion", "Points", "arguments", "merge", "read_scenes"]
 __all__ += ops.__all__

@@ -11,7 +11,7 @@ from scenery import blank
 
 import onewarp as ow
 from onewarp.cli.check.samples import duplicates
-from onewarp.geometry.boxes import area, overlap
+from onewarp.geometry.boxes import area
 
 
 def findings(run, line="check demo"):
@@ -104,7 +104,10 @@ def test_things_that_cross_are_not_duplicates():
 def test_the_sweep_for_duplicates_agrees_with_trying_every_pair(rows):
     rows = np.reshape(rows, (-1, 5))
     boxes, labels = rows[:, :4] + [0, 0, 40, 40], rows[:, 4]
-    shared = overlap(boxes, boxes)
+    sides = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(
+        boxes[:, None, :2], boxes[:, :2]
+    )
+    shared = sides.clip(0).prod(2)
     same = (shared >= 0.95 * (area(boxes)[:, None] + area(boxes) - shared)) & (
         labels[:, None] == labels
     )

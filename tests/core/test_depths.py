@@ -52,3 +52,12 @@ def test_a_shuffle_of_channels_is_not_taken_for_bgr():
     sample = ow.Sample(LEVELS)
     assert coding_of(ow.ChannelOrder((2, 1, 0))(sample).picture).reversed
     assert not any(coding_of(ow.ChannelOrder()(sample, n).picture).reversed for n in range(30))
+
+
+def test_gray_mixes_with_rgb_and_measures_with_measures():
+    gray = ow.Sample(DEPTHS["u2"][..., 0])
+    assert np.array_equal(ow.Sample(LEVELS).overlay(gray).image, DEPTHS["u2"][..., [0, 0, 0]])
+    faint, strong = ow.Sample(DEPTHS["f4"]), ow.Sample(DEPTHS["f4"] * 9)
+    np.testing.assert_allclose(faint.overlay(strong, weight=0.5).image, DEPTHS["f4"] * 5, 1e-5)
+    with pytest.raises(ow.TargetError, match="mix before Normalize"):
+        faint.overlay(ow.Normalize()(faint))

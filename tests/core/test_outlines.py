@@ -126,3 +126,15 @@ def test_a_dialects_halved_mask_is_flipped_as_it_was_drawn(mask):
     halved = ow.Sample(blank(12, 16), masks=[mask]).resize((6, 8), boxes="free")
     flipped = halved.warp([[-1, 0, 8], [0, -1, 6]], boxes="free")
     assert np.array_equal(flipped.masks[0], mask[1::2, 1::2][::-1, ::-1])
+
+
+@pytest.mark.parametrize("turn", [False, True])
+def test_rings_inside_rings_are_holes_and_islands_by_turns(turn):
+    def square(x, half):
+        ring = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * half + (x, 5)
+        return ring[:, ::-1] if turn else ring
+
+    frame = np.array([(0, 0), (400, 0), (400, 10), (0, 10)])
+    rings = [square(x, half) for x in range(5, 400, 10) for half in (3, 1)]
+    sample = ow.Sample(np.zeros((400, 400)), polygons=[[*rings, frame[:, ::-1] if turn else frame]])
+    assert sample.masks.sum() == 4000 - 40 * (36 - 4)

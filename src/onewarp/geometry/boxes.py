@@ -1,4 +1,4 @@
-"""Upright boxes: their formats and overlaps. Inside onewarp a box is pixel x1, y1, x2, y2."""
+"""Upright boxes: their formats, areas and corners. Inside onewarp a box is pixel x1, y1, x2, y2."""
 
 from typing import Literal, get_args
 
@@ -40,18 +40,6 @@ def from_format(boxes: np.ndarray, format: BoxFormat, size: Size | None = None) 
 
 def area(boxes: np.ndarray) -> np.ndarray:
     return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
-
-
-def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The area that each of N boxes shares with each of M, as N x M."""
-    low = np.maximum(first[:, None, :2], second[:, :2])
-    sides = np.maximum(np.minimum(first[:, None, 2:], second[:, 2:]) - low, 0)
-    return sides[..., 0] * sides[..., 1]
-
-
-def iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    shared = overlap(first, second)
-    return shared / np.maximum(area(first)[:, None] + area(second) - shared, 1e-12)
 
 
 def corners(boxes: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.jit import helper_kernel, inner_kernel, kernel
+from ..kernels.jit import inner_kernel, kernel
+from .holes import find_holes
 from .records import record
 
 
@@ -169,9 +170,10 @@ def _drop_lines(points: np.ndarray, rings: np.ndarray, objects: np.ndarray) -> i
                 if x or y:
                     dx, dy = x, y
             if not flat:
-                for p in range(stop - start if written < start else 0):
-                    points[written + p, 0] = points[start + p, 0]
-                    points[written + p, 1] = points[start + p, 1]
+                if written < start:
+                    for p in range(stop - start):
+                        points[written + p, 0] = points[start + p, 0]
+                        points[written + p, 1] = points[start + p, 1]
                 kept, written = kept + 1, written + stop - start
                 rings[kept] = written
             start = stop
@@ -182,33 +184,17 @@ def _drop_lines(points: np.ndarray, rings: np.ndarray, objects: np.ndarray) -> i
 @kernel
 def orient(points: np.ndarray, rings: np.ndarray, objects: np.ndarray, holes: bool) -> None:
     """Make parts run clockwise and holes the other way, in place."""
+    areas, is_hole = np.empty(len(rings) - 1), np.zeros(len(rings) - 1, np.bool_)
+    for r in range(len(areas)):
+        areas[r] = signed_area(points, rings[r], rings[r + 1])
     for n in range(len(objects) - 1):
-        for r in range(objects[n], objects[n + 1]):
+        first, last = objects[n], objects[n + 1]
+        if holes and last - first > 1:
+            find_holes(points, rings[first : last + 1], areas[first:last], is_hole[first:last])
+        for r in range(first, last):
             start, stop = rings[r], rings[r + 1]
-            area, hole = signed_area(points, start, stop), False
-            for other in range(objects[n], objects[n + 1] if holes else objects[n]):
-                if other != r and _encloses(points, rings[other], rings[other + 1], start, stop):
-                    outer = signed_area(points, rings[other], rings[other + 1])
-                    hole ^= abs(outer) > abs(area)
-            if (area < 0) != hole:
+            if (areas[r] < 0) != is_hole[r]:
                 for i in range((stop - start) // 2):
                     for axis in range(2):
                         a, b = points[start + i, axis], points[stop - 1 - i, axis]
                         points[start + i, axis], points[stop - 1 - i, axis] = b, a
-
-
-@helper_kernel
-def _encloses(points: np.ndarray, outer: int, outer_stop: int, start: int, stop: int) -> bool:
-    """Tests the middles of edges, since a hole may touch its part at a corner."""
-    for p in range(start, stop):
-        q = p + 1 if p + 1 < stop else start
-        x, y = (points[p, 0] + points[q, 0]) / 2, (points[p, 1] + points[q, 1]) / 2
-        inside, last = False, outer_stop - 1
-        for i in range(outer, outer_stop):
-            x0, y0, x1, y1 = points[last, 0], points[last, 1], points[i, 0], points[i, 1]
-            if (y0 > y) != (y1 > y) and x < x0 + (x1 - x0) * (y - y0) / (y1 - y0):
-                inside = not inside
-            last = i
-        if not inside:
-            return False
-    return True

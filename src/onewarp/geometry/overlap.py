@@ -1,10 +1,16 @@
-"""How much upright boxes overlap."""
+"""How much boxes and shapes overlap."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..kernels.jit import helper_kernel, kernel
+from .outlines import Outlines
+from .raster import Runs, runs_of
+
+LEAST_LINES = 32  # across two shapes, which measures their overlap to a few parts in a thousand
+MOST_LINES = 4096
 
 
 @helper_kernel
@@ -33,3 +39,68 @@ def _coverage(
     for n in range(len(boxes)):
         shares[n] = box_overlap(boxes[n], left, top, right, bottom)[1]
     return shares
+
+
+@helper_kernel
+def shared_area(
+    boxes: np.ndarray, outlines: Outlines, first: int, second: int, least: float
+) -> float:
+    """The area in both of two objects, each its rings or else its box. `boxes` lie around the
+    rings. Where the boxes share no more than `least`, that is all that is measured."""
+    left, top = max(boxes[first, 0], boxes[second, 0]), max(boxes[first, 1], boxes[second, 1])
+    right, bottom = min(boxes[first, 2], boxes[second, 2]), min(boxes[first, 3], boxes[second, 3])
+    most = _box_area(left, top, right, bottom)
+    if most <= least:
+        return most
+    if outlines.objects[first] == outlines.objects[first + 1]:
+        return area_within(boxes, outlines, second, left, top, right, bottom)
+    if outlines.objects[second] == outlines.objects[second + 1]:
+        return area_within(boxes, outlines, first, left, top, right, bottom)
+    one, spacing = _scan(outlines, first, top, bottom)
+    other, _ = _scan(outlines, second, top, bottom)
+    total = 0.0
+    for line in range(len(one.lines) - 1):
+        i, j = one.lines[line], other.lines[line]
+        while i < one.lines[line + 1] and j < other.lines[line + 1]:
+            total += max(min(one.stops[i], other.stops[j]) - max(one.starts[i], other.starts[j]), 0)
+            if one.stops[i] < other.stops[j]:
+                i += 1
+            else:
+                j += 1
+    return total * spacing
+
+
+@helper_kernel
+def area_within(
+    boxes: np.ndarray, outlines: Outlines, row: int,
+    left: float, top: float, right: float, bottom: float,
+) -> float:  # fmt: skip
+    """The area of one such object inside a window."""
+    left, top = max(left, boxes[row, 0]), max(top, boxes[row, 1])
+    right, bottom = min(right, boxes[row, 2]), min(bottom, boxes[row, 3])
+    most = _box_area(left, top, right, bottom)
+    if most == 0 or outlines.objects[row] == outlines.objects[row + 1]:
+        return most
+    runs, spacing = _scan(outlines, row, top, bottom)
+    total = 0.0
+    for i in range(runs.lines[-1]):
+        total += max(min(runs.stops[i], right) - max(runs.starts[i], left), 0)
+    return total * spacing
+
+
+@helper_kernel
+def _box_area(left: float, top: float, right: float, bottom: float) -> float:
+    return max(np.float64(right) - left, 0.0) * max(np.float64(bottom) - top, 0.0)
+
+
+@helper_kernel
+def _scan(outlines: Outlines, row: int, top: float, bottom: float) -> tuple[Runs, float]:
+    """An object's runs on evenly spaced lines, and their spacing. Each row of pixels gets a
+    whole number of lines, so that a traced mask is measured exactly."""
+    height = np.float64(bottom) - top
+    rows = math.ceil(min(height, MOST_LINES))
+    lines = rows * math.ceil(LEAST_LINES / rows)
+    rings = outlines.rings[outlines.objects[row] : outlines.objects[row + 1] + 1]
+    return runs_of(
+        outlines.points, rings, np.float64(top), lines / height, 0, lines
+    ), height / lines

@@ -2,15 +2,25 @@
 
 import math
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.jit import helper_kernel, kernel
+from ..kernels.jit import helper_kernel, inner_kernel, kernel
 from .clipping import sort_by
 from .outlines import Outlines, extent, offsets
 from .size import Size, check_pixels
 
 TIE = 1e-4  # an edge through a pixel's centre must fall the same way whatever the rounding
+BLOCK = 8  # rows
+
+
+class Runs(NamedTuple):
+    """The stretches of x that are inside a shape, line by line and from the left."""
+
+    lines: np.ndarray  # line n has the runs lines[n] to lines[n + 1]
+    starts: np.ndarray
+    stops: np.ndarray
 
 
 def rasterize(outlines: Outlines, size: Size, stride: int = 1, ids: bool = False) -> np.ndarray:
@@ -35,16 +45,9 @@ def trace(masks: Iterable[np.ndarray], corners: Iterable[tuple[int, int]] = ()) 
     places, points, rings = iter(corners), [np.zeros((0, 2), np.float32)], []
     for mask in masks:
         x, y = next(places, (0, 0))
-        mask = mask if mask.dtype == bool else mask > 0
-        rows = np.flatnonzero(mask.any(1))
-        if not len(rows):
-            rings.append(np.zeros(0, np.int64))
-            continue
-        mask = mask[rows[0] : rows[-1] + 1]
-        columns = np.flatnonzero(mask.any(0))
-        framed = np.zeros((len(mask) + 2, columns[-1] - columns[0] + 3), np.uint8)
-        framed[1:-1, 1:-1] = mask[:, columns[0] : columns[-1] + 1]
-        found, lengths = trace_framed(framed, x + columns[0] - 1, y + rows[0] - 1)
+        mask = mask if mask.dtype.char in "?B" else mask > 0
+        framed, left, top = _framed(np.ascontiguousarray(mask).view(np.uint8))
+        found, lengths = trace_framed(framed, x + left, y + top)
         points.append(found)
         rings.append(lengths)
     lengths = np.concatenate([np.zeros(0, np.int64), *rings])
@@ -73,38 +76,122 @@ def _fill(
         first, stop = _first(top * scale, height), _first(bottom * scale, height)
         if stop <= first:
             continue
-        # The first sweep counts each row's crossings; the second files them.
-        ends = np.zeros(stop - first + 2, np.int64)
-        columns, turns = np.empty(0, np.float64), np.empty(0, np.int64)
-        for sweep in range(2):
-            for r in range(objects[n], objects[n + 1]):
-                for p in range(rings[r], rings[r + 1]):
-                    q = p + 1 if p + 1 < rings[r + 1] else rings[r]
-                    x0, y0 = points[p, 0] * scale, points[p, 1] * scale
-                    x1, y1 = points[q, 0] * scale, points[q, 1] * scale
-                    low, high = _first(min(y0, y1), stop), _first(max(y0, y1), stop)
-                    for y in range(max(low, first), high):
-                        if sweep:
-                            place = ends[y - first + 1]
-                            share = min(max((y + 0.5 - y0) / (y1 - y0), 0.0), 1.0)
-                            columns[place] = x0 + (x1 - x0) * share
-                            turns[place] = 1 if y1 > y0 else -1
-                        ends[y - first + 2 - sweep] += 1
-            if not sweep:
-                for y in range(1, len(ends)):
-                    ends[y] += ends[y - 1]
-                columns, turns = np.empty(ends[-1], np.float64), np.empty(ends[-1], np.int64)
-        crossings, value = np.arange(len(columns)), n + 1 if ids else 1
+        lines, starts, stops = runs_of(
+            points, rings[objects[n] : objects[n + 1] + 1], 0.0, scale, first, stop
+        )
+        plane, value = out[0 if ids else n], n + 1 if ids else 1
         for y in range(first, stop):
-            row, line = crossings[ends[y - first] : ends[y - first + 1]], out[0 if ids else n, y]
-            sort_by(row, len(row), columns)
-            winding = 0
-            for i in range(len(row) - 1):
-                winding += turns[row[i]]
-                if winding:
-                    line[_first(columns[row[i]], width) : _first(columns[row[i + 1]], width)] = (
-                        value
-                    )
+            for i in range(lines[y - first], lines[y - first + 1]):
+                _set(
+                    plane,
+                    y,
+                    _first(starts[i] * scale, width),
+                    _first(stops[i] * scale, width),
+                    value,
+                )
+
+
+@inner_kernel
+def _set(plane: np.ndarray, y: int, start: int, stop: int, value: int) -> None:
+    for x in range(np.uint64(start), np.uint64(stop)):
+        plane[np.uint64(y), x] = value
+
+
+@helper_kernel
+def runs_of(
+    points: np.ndarray, rings: np.ndarray, top: float, scale: float, first: int, stop: int
+) -> Runs:
+    """Where one object's rings wind around the lines `first` to `stop`. Line n lies at
+    y = top + (n + 0.5) / scale."""
+    # The first sweep counts each line's crossings; the second files them.
+    ends = np.zeros(stop - first + 2, np.int64)
+    columns, turns = np.empty(0, np.float64), np.empty(0, np.int64)
+    for sweep in range(2):
+        for r in range(len(rings) - 1):
+            for p in range(rings[r], rings[r + 1]):
+                q = p + 1 if p + 1 < rings[r + 1] else rings[r]
+                x0, y0 = np.float64(points[p, 0]), (points[p, 1] - top) * scale
+                x1, y1 = np.float64(points[q, 0]), (points[q, 1] - top) * scale
+                low, high = _first(min(y0, y1), stop), _first(max(y0, y1), stop)
+                for y in range(max(low, first), high):
+                    if sweep:
+                        place = ends[y - first + 1]
+                        share = min(max((y + 0.5 - y0) / (y1 - y0), 0.0), 1.0)
+                        columns[place] = x0 + (x1 - x0) * share
+                        turns[place] = 1 if y1 > y0 else -1
+                    ends[y - first + 2 - sweep] += 1
+        if not sweep:
+            for y in range(1, len(ends)):
+                ends[y] += ends[y - 1]
+            columns, turns = np.empty(ends[-1], np.float64), np.empty(ends[-1], np.int64)
+    runs = Runs(np.empty(stop - first + 1, np.int64), np.empty(len(turns)), np.empty(len(turns)))
+    _wind(ends, np.arange(len(turns)), columns, turns, runs)
+    return runs
+
+
+@inner_kernel
+def _wind(
+    ends: np.ndarray, crossings: np.ndarray, columns: np.ndarray, turns: np.ndarray, runs: Runs
+) -> None:
+    count = runs.lines[0] = 0
+    for y in range(len(runs.lines) - 1):
+        row = crossings[ends[y] : ends[y + 1]]
+        sort_by(row, len(row), columns)
+        winding = 0
+        for i in range(len(row) - 1):
+            winding += turns[row[i]]
+            if winding:
+                runs.starts[count], runs.stops[count] = columns[row[i]], columns[row[i + 1]]
+                count += 1
+        runs.lines[y + 1] = count
+
+
+@kernel
+def _framed(mask: np.ndarray) -> tuple[np.ndarray, int, int]:
+    """What is set of a mask of bytes, as 0 and 1 inside an empty rim; and that rim's corner."""
+    width = mask.shape[1]
+    columns = np.zeros(width, np.uint8)
+    top, bottom = _mark_columns(mask, columns)
+    left, right = 0, width
+    while left < right and not columns[left]:
+        left += 1
+    while left < right and not columns[right - 1]:
+        right -= 1
+    framed = np.zeros((bottom - top + 2, right - left + 2), np.uint8)
+    _copy_set(mask[top:bottom], left, right, framed)
+    return framed, left - 1, top - 1
+
+
+@inner_kernel
+def _mark_columns(mask: np.ndarray, columns: np.ndarray) -> tuple[int, int]:
+    """Mark the columns that hold something. Return the span of such rows, in whole blocks: a
+    long loop over a block passes empty rows at the speed of memory."""
+    height, width = mask.shape
+    top = bottom = 0
+    for start in range(0, height, BLOCK):
+        stop = min(start + BLOCK, height)
+        if _any(mask[start:stop].reshape(-1)):
+            top, bottom = top if bottom else start, stop
+            for y in range(np.uint64(start), np.uint64(stop)):
+                for x in range(np.uint64(width)):
+                    columns[x] |= mask[y, x]
+    return top, bottom
+
+
+@inner_kernel
+def _any(values: np.ndarray) -> bool:
+    seen = np.uint8(0)
+    for i in range(np.uint64(len(values))):
+        seen = np.uint8(seen | values[i])
+    return seen != 0
+
+
+@inner_kernel
+def _copy_set(mask: np.ndarray, left: int, right: int, framed: np.ndarray) -> None:
+    for y in range(len(mask)):
+        row, out = mask[y, left:right], framed[y + 1, 1:]
+        for x in range(np.uint64(right - left)):
+            out[x] = row[x] != 0
 
 
 @kernel
@@ -113,15 +200,17 @@ def trace_framed(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, np.
     of a pixel records that its top edge was walked."""
     waiting = np.zeros(len(mask), np.int64)  # how many top edges of each row are not yet walked
     for y in range(1, mask.shape[0]):
-        count = 0
+        count = np.int32(0)
         for x in range(np.uint64(mask.shape[1])):
-            count += mask[y, x] > mask[y - 1, x]
+            count = np.int32(count + (mask[y, x] > mask[y - 1, x]))
         waiting[y] = count
     tops = waiting.sum()
     points, lengths = np.empty((4 * tops, 2), np.float32), np.empty(tops, np.int64)
     written = closed = 0
     for start_y in range(1, mask.shape[0]):
-        for start_x in range(mask.shape[1] if waiting[start_y] else 0):
+        for start_x in range(mask.shape[1]):
+            if not waiting[start_y]:
+                break
             if mask[start_y, start_x] != 1 or mask[start_y - 1, start_x]:
                 continue
             x, y, dx, dy, before = start_x, start_y, 1, 0, written

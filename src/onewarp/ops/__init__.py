@@ -45,7 +45,7 @@ from .occlusion import Cutout, GridMask
 from .padding import Pad, PadToAspect, PadToMultiple, PadToSize, ZoomOut
 from .policies import AutoAugment, RandAugment
 from .resizing import BatchResize, Letterbox, Resize, ResizeLongSide, ResizeShortSide, ScaleJitter
-from .views import Tiles, merge, views
+from .views import Tiles, views
 
 __all__ = [
     "CLAHE", "JPEG", "Affine", "AutoAugment", "AutoContrast", "BatchResize", "CenterCrop",
@@ -57,6 +57,6 @@ __all__ = [
     "PadToMultiple", "PadToSize", "Perspective", "PhotometricDistort", "Pipeline", "PixelTransform",
     "Posterize", "QuarterTurn", "RandAugment", "RandomCrop", "RandomOrder", "RandomSizeCrop",
     "Resize", "ResizeLongSide", "ResizeShortSide", "ResizedCrop", "Rng", "ScaleJitter", "Sharpen",
-    "Solarize", "SomeOf", "SquareCrop", "Tiles", "Transpose", "VerticalFlip", "ZoomOut", "merge",
+    "Solarize", "SomeOf", "SquareCrop", "Tiles", "Transpose", "VerticalFlip", "ZoomOut",
     "views",
 ]  # fmt: skip

@@ -1,17 +1,15 @@
-"""Many views of one image, for test-time augmentation and tiling, and merging their predictions."""
+"""Many views of one image, for test-time augmentation and tiling."""
 
-import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, overload
+from typing import Any, overload
 
 import numpy as np
 
-from ..geometry import boxes as upright
-from ..geometry.outlines import Outlines, offsets
+from ..geometry.outlines import offsets
 from ..geometry.size import as_size, scaled
 from ..picture import Encoded
-from ..sample import Objects, Sample
+from ..sample import Sample
 from .geometry import HorizontalFlip
 
 
@@ -74,57 +72,3 @@ class Tiles(Sequence[Sample]):
             [*range(0, side - tile, max(int(tile * (1 - self.overlap)), 1)), max(side - tile, 0)]
             for side, tile in zip(sample.size, self.size, strict=True)
         ]
-
-
-def merge(
-    predictions: Sequence[Sample],
-    threshold: float = 0.5,
-    how: Literal["suppress", "join"] = "suppress",
-) -> Sample:
-    """One sample from what `to_source` gave for several views of an image, best score first.
-
-    Among objects of one label, "suppress" drops those whose IoU with a better one is over
-    `threshold`. "join" is for tiles, which see objects in pieces: it measures overlap against the
-    smaller box, and the best object takes in the boxes and masks of the others.
-    """
-    if how not in ("suppress", "join") or len({sample.size for sample in predictions}) != 1:
-        raise ValueError(
-            'merge takes the results of to_source for one image, and how="suppress" or "join"'
-        )
-    objects = Objects.join([sample.objects for sample in predictions])
-    scores = objects.columns.get("scores", upright.area(objects.boxes))
-    objects = objects.take(np.argsort(-scores, kind="stable"))
-    boxes, labels, areas = (
-        objects.boxes.copy(),
-        objects.columns["labels"],
-        upright.area(objects.boxes),
-    )
-    free, groups = np.ones(len(boxes), bool), []
-    for best in range(len(boxes)):
-        if not free[best]:
-            continue
-        free[best], group, grew = False, np.array([best]), True
-        while grew:
-            rivals = np.flatnonzero(free & (labels == labels[best]))
-            shared, own = (
-                upright.overlap(boxes[best, None], boxes[rivals])[0],
-                upright.area(boxes[best]),
-            )
-            whole = (
-                np.minimum(own, areas[rivals]) if how == "join" else own + areas[rivals] - shared
-            )
-            same = rivals[shared > threshold * whole]
-            free[same], group, grew = False, np.append(group, same), how == "join" and len(same) > 0
-            if grew:
-                boxes[best] = [*boxes[group, :2].min(0), *boxes[group, 2:].max(0)]
-        groups.append(group)
-    leaders = np.array([group[0] for group in groups], np.int64)
-    merged = objects.with_columns(boxes=boxes).take(leaders)
-    if how == "join":
-        rings = objects.outlines.to_rings()
-        united = [
-            list(itertools.chain.from_iterable(rings[row] for row in group)) for group in groups
-        ]
-        merged = merged._replace(outlines=Outlines.from_rings(united, holes=None))
-        merged = merged.refit(np.array([len(group) > 1 for group in groups], bool))
-    return predictions[0].with_parts(objects=merged, maps={})

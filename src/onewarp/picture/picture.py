@@ -242,15 +242,23 @@ class Picture(NamedTuple):
 
 
 def on_one_scale(pictures: Sequence[Picture]) -> Sequence[Picture]:
-    """In the type and range of the deepest of them, so that none loses a level."""
+    """In the type and range of the deepest of them, so that none loses a level. Among RGB
+    pictures, a gray one becomes RGB."""
+    if {picture.channels for picture in pictures} == {1, 3}:
+        pictures = [p.filter(_as_rgb, channels=3) if p.channels == 1 else p for p in pictures]
     depths = {(picture.dtype, picture.peak) for picture in pictures}
     if len(depths) == 1:
         return pictures
     dtype = np.result_type(*(dtype for dtype, _ in depths))
     dtype = np.dtype(np.float32) if dtype == np.float64 else dtype
-    if all(peak is None for _, peak in depths):
-        return [picture._replace(dtype=dtype) for picture in pictures]
-    if any(peak is None for _, peak in depths):
+    unknown = [picture for picture in pictures if picture.peak is None]
+    # Among floats of no fixed range, one that happens to lie within 0..1 was taken for a photo.
+    measures = all(own.kind == "f" and peak in (None, 1.0) for own, peak in depths)
+    if len(unknown) == len(pictures) or (
+        unknown and measures and not any(coding_of(picture).peak for picture in unknown)
+    ):
+        return [picture._replace(dtype=dtype, peak=None) for picture in pictures]
+    if unknown:
         ranges = " and ".join(
             sorted(f"{dtype} up to {peak or 'any value'}" for dtype, peak in depths)
         )
@@ -269,11 +277,16 @@ def on_one_scale(pictures: Sequence[Picture]) -> Sequence[Picture]:
 
 def alike(pictures: Sequence[Picture]) -> Sequence[Picture]:
     """Ready to be mixed: of one size and number of channels, and on one scale."""
+    pictures = on_one_scale(pictures)
     shapes = {(*picture.size, picture.channels) for picture in pictures}
     if len(shapes) > 1:
         first, second, *_ = (" x ".join(map(str, shape)) for shape in sorted(shapes))
         raise TargetError(f"it cannot mix an image of {first} with one of {second}")
-    return on_one_scale(pictures)
+    return pictures
+
+
+def _as_rgb(gray: np.ndarray) -> np.ndarray:
+    return gray.repeat(3, 2)
 
 
 def _is_flat(layer: Layer, fill: Fill) -> bool:

@@ -135,7 +135,13 @@ def make_outlines(polygons: Any, masks: Any, size: Size) -> Outlines | None:
     """Each object's polygons, else its mask."""
     if masks is None:
         return None if polygons is None else _polygons(polygons)
-    traced = Outlines.join([Outlines.empty(0), *(_mask(mask, size) for mask in masks)])
+    if not hasattr(masks, "shape") or masks.dtype == object:
+        traced = Outlines.join([Outlines.empty(0), *(_mask(mask, size) for mask in masks)])
+    else:
+        stack = as_array(masks)
+        if len(stack):
+            _check_mask(np.shape(stack[0]), size)
+        traced = trace(stack)
     if polygons is None:
         return traced
     drawn = _polygons(polygons)
@@ -168,13 +174,20 @@ def _polygons(polygons: Any) -> Outlines:
 
 
 def _mask(mask: Any, size: Size) -> Outlines:
-    mask = mask if isinstance(mask, Mapping) else as_array(mask)
-    runs, shape = rle.read_runs(mask) if isinstance(mask, Mapping) else (None, np.shape(mask))
+    if isinstance(mask, Mapping):
+        runs, shape = rle.read_runs(mask)
+        _check_mask(shape, size)
+        return rle.trace_runs(runs, size[0])
+    mask = as_array(mask)
+    _check_mask(mask.shape, size)
+    return trace([mask])
+
+
+def _check_mask(shape: tuple[int, ...], size: Size) -> None:
     if shape != size:
         raise ValueError(
             f"`masks` must be N x {size[0]} x {size[1]}, like the image; one is {shape}"
         )
-    return trace([mask]) if runs is None else rle.trace_runs(runs, size[0])
 
 
 def derived_boxes(

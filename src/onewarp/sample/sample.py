@@ -75,6 +75,7 @@ class State(TypedDict, total=False):
     steps: tuple[Step, ...]
     _origin: Picture | None
     _trail: Trail | None
+    _view: Trail | None
     _history: History | None
     _sources: tuple[SourceImage, ...]
     _dialect_states: Mapping[type, Any]
@@ -115,6 +116,7 @@ class Sample:
     steps: tuple[Step, ...] = ()
     _origin: Picture | None = None  # the source image, for `to_source`
     _trail: Trail | None = None  # None after mixing
+    _view: Trail | None = None  # of the result that `to_source` made this from
     _history: History | None = None
     _sources: tuple[SourceImage, ...] = ()  # empty before mixing
     _dialect_states: Mapping[type, Any] = {}
@@ -569,6 +571,7 @@ class Sample:
             path=self.path,
             meta=self.meta,
             output_format=OutputFormat(flat=self.output_format.flat),
+            _view=trail,
             **state,
         )
 

@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..geometry import window as windows
 from ..geometry.boxes import from_format
 from ..geometry.matrix import IDENTITY, Matrix, inverse, multiply, product, scaling, transform
 from ..geometry.raster import trace
 from ..geometry.size import Size
+from ..geometry.window import Bounds
 from .arrays import as_array
 from .fields import as_columns, derived_boxes, make_outlines, objects_of
 from .images import Map, make_map
@@ -29,6 +31,13 @@ class Trail(NamedTuple):
     def matrix(self) -> Matrix:
         """All its warps as one, which is the whole way unless it `distorts`."""
         return product(*(motion.matrix for motion in reversed(self.motions)))
+
+    def shown(self) -> Bounds:
+        """The box around the part of the source that every frame on the way kept."""
+        window = windows.frame(self.source_size)
+        for motion in self.motions:
+            window = window and windows.move_into(window, motion.matrix, motion.size)
+        return windows.bounds_before(window, self.matrix) if window else (0, 0, 0, 0)
 
     def ways_back(self) -> list[Motion]:
         """From the result to the source, with each run of warps as one."""
