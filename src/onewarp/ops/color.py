@@ -55,11 +55,13 @@ Turns = Annotated[tuple[float, float] | None, _only_ranges(-1, 1, "(-0.05, 0.05)
 
 
 def rgb(sample: Sample) -> Sample:
-    if sample.picture.channels != 3:
-        raise TargetError(
-            f"it needs an RGB image, and this one has {sample.picture.channels} channel(s)"
-        )
-    return sample
+    """A deep grey file becomes RGB here, as an 8-bit one does when it is read."""
+    channels = sample.picture.channels
+    if channels == 3:
+        return sample
+    if channels == 1 and sample.path:
+        return sample.filter(functools.partial(np.repeat, repeats=3, axis=2), channels=3)
+    raise TargetError(f"it needs an RGB image, and this one has {channels} channel(s)")
 
 
 def white(sample: Sample) -> float:
@@ -80,7 +82,7 @@ def as_float(sample: Sample) -> Sample:
 def adjusted(sample: Sample, amounts: dict[str, float]) -> Sample:
     """Some of the four classic adjustments, in the order given."""
     if "saturation" in amounts or "hue" in amounts:
-        rgb(sample)
+        sample = rgb(sample)
     steps = [ADJUSTMENTS[name](amount) for name, amount in amounts.items()]
     return sample.recolor(*steps) if steps else sample
 
@@ -177,6 +179,12 @@ class Normalize(Operator):
     scale: Annotated[float | None, number()] = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
+        if (
+            sample.picture.channels == 1
+            and sample.path
+            and 3 in map(np.size, (self.mean, self.std))
+        ):
+            sample = rgb(sample)
         picture = sample.picture
         gain, peak = _normalizing(self.mean, self.std, self.scale, picture.channels, picture.peak)
         return sample.recolor(gain, clip=False).cast(np.float32, peak)
@@ -237,10 +245,10 @@ class ChannelOrder(Operator):
     order: Annotated[Sequence[int] | None, _order] = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return rgb(sample).recolor(
-            color.channel_order(self.order or rng.permutation(3), shuffles=not self.order),
-            clip=False,
-        )
+        # An order that always holds says what the model expects; any other is an augmentation.
+        shuffles = not self.order or self.p < 1
+        step = color.channel_order(self.order or rng.permutation(3), shuffles=shuffles)
+        return rgb(sample).recolor(step, clip=False)
 
 
 _three = several(3, number(), "three numbers")

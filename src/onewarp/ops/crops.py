@@ -96,7 +96,7 @@ class ResizedCrop(Operator):
         full_height, full_width = sample.size
         for _ in range(10):
             area = rng.draw(self.area) * full_height * full_width
-            aspect = math.exp(rng.uniform(*map(math.log, self.aspect)))
+            aspect = log_uniform(*self.aspect, rng)
             height, width = round(math.sqrt(area / aspect)), round(math.sqrt(area * aspect))
             if 0 < height <= full_height and 0 < width <= full_width:
                 break
@@ -178,27 +178,36 @@ class CoverageCrop(Operator):
 
 @dataclass(frozen=True)
 class KeepObjectsCrop(Operator):
-    """A random window that holds every box whole, and `margin` pixels around them."""
+    """A random window that holds every box whole, and `margin` pixels around them.
+
+    With `erosion`, it may cut that share off the width and height of the box around them all.
+    """
 
     margin: DrawnAmount = 0
+    erosion: Fraction = 0
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        boxes, margin, limits = sample.objects.boxes, rng.draw(self.margin), sample.size[::-1]
+        boxes, margin = sample.objects.boxes, rng.draw(self.margin)
         if not len(boxes):
             return sample
-        lows = np.floor(boxes[:, :2].min(0) - margin).clip(0, np.subtract(limits, 1))
-        highs = np.ceil(boxes[:, 2:].max(0) + margin).clip(lows + 1, limits)
-        starts = [rng.integers(low + 1) for low in lows]
-        return sample.crop(
-            starts
-            + [rng.integers(high, limit + 1) for high, limit in zip(highs, limits, strict=True)]
-        )
+        starts, ends = [], []
+        lows, highs = boxes[:, :2].min(0).tolist(), boxes[:, 2:].max(0).tolist()
+        for low, high, side in zip(lows, highs, sample.size[::-1], strict=True):
+            reach = margin - (high - low) * self.erosion / 2
+            start = min(max(math.floor(low - reach), 0), side - 1)
+            starts.append(rng.integers(start + 1))
+            ends.append((min(max(math.ceil(high + reach), start + 1), side), side + 1))
+        return sample.crop([*starts, *(rng.integers(low, high) for low, high in ends)])
 
 
 def anywhere(sample: Sample, height: int, width: int, rng: Rng) -> Rect:
     left = rng.integers(max(sample.size[1] - width, 0) + 1)
     top = rng.integers(max(sample.size[0] - height, 0) + 1)
     return left, top, left + width, top + height
+
+
+def log_uniform(low: float, high: float, rng: Rng) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
 def with_sides(sample: Sample, low: int, high: int, rng: Rng) -> Rect:

@@ -1,5 +1,8 @@
 """Flips, turns and warps."""
 
+import collections
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Annotated, Any, Literal
@@ -7,12 +10,22 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ..geometry.field import STEEPEST, steepness
-from ..geometry.matrix import multiply, product, rotation, scaling, shearing, translation
+from ..geometry.matrix import (
+    Matrix,
+    inverse,
+    multiply,
+    product,
+    rotation,
+    scaling,
+    shearing,
+    translation,
+)
 from ..geometry.size import as_size
 from ..geometry.window import frame
 from ..picture import Interpolation
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
+    ABOVE_ZERO,
     Drawn,
     DrawnAmount,
     DrawnPositive,
@@ -22,11 +35,13 @@ from ..pipeline.arguments import (
     Size,
     drawn,
     number,
+    one_or,
     several,
     size,
 )
 from ..sample import Sample
 from ..sample.objects import BoxRule
+from .borders import Border, warped
 
 
 def _keypoint_order(value: Any) -> None:
@@ -99,10 +114,15 @@ class QuarterTurn(Operator):
 
 @dataclass(frozen=True)
 class Affine(Operator):
-    """Map centre to centre, without fitting, into `size` (by default the image's own).
+    """Map centre to centre into `size`, by default the image's own.
 
     `rotate` (anticlockwise) and `shear` are degrees. `translate` is in fractions of the output.
-    `translate` and `shear` are drawn for each axis.
+    `translate` and `shear` are drawn for each axis; with `scale_y`, `scale` is for x alone.
+
+    `fit` is "grow" to make the frame as large as the result, "inside" to scale the result until it
+    just fits the frame, or "cover" until no border shows; `translate` comes after that.
+    `border` is "fill", "edge" for the outermost pixels, or one that shows and labels copies of the
+    image: "mirror", "mirror101" (which does not double the outermost pixels) or "wrap".
     """
 
     rotate: Drawn = 0
@@ -111,19 +131,31 @@ class Affine(Operator):
     shear: Annotated[Range, drawn(-89, 89)] = 0
     size: Annotated[Size | None, size] = None
     fill: Fill = 0
+    _: KW_ONLY
+    scale_y: Annotated[Range | None, drawn(ABOVE_ZERO)] = None
+    fit: Literal["grow", "inside", "cover", None] = None
+    border: Border = "fill"
     interpolation: Interpolation = "antialias"
     boxes: BoxRule = "fit"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         new = as_size(self.size or sample.size)
         turn, scale = rotation(rng.draw(self.rotate)), rng.draw(self.scale)
-        matrix = multiply(turn, scaling(scale, scale))
+        scale_y = scale if self.scale_y is None else rng.draw(self.scale_y)
+        matrix = multiply(turn, scaling(scale, scale_y))
         if self.shear:
             matrix = multiply(shearing(rng.draw(self.shear), rng.draw(self.shear)), matrix)
+        if self.fit:
+            matrix, new = _fitted(matrix, sample.size, new, self.fit)
         shift = rng.draw(self.translate) * new[1], rng.draw(self.translate) * new[0]
-        matrix = about_centers(matrix, sample.size, new, shift)
-        return sample.warp(
-            matrix, new, fill=self.fill, interpolation=self.interpolation, boxes=self.boxes
+        return warped(
+            sample,
+            about_centers(matrix, sample.size, new, shift),
+            new,
+            self.border,
+            fill=self.fill,
+            interpolation=self.interpolation,
+            boxes=self.boxes,
         )
 
 
@@ -181,6 +213,86 @@ class Lens(Operator):
         radii = (points**2).sum(-1, keepdims=True)
         grid = points * radii * (rng.draw(self.k) / radii[0, 0])
         return sample.distort(_eased(grid, sample.size), fill=self.fill)
+
+
+@dataclass(frozen=True)
+class GridDistortion(Operator):
+    """Cut the image into `cells` columns and as many rows, and widen or narrow each by a share
+    drawn from `amount`. The edges stay where they are."""
+
+    cells: Annotated[int, number(1, 256, whole=True)] = 5
+    amount: Annotated[Range, drawn(-0.99, 1)] = (-0.3, 0.3)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        widths, heights = ([1 + rng.draw(self.amount) for _ in range(self.cells)] for _ in "xy")
+        return sample.distort(stretching_grid(sample.size, widths, heights))
+
+
+@dataclass(frozen=True)
+class GridShuffle(Operator):
+    """Cut the image into a `grid` of (rows, columns), and shuffle the tiles of equal size. An
+    object that is cut becomes one for each piece."""
+
+    grid: Annotated[Size, one_or(2, number(1, 32, whole=True), "(rows, columns)")] = 3
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        (height, width), (rows, columns) = sample.size, as_size(self.grid)
+        alike = collections.defaultdict(list)
+        for (top, bottom), (left, right) in itertools.product(
+            _parts(height, rows, rng), _parts(width, columns, rng)
+        ):
+            alike[bottom - top, right - left].append((left, top, right, bottom))
+        tiles: list[Sample] = []
+        for windows in alike.values():
+            for window, (left, top, _, _) in zip(rng.permutation(windows), windows, strict=True):
+                fill = None if tiles else 0
+                tiles.append(
+                    sample.crop(window).warp(translation(left, top), sample.size, fill=fill)
+                )
+        return tiles[0].overlay(*tiles[1:], occlude=False)
+
+
+def stretching_grid(
+    size: tuple[int, int], widths: Sequence[float], heights: Sequence[float]
+) -> np.ndarray:
+    """For `sample.distort`: equal columns and rows show parts of the image in these proportions."""
+    grid = np.empty((len(heights) + 1, len(widths) + 1, 2))
+    grid[..., 0] = _shifts(widths, size[1])
+    grid[..., 1] = _shifts(heights, size[0])[:, None]
+    return _eased(grid, size)
+
+
+def _shifts(lengths: Sequence[float], side: int) -> np.ndarray:
+    ends = [0.0, *itertools.accumulate(lengths)]
+    return np.array([side * (end / ends[-1] - n / len(lengths)) for n, end in enumerate(ends)])
+
+
+def _parts(side: int, count: int, rng: Rng) -> list[tuple[int, int]]:
+    """Nearly equal, with the longer ones anywhere."""
+    count = min(count, side)
+    length, spare = divmod(side, count)
+    lengths = rng.permutation([length + 1] * spare + [length] * (count - spare))
+    return list(itertools.pairwise([0, *itertools.accumulate(lengths)]))
+
+
+def _fitted(
+    matrix: Matrix, old: tuple[int, int], new: tuple[int, int], fit: str
+) -> tuple[Matrix, tuple[int, int]]:
+    height, width = _extent(matrix, old)
+    if fit == "grow":
+        return matrix, (math.ceil(height - 1e-6) or 1, math.ceil(width - 1e-6) or 1)
+    if fit == "inside":
+        factor = min(new[0] / height, new[1] / width)
+    else:
+        height, width = _extent(inverse(matrix), new)
+        factor = max(height / old[0], width / old[1])
+    return multiply(scaling(factor, factor), matrix), new
+
+
+def _extent(matrix: Matrix, size: tuple[int, int]) -> tuple[float, float]:
+    """The height and width of the box around a mapped frame."""
+    (a, b, _, d, e, *_), (height, width) = matrix, size
+    return abs(d) * width + abs(e) * height, abs(a) * width + abs(b) * height
 
 
 def flipped(sample: Sample, vertical: bool, order: KeypointOrder, boxes: BoxRule) -> Sample:

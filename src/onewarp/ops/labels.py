@@ -18,13 +18,15 @@ from ..sample.output import OutputFormat
 
 @dataclass(frozen=True)
 class FilterBoxes(Operator):
-    """Drop objects with a side under `min_size` pixels, with less than `min_visible` of
-    themselves left, or longer than `max_aspect` times their width; and crowds unless `crowd`."""
+    """Drop objects with a side under `min_size` pixels or a box under `min_area`, with less than
+    `min_visible` of themselves left, or longer than `max_aspect` times their width; and crowds
+    unless `crowd`."""
 
     min_size: Amount = 1.0
     min_visible: Fraction = 0.0
     max_aspect: Annotated[float | None, number(1)] = None
     crowd: bool = True
+    min_area: Amount = 0.0
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return sample.select(self.keeps)
@@ -32,7 +34,7 @@ class FilterBoxes(Operator):
     def keeps(self, sample: Sample) -> np.ndarray:
         columns = sample.objects.columns
         limits = float(self.min_size), float(self.min_visible), float(self.max_aspect or math.inf)
-        kept = _large_enough(columns["boxes"], columns["visible"], *limits)
+        kept = _large_enough(columns["boxes"], columns["visible"], *limits, float(self.min_area))
         return kept if self.crowd else kept & ~columns["crowd"]
 
 
@@ -73,11 +75,12 @@ class Format(Operator):
 
 @kernel
 def _large_enough(
-    boxes: np.ndarray, visible: np.ndarray, size: float, share: float, aspect: float
+    boxes: np.ndarray, visible: np.ndarray, size: float, share: float, aspect: float, area: float
 ) -> np.ndarray:
     kept = np.empty(len(boxes), np.bool_)
     for n in range(len(boxes)):
         width, height = boxes[n, 2] - boxes[n, 0], boxes[n, 3] - boxes[n, 1]
         short, long = min(width, height), max(width, height)
         kept[n] = short >= size - 1e-4 and visible[n] >= share and not long > aspect * short
+        kept[n] &= width * height >= area * (1 - 1e-6)
     return kept

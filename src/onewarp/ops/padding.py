@@ -1,17 +1,14 @@
 """Borders."""
 
-import functools
-import itertools
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from ..errors import TargetError
-from ..geometry.matrix import multiply, scaling, translation
+from ..geometry.matrix import translation
 from ..geometry.size import MAX_SIDE, as_size
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import Count, DrawnPositive, Fill, Range, Size, drawn, number, one_or
 from ..sample import Sample
+from .borders import Border, bordered
 
 Position = Literal["top-left", "center", "random"]
 
@@ -21,20 +18,20 @@ class Pad(Operator):
     """Add a `border`: a number or (left, top, right, bottom).
 
     With `mirror` it shows the image reflected in its edges, and labels the objects seen there.
+    That is short for `mode="mirror"`; the other modes are those of `Affine`'s `border`.
     """
 
     border: Annotated[Any, one_or(4, number(0, MAX_SIDE, whole=True), "(left, top, right, bottom)")]
     fill: Fill = 0
     mirror: bool = False
+    mode: Border = "fill"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         left, top, right, bottom = (
             self.border if isinstance(self.border, tuple) else (self.border,) * 4
         )
         window = -left, -top, sample.size[1] + right, sample.size[0] + bottom
-        if self.mirror:
-            return sample.through(functools.partial(mirrored, window))
-        return sample.crop(window, fill=self.fill)
+        return bordered(sample, window, "mirror" if self.mirror else self.mode, fill=self.fill)
 
 
 @dataclass(frozen=True)
@@ -103,27 +100,3 @@ def offset(spare: int, position: Position, rng: Rng) -> int:
     if position == "random":
         return rng.integers(spare + 1)
     return spare // 2 if position == "center" else 0
-
-
-def mirrored(window: tuple[int, int, int, int], sample: Sample) -> Sample:
-    """A window on the plane tiled with the image and its reflections, each with its labels."""
-    if sample.projection is not None:
-        raise TargetError("no `projection` is true in a mirrored border; use a plain fill")
-    (left, top, right, bottom), (height, width) = window, sample.size
-    columns = range(left // width, math.ceil(right / width))
-    rows = range(top // height, math.ceil(bottom / height))
-    if len(columns) * len(rows) > 1024:
-        raise ValueError("a mirrored border may show at most 1,024 copies of the image")
-    tiles = [
-        sample.warp(
-            multiply(
-                translation((x + x % 2) * width - left, (y + y % 2) * height - top),
-                scaling(1 - x % 2 * 2, 1 - y % 2 * 2),
-            ),
-            (bottom - top, right - left),
-            fill=None,
-        )
-        for y, x in itertools.product(rows, columns)
-        if x or y
-    ]
-    return sample.crop(window).overlay(*tiles, occlude=False, mixed=False)

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import TargetError
 from ...geometry.size import as_size
 from ...ops import Operator, Rng
-from ...ops.crops import Aspects, anywhere
+from ...ops.crops import Aspects, anywhere, log_uniform
 from ...pipeline.arguments import number, pair, several
 from ...sample import Sample
 from ..common.geometry import stretched
@@ -119,7 +119,7 @@ class RandomResizedCrop(Operator):
         full_height, full_width = height, width = sample.size
         for _ in range(self.max_attempts):
             area = rng.uniform(*self.scale) * full_height * full_width
-            ratio = math.exp(rng.uniform(*map(math.log, self.ratio)))
+            ratio = log_uniform(*self.ratio, rng)
             columns = half_up(math.sqrt(area * ratio))
             rows, columns = max(half_up(columns / ratio), 1), max(columns, 1)
             if rows <= full_height and columns <= full_width:

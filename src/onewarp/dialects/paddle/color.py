@@ -98,7 +98,7 @@ class AugmentHSV(Operator):
         if self.hgain is None:
             saturation, value = (1 + self.fraction * rng.uniform(-1, 1) for _ in "sv")
             return sample.recolor(color.HSV(0, saturation, value))
-        gains = self.hgain, self.sgain, self.vgain
+        gains = self.hgain, self.sgain or 0, self.vgain or 0
         h, s, v = (gain * rng.uniform(-1, 1) if rng.chance(0.5) else 0 for gain in gains)
         return sample.recolor(color.HSV(h / 180, 1, 1, s / 255, v / 255)) if h or s or v else sample
 

@@ -10,6 +10,7 @@ from PIL import Image
 
 from ...ops import Operator, Rng
 from ...ops.color import as_float
+from ...ops.crops import log_uniform
 from ...pipeline.arguments import Amount, Fraction, Positive
 from ...sample import Sample
 from .arguments import Switch, Whole
@@ -52,7 +53,7 @@ class RandomErasingCrop(Operator):
             if not rng.chance(p):
                 continue
             area = rng.uniform(0.05, 0.2) * full_height * full_width
-            aspect = math.exp(rng.uniform(math.log(narrowest), math.log(widest)))
+            aspect = log_uniform(narrowest, widest, rng)
             height, width = round(math.sqrt(area * aspect)), round(math.sqrt(area / aspect))
             if height < full_height and width < full_width:
                 top, left = (

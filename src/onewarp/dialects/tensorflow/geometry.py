@@ -3,21 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
 from ...errors import TargetError, nearest
 from ...ops import Operator, Rng
 from ...ops.color import as_float
-from ...ops.geometry import KeypointOrder
 from ...picture import Interpolation
-from ...pipeline.arguments import Count, Fraction, Positive, Size
+from ...pipeline.arguments import Count, Fraction, Positive, Size, number, several
 from ...sample import Sample
 from ..common.geometry import mirrored, on_canvas, stretched
 from .draws import below, trunc
 from .padding import Color, fill_for
 
+KeypointOrder = Annotated[
+    Sequence[int] | None, several(None, number(0, whole=True), "a list of keypoint slots")
+]
 Method = Literal["bilinear", "nearest", "bicubic", "area"]
 FILTERS: dict[str, Interpolation] = {
     "bilinear": "linear", "nearest": "nearest", "bicubic": "cubic", "area": "area",
