@@ -35,11 +35,15 @@ from .lidar.ops.scenes import (
     ShufflePoints,
 )
 from .lidar.scene import Scene
-from .loading import Batch, Loader, Mixture, WorkerError
+from .loading import Batch, ClipBatch, Clips, Loader, Mixture, ViewsBatch, WorkerError
 from .ops import *  # noqa: F403
+from .ops import scores
 from .picture import color
 from .pipeline import arguments
 from .sample import Kind, Map, Motion, Points, Sample, merge
+from .sample.clip import Clip
+from .sample.group import Group
+from .sample.views import Views
 
 __all__ = [
     "Affine3D", "Batch", "CameraCrop", "CameraJitter", "DataError", "DataWarning", "Dataset",
@@ -52,4 +56,5 @@ __all__ = [
 ]  # fmt: skip
 __all__ += ["ByteSource", "ReadError"]
 __all__ += ["Kind", "Map", "Motion", "Points", "arguments", "merge", "read_scenes"]
+__all__ += ["Clip", "ClipBatch", "Clips", "Group", "Views", "ViewsBatch", "scores"]
 __all__ += ops.__all__

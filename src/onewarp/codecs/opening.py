@@ -17,6 +17,7 @@ from .exif import upright
 from .jpeg import JpegFile
 from .pillow import PillowFile
 from .simple import BmpFile, WebpFile
+from .video import FrameFile, VideoFrame
 
 HEADS = 2**12, 2**17, None  # bytes to try for a header; cameras put a thumbnail into theirs
 # By a file's first two bytes.
@@ -34,6 +35,8 @@ def open_image(source: Encoded, header_only: bool = False) -> ImageFile:
     file = source.file
     if source.in_parts:
         image: ImageFile = tiff.TiffFile(file, b"")
+    elif type(file) is VideoFrame:
+        image = FrameFile(file)
     else:
         image = _opened(file, HEADS if header_only else (None,))
     header = image.header

@@ -97,6 +97,10 @@ class BaseDataset(Sequence[T], Generic[T, R]):
     def meta_of(self, index: int) -> Mapping[str, Any]:
         """An item's `meta`, without making the item."""
 
+    def part_of(self, index: int) -> int:
+        """Which of the files or datasets that were joined an item is from."""
+        return bisect.bisect_right(self._firsts, self._locate(index)[2]) - 1
+
     def filter(
         self,
         keep: Callable[[T], object] | None = None,

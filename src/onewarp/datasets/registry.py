@@ -78,4 +78,4 @@ _built_in(
     "recordio",
     "densepose",
 )
-_built_in(Rank.UNLABELED, "images")
+_built_in(Rank.UNLABELED, "images", "video")

@@ -196,6 +196,9 @@ class Scene(Rig):
 
         return draw_scene(self, classes, max(as_size(size or 448)))
 
+    def _begun(self) -> Self:
+        return self  # a camera that no step touches is never opened
+
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in self.__dict__.items() if k != "points" and k not in self.outputs}
 

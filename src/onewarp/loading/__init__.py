@@ -5,8 +5,10 @@ that in other processes. A job is a plain value, and its batch depends on nothin
 """
 
 from .batch import Batch
+from .clips import Clips
+from .groups import ClipBatch, ViewsBatch
 from .loader import Loader
 from .mixture import Mixture
 from .pool import WorkerError
 
-__all__ = ["Batch", "Loader", "Mixture", "WorkerError"]
+__all__ = ["Batch", "ClipBatch", "Clips", "Loader", "Mixture", "ViewsBatch", "WorkerError"]

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import DataError
 from ..render import Decoder
 from ..sample import Sample
-from ..sample.group import Group
+from ..sample.group import Group, samples_of
 from .batch import NEVER_NONE, Batch
 from .filling import Allocate, BatchFormat, render_images, render_labels
 from .tensors import Device, tensor_maker, unchanged
@@ -82,23 +82,29 @@ class GroupBatch(Generic[G]):
         for place, group in enumerate(groups):
             how.at(place)
             self._check(group, groups[0])
-        self.parts = self._render(groups, how)  # plain batches, which hold all the pixels
+        with how.decoder.keeping(any(group.one_source for group in groups)):
+            self._batches = self._render(groups, how)
         self._groups = [self._bare(group) for group in groups]
         self._indices = list(how.indices)
         self._convert: Callable[[Any], Any] = unchanged
         self._read: dict[str, Any] = {}
 
     @property
+    def parts(self) -> list[Batch[Any]]:
+        """The plain batches that hold all its pixels."""
+        return [part for batch in self._batches for part in batch.parts]
+
+    @property
     def samples(self) -> list[G]:
         """Each group's labels, for code that needs no pixels; `batch[i]` has those too."""
-        parts = [part.samples for part in self.parts]
-        return [self._group(place, parts) for place in range(len(self))]
+        samples = [batch.samples for batch in self._batches]
+        return [self._group(place, samples) for place in range(len(self))]
 
     def to(self, device: Device) -> Self:
         """The same batch with PyTorch tensors for arrays. On the CPU they share its memory."""
         moved = copy.copy(self)
         moved.data, moved._convert = self.data, tensor_maker(device)
-        moved.parts = [part.to(device) for part in self.parts]
+        moved._batches = [batch.to(device) for batch in self._batches]
         moved._read = {name: moved._converted(name, v) for name, v in self._read.items()}
         return moved
 
@@ -116,7 +122,11 @@ class GroupBatch(Generic[G]):
 
     def __getitem__(self, place: int) -> G:
         """One group, with its images and its way back to the source."""
-        return self._group(range(len(self))[place], self.parts)
+        group = self._group(range(len(self))[place], self._batches)
+        if self.data is None or all(s._origin or not s._trail for s in samples_of(group)):
+            return group
+        # Arrays do not travel with a batch, so the source images are taken from the data again.
+        return _with_origins(group, self.data[self._indices[place]])
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -156,9 +166,9 @@ class GroupBatch(Generic[G]):
         """Without its samples, which are kept once, in `parts`."""
         return group._with(members={})
 
-    def _group(self, place: int, parts: Sequence[Any]) -> G:
+    def _group(self, place: int, batches: Sequence[Any]) -> G:
         rows = enumerate(self.names, place * len(self.names))
-        return self._groups[place]._with(members={name: parts[0][row] for row, name in rows})
+        return self._groups[place]._with(members={name: batches[0][row] for row, name in rows})
 
     def _field(self, name: str) -> Any:
         if name == "indices":
@@ -174,3 +184,20 @@ class GroupBatch(Generic[G]):
 
     def _converted(self, name: str, value: Any) -> Any:
         return value if name in NEVER_NONE else self._convert(value)
+
+
+@collate.register
+def _groups(first: Group, items: Sequence[Group], how: Collation) -> GroupBatch[Group]:
+    return GroupBatch(items, how)
+
+
+def _with_origins(item: Any, source: Any) -> Any:
+    """A member has the source's member of its name, or else was made from all of it."""
+    if isinstance(item, Sample):
+        lost = item._origin is None and item._trail
+        return item._with(_origin=getattr(source, "_origin", None)) if lost else item
+    own = source.members if isinstance(source, Group) else {}
+    members = {
+        name: _with_origins(each, own.get(name, source)) for name, each in item.members.items()
+    }
+    return item._with(members=members)

@@ -38,6 +38,7 @@ from .geometry import (
     Transpose,
     VerticalFlip,
 )
+from .groups import Animate, Best, Branch
 from .histograms import CLAHE, AutoContrast, Equalize
 from .labels import FilterBoxes, Format
 from .mixing import CopyPaste, CutMix, GridMosaic, MixUp, Mosaic
@@ -60,3 +61,4 @@ __all__ = [
     "Solarize", "SomeOf", "SquareCrop", "Tiles", "Transpose", "VerticalFlip", "ZoomOut",
     "views",
 ]  # fmt: skip
+__all__ += ["Animate", "Best", "Branch"]

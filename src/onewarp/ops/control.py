@@ -80,15 +80,16 @@ class InsideBoxes(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         height, width = sample.size
-        for x1, y1, x2, y2 in sample.objects.boxes.tolist():
+        boxes = sample.objects.boxes.tolist()
+        for (x1, y1, x2, y2), own in zip(boxes, rng.per_object(sample), strict=True):
             window = (
                 max(math.floor(x1), 0),
                 max(math.floor(y1), 0),
                 min(math.ceil(x2), width),
                 min(math.ceil(y2), height),
             )
-            if rng.chance(self.each):
-                sample = inside(sample, window, self.ops, rng)
+            if own.chance(self.each):
+                sample = inside(sample, window, self.ops, own)
         return sample
 
 

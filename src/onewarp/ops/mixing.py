@@ -126,17 +126,16 @@ class CopyPaste(Operator):
         if partner.size != sample.size:
             partner = letterboxed(partner, sample.size, 0)
         columns = partner.objects.columns
-        if not len(columns["boxes"]):
+        if len(columns["boxes"]):
+            if "outlined" not in columns:
+                raise TargetError("it needs `masks` or `polygons`, and the partner has only boxes")
+            lucky = np.array([own.chance(self.share) for own in rng.per_object(partner)])
+            partner = partner.select(lucky & columns["outlined"] & ~columns["crowd"])
+        # In a clip every frame counts the partner among its sources, so that track ids stay steady.
+        if not len(partner.objects.boxes) and not rng.in_clip:
             return sample
-        if "outlined" not in columns:
-            raise TargetError("it needs `masks` or `polygons`, and the partner has only boxes")
-        lucky = np.array([rng.chance(self.share) for _ in columns["boxes"]])
-        chosen = partner.select(lucky & columns["outlined"] & ~columns["crowd"])
-        if not len(chosen.objects.boxes):
-            return sample
-        return sample.overlay(
-            chosen, mask=rasterize(chosen.objects.outlines, sample.size, ids=True) > 0
-        )
+        mask = rasterize(partner.objects.outlines, sample.size, ids=True) > 0
+        return sample.overlay(partner, mask=mask)
 
 
 def on_one_canvas(

@@ -5,6 +5,7 @@ A draw depends on the seed, the epoch, the position and the step, and on nothing
 
 import functools
 import operator
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -45,6 +46,7 @@ class Member(NamedTuple):
 
     pick: Callable[[Any], Sample]  # from a partner, which is a whole group
     partners: dict[int, Item]  # by their keys; the group's samples share it
+    shared: bool  # whether they share their draws too
 
 
 class Run(NamedTuple):
@@ -126,6 +128,24 @@ class Rng(Generator):
         shared.draws = self.draws
         return shared
 
+    @property
+    def in_clip(self) -> bool:
+        """Whether other frames get these same draws."""
+        return self._run.member is not None and self._run.member.shared
+
+    def per_object(self, sample: Sample) -> list["Rng"]:
+        """A generator for each object. In a clip, one track has the same draws in every frame."""
+        count = len(sample.objects.boxes)
+        if not self.in_clip:
+            return [self] * count
+        ids, generators = sample.objects.columns.get("track_ids"), []
+        for row, id in enumerate([-1] * count if ids is None else ids.tolist()):
+            name = f"row {row}" if id in (-1, "") else str(id)
+            key = make_key(self._run.key, -2, zlib.crc32(ascii(name).encode()))
+            generators.append(Rng(self._run._replace(key=key), self._step, self._earlier))
+            generators[-1].draws = self.draws
+        return generators
+
     def partner(self, ops: Sequence[Runnable] | None = None) -> Sample:
         """A sample from the pool, put through the earlier steps, or else through `ops`, with
         draws of its own."""
@@ -150,6 +170,21 @@ class Rng(Generator):
     def run(self, op: Runnable, sample: SomeItem) -> SomeItem:
         """Run an operator inside this one, with fresh draws, its `p` and its `epochs`."""
         return self.child(self._earlier)._apply(op, sample)
+
+    def apart(
+        self, op: Runnable, sample: SomeItem, attempt: int | None = None
+    ) -> tuple[SomeItem, list[Step]]:
+        """As `run`, but its steps are returned, and are listed only if they are `adopt`ed. Every
+        `attempt` has its own draws, except for those that are made once a batch."""
+        run, step = self._run._replace(log=[]), self._step
+        if attempt is None:
+            step = self.child()._step
+        else:
+            run, step = run._replace(key=make_key(run.key, -3, attempt)), _inner_key(step, 0)
+        return Rng(run, step, self._earlier)._apply(op, sample), run.log
+
+    def adopt(self, steps: Sequence[Step]) -> None:
+        self._run.log.extend(steps)
 
     def chain(
         self, ops: Sequence[Runnable], sample: SomeItem, stages: list[SomeItem] | None = None
@@ -201,18 +236,21 @@ class Rng(Generator):
     def _each_member(self, op: Runnable, group: Group) -> Group:
         """Members with draws of their own have their own `p` too, but share the batch's draws."""
         partners: dict[int, Item] = {}
-        shared_log = self._run.log
+        outer, shared_log = self._run.member, list[Step]()
 
         def run_one(sample: Sample, draws: int | None, partner: Callable[[Any], Sample]) -> Sample:
-            nonlocal shared_log
-            run = self._run._replace(member=Member(partner, partners))
+            pick = partner if outer is None else lambda whole: partner(outer.pick(whole))
+            run = self._run._replace(member=Member(pick, partners, draws is None))
             if draws is None:
-                run, shared_log = run._replace(log=shared_log), []  # the same draws are listed once
+                shared_log.clear()  # the same draws are listed once
+                run = run._replace(log=shared_log)
             else:
                 run = run._replace(key=make_key(run.key, draws))
             return Rng(run, self._step, self._earlier)._apply(op, sample)
 
-        return group.run(run_one)
+        result = group.run(run_one)
+        self.adopt(shared_log)
+        return result
 
 
 def _again(run: Run, earlier: Earlier, item: Any) -> Any:

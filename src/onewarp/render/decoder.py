@@ -1,7 +1,8 @@
 """Decoding what a render needs of each file, and keeping what other renders will need again."""
 
+import contextlib
 from collections import OrderedDict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 
 from ..codecs import Decoded, Request, Shelf, check_plan, open_image
 from ..errors import DataError
@@ -67,6 +68,17 @@ class Decoder:
             else:
                 self._kept[key] = found
         return found
+
+    @contextlib.contextmanager
+    def keeping(self, keep: bool) -> Iterator[None]:
+        """Keep whole images for a while, if that is asked and they are not kept already."""
+        before, self.keep = self.keep, self.keep or keep
+        try:
+            yield
+        finally:
+            if self.keep != before:
+                self.keep = before
+                self.forget()
 
     def forget(self) -> None:
         self._kept.clear()

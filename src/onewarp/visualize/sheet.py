@@ -8,7 +8,6 @@ from typing import Any
 from PIL import Image, ImageDraw
 
 from ..sample.group import Group, Item, samples_of
-from .labels import draw
 from .style import PAPER, color_of, font, name_of, printable, tag, tag_size
 
 GAP, TEXT, LINE = 8, 13, 20
@@ -36,8 +35,9 @@ def contact_sheet(
 
 def draw_group(group: Group, classes: Sequence[str] | None, size: Any) -> Image.Image:
     """Its samples side by side, each over its name."""
-    tiles = [draw(sample, classes, size or 384) for sample in group.members.values()]
-    return arrange(tiles, list(group.members), min(len(tiles), 8))
+    tiles = [member.draw(classes, size or 384) for member in group.members.values()]
+    nested = len(samples_of(group)) > len(tiles)
+    return arrange(tiles, list(group.members), 1 if nested else 8)
 
 
 def arrange(
