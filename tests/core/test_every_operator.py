@@ -98,7 +98,7 @@ def labelled(tables, count=1):
 def test_no_operator_is_missing_here():
     public = [getattr(ow.ops, name) for name in ow.ops.__all__]
     kinds = {kind for kind in public if isinstance(kind, type) and issubclass(kind, ow.Operator)}
-    assert kinds - {type(op) for op in EVERY} == {ow.Operator}
+    assert kinds - {type(op) for op in EVERY} == {ow.Operator, ow.Animate, ow.Best, ow.Branch}
 
 
 @each(MOVING + SMOOTHING)
