@@ -9,11 +9,13 @@ them becomes instructions. So a Python `for` or `if` in it shapes the code, whil
 from .control import Cell, covering, steps, unrolled, vector, when
 from .lanes import LANES, Lanes
 from .memory import Memory
-from .routines import ByteRows, Bytes, FloatRows, IntRows, Places, WordRows, call, routine
+from .routines import ByteRows, Bytes, FloatRows, Floats, IntRows, Places, WordRows, call, routine
+from .series import exp2, log2, polynomial
 from .shuffles import can_pick, concatenated, dealt, interleaved, picker, pieces
 
 __all__ = [
-    "LANES", "ByteRows", "Bytes", "Cell", "FloatRows", "IntRows", "Lanes", "Memory", "Places",
-    "WordRows", "call", "can_pick", "concatenated", "covering", "dealt", "interleaved", "picker",
-    "pieces", "routine", "steps", "unrolled", "vector", "when",
+    "LANES", "ByteRows", "Bytes", "Cell", "FloatRows", "Floats", "IntRows", "Lanes", "Memory",
+    "Places", "WordRows", "call", "can_pick", "concatenated", "covering", "dealt", "exp2",
+    "interleaved", "log2", "picker", "pieces", "polynomial", "routine", "steps", "unrolled",
+    "vector", "when",
 ]  # fmt: skip

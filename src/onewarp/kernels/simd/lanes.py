@@ -36,7 +36,7 @@ class Lanes:
     __add__ = __radd__ = _operator("add", "fadd")
     __mul__ = __rmul__ = _operator("mul", "fmul")
     __sub__, __truediv__ = _operator("sub", "fsub"), _operator("", "fdiv")
-    __and__, __or__ = _operator("and_"), _operator("or_")
+    __and__, __or__, __xor__ = _operator("and_"), _operator("or_"), _operator("xor")
     __lshift__, __rshift__, unsigned_shift = _operator("shl"), _operator("ashr"), _operator("lshr")
     __lt__, __le__, __gt__, equals = map(_comparison, ("<", "<=", ">", "=="))
 
@@ -127,6 +127,9 @@ class Lanes:
 
     def rint(self) -> "Lanes":
         return self._function("rint")
+
+    def sqrt(self) -> "Lanes":
+        return self._function("sqrt")
 
     def reversed(self) -> "Lanes":
         return self.shuffled(range(self.count)[::-1])

@@ -16,7 +16,7 @@ from .memory import Memory
 
 # A routine's arguments are these contiguous arrays, and integers.
 Bytes, ByteRows = Annotated[Memory, "uint8", 1], Annotated[Memory, "uint8", 2]
-FloatRows = Annotated[Memory, "float32", 2]
+Floats, FloatRows = Annotated[Memory, "float32", 1], Annotated[Memory, "float32", 2]
 IntRows = Annotated[Memory, "int64", 2]
 Places = Annotated[Memory, "int32", 1]
 WordRows = Annotated[Memory, "uint32", 2]

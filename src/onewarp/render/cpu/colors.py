@@ -1,7 +1,7 @@
 """Running a colour program on a row."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from ...kernels.simd import (
     LANES,
@@ -10,6 +10,8 @@ from ...kernels.simd import (
     Lanes,
     Memory,
     can_pick,
+    exp2,
+    log2,
     picker,
     routine,
     steps,
@@ -32,8 +34,6 @@ from ..program import (
 )
 from .pixels import levels
 from .rows import load_rgb, store_all
-
-ROOT_HALF_BITS = 0x3F3504F3  # those of the float32 square root of a half
 
 
 @routine
@@ -104,7 +104,7 @@ def _gamma(row: Memory, count: Lanes, step: Memory) -> None:
 
     def curve(values: Lanes) -> Lanes:
         base = values * before
-        power = (base > 0.0).where(_exp2(exponent * _log2(base)), of_zero)
+        power = (base > 0.0).where(exp2(exponent * log2(base)), of_zero)
         return (power * after).clip(low, high)
 
     _each_value(row, count, step, curve)
@@ -121,29 +121,6 @@ def _each_value(row: Memory, count: Lanes, step: Memory, curve: Callable[[Lanes]
     plane = row[step.load(CHANNEL, 0).to("i64")]
     for at in steps(0, count, LANES):
         plane.store(at, curve(plane.load(at)))
-
-
-def _log2(values: Lanes) -> Lanes:
-    """Of positive values: a whole part, and the series of artanh for a rest near 1."""
-    whole = values.reread("i32") - ROOT_HALF_BITS >> 23
-    rest = (values.reread("i32") - (whole << 23)).reread("f32")
-    ratio = (rest - 1.0) / (rest + 1.0)
-    series = [2 / (power * math.log(2)) for power in (1, 3, 5, 7)]
-    return whole.to("f32") + ratio * _polynomial(series, ratio * ratio)
-
-
-def _exp2(values: Lanes) -> Lanes:
-    values = values.clip(-126.0, 127.0)
-    whole = values.rint()
-    series = [math.log(2) ** power / math.factorial(power) for power in range(7)]
-    return (whole.to("i32") + 127 << 23).reread("f32") * _polynomial(series, values - whole)
-
-
-def _polynomial(factors: Sequence[float], x: Lanes) -> Lanes:
-    total = x.like(factors[-1])
-    for factor in reversed(factors[:-1]):
-        total = total * x + factor
-    return total
 
 
 STEPS = {GAIN: _gain, LINEAR: _linear, HUE: _hsv, GAMMA: _gamma, TABLE: _table}
