@@ -1,7 +1,7 @@
 """What a parser tells of its files, row by row: an image, and then its objects."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import TracebackType
 from typing import Any, Literal, Self
 
@@ -55,6 +55,7 @@ class Builder:
         self.names: list[str] = []
         self.others: list[str] = []
         self.files: list[str] = []
+        self.contents: dict[int, Callable[[], bytes]] = {}
         self._sizes, self._meta = Growing(np.float64, 2), Attributes()
         # By object: its image, its number in the file, its label, key, crowd flag and box.
         self._objects, self._count = Growing(np.float64, 10), 0
@@ -90,11 +91,13 @@ class Builder:
         size: Sequence[Any] | None = None,
         meta: Mapping[str, Any] | None = None,
         also: str = "",
+        content: Callable[[], bytes] | None = None,
     ) -> None:
         """Begin an image, or go back to one. `size` is its height and width, if the file says.
 
         `also` is a second name to try. Where each image has a file of its own, that file's name
-        is tried first, and this call may be left out.
+        is tried first, and this call may be left out. `content` reads an image that the label
+        file holds itself; it is pickled, and used if the image is not found.
         """
         key = self._stem or name
         if not isinstance(key, str) or not key.strip():
@@ -118,6 +121,8 @@ class Builder:
             self._row, self._number = row, 0
         if meta:
             self._meta.add(row, meta)
+        if content:
+            self.contents[row] = content
 
     def object(
         self,

@@ -76,6 +76,13 @@ class Dataset(BaseDataset[Sample, Table]):
         table, row, _ = self._locate(index)
         return table.array("labels")[table.starts[row] : table.starts[row + 1]].copy()
 
+    def areas_of(self, index: int) -> np.ndarray | None:
+        """The `area` that a COCO file gives each of an image's objects, or else NaN."""
+        table, row, _ = self._locate(index)
+        if table.areas is None:
+            return None
+        return table.areas[table.starts[row] : table.starts[row + 1]].copy()
+
     def meta_of(self, index: int) -> dict[str, Any]:
         """An image's `meta`, without making its sample."""
         table, row, number = self._locate(index)

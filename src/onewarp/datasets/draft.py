@@ -11,6 +11,7 @@ from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.outlines import offsets
 from ..geometry.size import Size, check_pixels
+from ..sample import Kind as LabelKind
 from ..sample.fields import COLUMNS, FARTHEST
 from ..sample.symmetry import Symmetry, as_pairs, pairs_from_names
 from .columns import Column, Ragged, Texts
@@ -47,6 +48,8 @@ class Draft:
     left_out: Sequence[int] = ()  # images whose labels cannot be trusted
     measured: bool = False  # whether `sizes` come from the images themselves
     usual_size: Size | None = None  # of an image that is absent, if its labels give none
+    areas: np.ndarray | None = None
+    kinds: dict[str, LabelKind] = dataclasses.field(default_factory=dict)
     skeletons: dict[int, Skeleton] = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -77,6 +80,9 @@ class Draft:
             boxes = self._place(columns, order, None if scales is None else scales[owners])
             frames = np.where(sizes, sizes, FARTHEST).astype(np.float32)[:, [1, 0, 1, 0]]
             columns["boxes"] = clipped = boxes.clip(0, frames[owners])
+        areas = None if self.areas is None else self.areas[order]
+        if areas is not None and scales is not None:
+            areas = areas * scales[owners].prod(1)
         table = Table(
             images=self.images,
             sizes=sizes,
@@ -92,6 +98,8 @@ class Draft:
             scales=scales if isinstance(self.shapes, Drawn) else None,
             maps=self.maps if request.masks else {},
             symmetry=self._symmetry(request, columns),
+            areas=areas,
+            kinds=self.kinds,
             skeletons={n: each for n, each in self.skeletons.items() if n < len(classes)},
         )
         sound = (clipped[:, 2:] > clipped[:, :2]).all(1) & (np.abs(boxes) < FARTHEST).all(1)
@@ -198,7 +206,7 @@ class Draft:
 
 
 def _typed(name: str, column: Column) -> Column:
-    if name in COLUMNS and isinstance(column, np.ndarray):
+    if name in COLUMNS and isinstance(column, np.ndarray) and column.dtype.kind != "U":
         with np.errstate(over="ignore"):
             return column.astype(COLUMNS[name][0], copy=False)
     return column

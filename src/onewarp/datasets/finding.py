@@ -1,7 +1,7 @@
 """Finding the images that a label file names, wherever it was written."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from urllib.parse import unquote
 
 from ..errors import DataError
@@ -59,10 +59,11 @@ def find_images(
     folders: Iterable[Folder],
     top: Folder,
     others: Sequence[str] | None = None,
+    spare: Container[int] = (),
 ) -> list[str]:
     """A path for each name: below `images=`, else one of `folders`, else anywhere below `top`.
 
-    `others` are what the images may be called instead.
+    `others` are second names to try. The images at the places in `spare` may be absent.
     """
     if request.image_folder:
         top = request.image_folder
@@ -95,11 +96,12 @@ def find_images(
         path or os.path.join(finder.root.path, *parts_of(name))
         for name, path in zip(names, found, strict=True)
     ]
-    if names and not any(found):
+    missing = [path for n, path in enumerate(paths) if not found[n] and n not in spare]
+    if missing and len(missing) == len(names):
         cause = f"none of its images, such as {names[0]!r}, is below {top.path}; pass images="
         request.report("image", file, None, cause)
     else:
-        for path in (path for path, hit in zip(paths, found, strict=True) if not hit):
+        for path in missing:
             request.report("image", path, None, f"it does not exist, but {file} lists it", path)
     return paths
 

@@ -2,8 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from typing import Any, overload
 
 import numpy as np
 
@@ -15,20 +15,57 @@ from ..geometry.size import Size
 from ..io.sources import ByteSource, Memory, as_source, fetch, fingerprint
 from ..picture import Encoded, Picture
 from .dataset import Dataset
+from .numbering import merged
 from .opening import announced
-from .request import Request
-from .rows import packed
+from .request import Names, Request
+from .rows import drafted, finished
+from .splits import training_first
 from .stores import EncodedStore
 
 # Our fields, and what datasets on the Hub call them.
 NAMES = {
     "boxes": ("bbox", "bboxes", "boxes"),
-    "labels": ("category", "categories", "category_id", "label", "labels", "class_id", "classes"),
+    "labels": (
+        "category", "categories", "category_id", "label", "labels", "class_id", "classes",
+        "category_ids", "class", "class_name", "category_name", "class_label", "class_labels",
+    ),
     "crowd": ("iscrowd", "is_crowd"),
     "polygons": ("segmentation", "polygons"),
-}
+    "keypoints": ("keypoints",),
+    "scores": ("score", "scores"),
+}  # fmt: skip
+# Other values of an object that cannot be its class.
+NO_CLASS = ("id", "ids", "area", "areas", "bbox_id", "image_id", "num_keypoints", "difficult")
 
 
+@overload
+def from_huggingface(  # type: ignore[overload-overlap]
+    dataset: Mapping[str, Any],
+    *,
+    box_format: BoxFormat,
+    normalized: bool = False,
+    image: str = "image",
+    objects: str = "objects",
+    fields: Mapping[str, str | None] | None = None,
+    classes: Sequence[str] | None = None,
+    keypoint_pairs: Sequence[Sequence[int]] | None = None,
+    rescale: bool = False,
+    strict: bool = False,
+) -> dict[str, Dataset]: ...
+@overload
+def from_huggingface(
+    dataset: Sized,
+    *,
+    box_format: BoxFormat,
+    normalized: bool = False,
+    image: str = "image",
+    objects: str = "objects",
+    fields: Mapping[str, str | None] | None = None,
+    classes: Sequence[str] | None = None,
+    keypoint_pairs: Sequence[Sequence[int]] | None = None,
+    rescale: bool = False,
+    strict: bool = False,
+) -> Dataset: ...
 def from_huggingface(
     dataset: Any,
     *,
@@ -36,42 +73,79 @@ def from_huggingface(
     normalized: bool = False,
     image: str = "image",
     objects: str = "objects",
-    fields: Mapping[str, str] | None = None,
+    fields: Mapping[str, str | None] | None = None,
     classes: Sequence[str] | None = None,
     keypoint_pairs: Sequence[Sequence[int]] | None = None,
+    rescale: bool = False,
     strict: bool = False,
-) -> Dataset:
-    """One split of a `datasets` dataset. Its `box_format` is needed, since the Hub has several.
+) -> Dataset | dict[str, Dataset]:
+    """One split of a `datasets` dataset, or each of a `DatasetDict` with one numbering of classes.
 
-    The labels are in the column `objects`, or else columns of their own. `fields` maps the
-    keywords of `Sample` to their names, where they are not the usual `bbox` and `category`.
+    Its `box_format` is needed, since the Hub has several. The labels are in the column `objects`,
+    or else columns of their own. `fields` maps the keywords of `Sample` to their names, where they
+    are not the usual `bbox` and `category`, or to None for a field to leave out.
     """
     import datasets
 
-    if not isinstance(dataset, datasets.Dataset):
-        raise TypeError(
-            "from_huggingface takes one split that is not streamed, such as "
-            f"load_dataset(name, split='train'); got a {type(dataset).__name__}"
+    drafts = {}
+    for split, own in (dataset if isinstance(dataset, Mapping) else {"": dataset}).items():
+        if not isinstance(own, datasets.Dataset):
+            raise TypeError(
+                "from_huggingface takes a dataset that is not streamed, such as "
+                f"load_dataset(name, split='train'); got a {type(own).__name__}"
+            )
+        own = own.with_format(None)
+        names, declared = _fields(own.features, image, objects, fields or {})
+        request = Request(
+            "the dataset",
+            classes=declared or classes,
+            rescale=rescale,
+            strict=strict,
+            keypoint_pairs=keypoint_pairs,
         )
-    dataset = dataset.with_format(None)
-    features = _inner(dataset.features.get(objects, dataset.features))
+        images = own.select_columns(image).cast_column(image, datasets.Image(decode=False))
+        store = _Images(images, _plain_rows(images))
+        rows = _rows(own.remove_columns(image), objects, names)
+        drafts[split] = drafted(rows, store, request, box_format, normalized), request
+    found = finished(drafts)
+    lists = [Names(found[split].classes) for split in sorted(found, key=training_first)]
+    for split, data in found.items():
+        data = announced(data, drafts[split][1].problems)
+        found[split] = data.remap(merged(lists).listed if classes is None else classes)
+    return found if isinstance(dataset, Mapping) else found[""]
+
+
+def _fields(
+    columns: Any, image: str, objects: str, given: Mapping[str, str | None]
+) -> tuple[dict[str, str], list[str] | None]:
+    """What the dataset calls each of our fields, and the classes that it declares."""
+    features = _inner(columns.get(objects, columns))
     usual = {
         ours: name for ours, names in NAMES.items() for name in names[::-1] if name in features
     }
-    names = usual | dict(fields or {})
-    if image not in dataset.features or "boxes" not in names or set(names.values()) - set(features):
+    names = {ours: name for ours, name in {**usual, **given}.items() if name}
+    if image not in columns or "boxes" not in names or set(names.values()) - set(features):
         raise DataError(
-            f"the dataset has the columns {list(dataset.features)}, and labels {list(features)}; "
+            f"the dataset has the columns {list(columns)}, and labels {list(features)}; "
             "name yours with image=, objects= and fields={'boxes': ..., 'labels': ...}"
         )
-    declared = getattr(_inner(features.get(names.get("labels"))), "names", None)
-    request = Request("the dataset", classes=declared or classes, strict=strict)
-    request.keypoint_pairs = keypoint_pairs
-    images = dataset.select_columns(image).cast_column(image, datasets.Image(decode=False))
-    store = _Images(images, _plain_rows(images))
-    rows = _rows(dataset.remove_columns(image), objects, names)
-    data = announced(packed(rows, store, request, box_format, normalized), request.problems)
-    return data if classes is None else data.remap(classes)
+    if "labels" not in names and "labels" not in given:
+        nested = objects in columns
+        others = [
+            name
+            for name, feature in features.items()
+            if name not in (*names.values(), *NO_CLASS)
+            and (nested or _inner(feature) is not feature)
+            and str(getattr(_inner(feature), "dtype", "")).startswith(
+                ("int", "uint", "str", "large_")
+            )
+        ]
+        if others:
+            raise DataError(
+                f"the dataset's classes may be in {' or '.join(map(repr, others))}; pass "
+                f"fields={{'labels': {others[0]!r}}}, or fields={{'labels': None}} for one class"
+            )
+    return names, getattr(_inner(features.get(names.get("labels"))), "names", None)
 
 
 def _inner(feature: Any) -> Any:
@@ -90,10 +164,25 @@ def _rows(dataset: Any, objects: str, names: Mapping[str, str]) -> Iterator[dict
         if any(isinstance(shape, dict) for shape in shapes):
             row["masks"] = shapes
         elif any(shapes):
-            row["polygons"] = [[ring for ring in rings or () if len(ring) > 2] for rings in shapes]
+            row["polygons"] = [_rings(shape) for shape in shapes]
+        if points := row.pop("keypoints", None):
+            row["keypoints"] = [_triples(each) for each in points]
         if entry.get("height") and entry.get("width"):
             row["size"] = entry["height"], entry["width"]
         yield row | ({"meta": {"image_id": entry["image_id"]}} if "image_id" in entry else {})
+
+
+def _rings(shape: list[Any] | None) -> list[Any]:
+    """An object has a list of rings, or one ring of numbers."""
+    rings = [shape] if shape and not isinstance(shape[0], list) else shape or []
+    return [ring for ring in rings if len(ring) > 2]
+
+
+def _triples(points: list[Any]) -> list[Any]:
+    """COCO's flat x, y, v, x, y, v, ... as points."""
+    if not points or isinstance(points[0], list):
+        return points
+    return [points[n : n + 3] for n in range(0, len(points), 3)]
 
 
 def _plain_rows(images: Any) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.outlines import Outlines
+from ..sample.images import MAPS
 from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts, identifiers
 from .shapes import Drawn, MapFiles
@@ -72,6 +73,8 @@ def aligned(tables: Sequence[Table]) -> list[Table]:
     ]
     shared = [name for name in examples if all(each[name] is not None for each in columns)]
     maps = dict.fromkeys(name for table in tables for name in table.maps)
+    maps = {name: None for name in maps if name in MAPS or all(name in t.maps for t in tables)}
+    kinds = {name: kind for table in tables for name, kind in table.kinds.items() if name in shared}
     outlined = any(table.shapes is not None for table in tables)
     joined = []
     for table, filled in zip(tables, columns, strict=True):
@@ -80,6 +83,7 @@ def aligned(tables: Sequence[Table]) -> list[Table]:
             "columns": {name: filled[name] for name in shared},
             "maps": {name: table.maps.get(name, MapFiles(name, no_files, False)) for name in maps},
             "symmetry": symmetry,
+            "kinds": kinds,
         }
         if outlined and table.shapes is None:
             changes |= {"shapes": Drawn(Outlines.empty(0)), "keys": np.full_like(table.keys, -1)}

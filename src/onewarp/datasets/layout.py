@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from ..errors import DataError
@@ -51,13 +51,17 @@ class Part:
         return listed_classes(self.root, self.folder, self.top or self.root)
 
     def find(
-        self, names: Sequence[str], request: Request, others: Sequence[str] | None = None
+        self,
+        names: Sequence[str],
+        request: Request,
+        others: Sequence[str] | None = None,
+        spare: Container[int] = (),
     ) -> list[str]:
-        """The path of each image that its files name. `others` are second names to try."""
+        """The path of each image that its files name; see `find_images`."""
         file = self.files[0] if len(self.files) == 1 else self.folder.path
         inside = self.top and self.root.prefix.startswith(self.top.prefix)
         top = self.top if self.top and inside else self.root
-        return find_images(names, request, file, self.image_folders, top, others)
+        return find_images(names, request, file, self.image_folders, top, others, spare)
 
     def __str__(self) -> str:
         labels = ", ".join(map(os.path.basename, self.files[:3]))

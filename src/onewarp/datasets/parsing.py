@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import DataError
+from ..io.folders import is_file
 from . import locating
 from .builder import FAULTS, Builder, cause_of
 from .dataset import Dataset
@@ -17,7 +18,7 @@ from .numbering import shared_names
 from .pairing import paired_folder
 from .registry import FORMATS, Format, Rank, add_format
 from .request import Names, Request
-from .stores import Files
+from .stores import Files, FilesOrInside, Inside
 
 # Adds to a draft what lies beside the label files, from the part and the path of each image.
 Complete = Callable[[Draft, list[Part], list[str], Request], None]
@@ -98,7 +99,8 @@ class Parser:
             else:
                 self._parse(self._entries(part, request), out, request)
                 first = len(paths)
-                found = part.find(out.names[first:], request, out.others[first:])
+                spare = {row - first for row in out.contents}
+                found = part.find(out.names[first:], request, out.others[first:], spare)
             if len(layout.parts) > 1:
                 _check_apart(owners, part, found)
             paths += found
@@ -107,7 +109,7 @@ class Parser:
         if request.classes is None:
             met = {*met, *self.names(Layout(layout.rest), request).met}
         names = shared_names(Names(listed, met, keypoints), request)
-        draft = out.draft(Files(paths, request.exif is not False), names)
+        draft = out.draft(_store(paths, out, request), names)
         for problem, row in out.problems:
             image = paths[row] if row >= 0 else None
             request.report(problem.kind, problem.file, problem.annotation, problem.cause, image)
@@ -151,6 +153,16 @@ class Parser:
         first, pairs = len(out.names), paired_folder(part, request)
         self._parse(((file, image) for image, file in pairs), out, request)
         return out.names[first:]
+
+
+def _store(paths: list[str], out: Builder, request: Request) -> Files:
+    exif = request.exif is not False
+    inside = {
+        row: Inside(out.files[row], content)
+        for row, content in out.contents.items()
+        if not is_file(paths[row])
+    }
+    return FilesOrInside(paths, exif, inside) if inside else Files(paths, exif)
 
 
 def _check_apart(owners: dict[str, Part], part: Part, paths: list[str]) -> None:

@@ -78,4 +78,5 @@ _built_in(
     "recordio",
     "densepose",
 )
+_built_in(Rank.MAPS, "maps masks class-maps cityscapes")
 _built_in(Rank.UNLABELED, "images", "video")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..codecs import read_size
+from ..errors import DataError
 from ..geometry.matrix import scaling
 from ..geometry.outlines import Outlines, offsets, orient, without_lines
 from ..geometry.raster import trace
@@ -18,6 +19,7 @@ from ..picture import Encoded
 from ..render import render
 from ..sample.images import MAPS, Map, make_map
 from .columns import Growing, Ragged, Texts
+from .legends import Legend
 
 # From an image's row, its objects' keys and its size, to their outlines.
 Shapes = Callable[[int, np.ndarray, Size], Outlines]
@@ -98,18 +100,33 @@ class MapFiles:
     name: str
     paths: Texts
     rescale: bool
+    legend: Legend | None = None  # without one, the values are as stored
 
     def __call__(self, row: int, size: Size) -> Map:
         path = self.paths[row]
         if not path:
             dtype, fill, _ = MAPS[self.name]
-            return make_map(self.name, functools.partial(np.full, size, fill, dtype), size)
+            fill = self.legend.fill if self.legend else fill
+            return make_map(self.name, functools.partial(np.full, size, fill, dtype), size, fill)
         stored = read_size(Encoded(source_at(path))) if self.rescale else size
-        map = make_map(self.name, path, stored)
+        if self.legend:
+            load = functools.partial(_by_legend, self.legend, path, stored)
+            map = make_map(self.name, load, stored, self.legend.fill)
+        else:
+            map = make_map(self.name, path, stored)
         if stored == size:
             return map
         matrix = scaling(size[1] / stored[1], size[0] / stored[0])
         return map._replace(picture=map.picture.warp(matrix, size, map.fill, "nearest"))
+
+
+def _by_legend(legend: Legend, path: str, size: Size) -> np.ndarray:
+    if (labels := legend(path)).shape != size:
+        raise DataError(
+            f"{path} is {labels.shape[1]} x {labels.shape[0]}, its image {size[1]} x {size[0]}; "
+            "if one was only resized, pass rescale=True"
+        )
+    return labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,6 +57,33 @@ class Files(EncodedStore):
         return Encoded(source_at(self.root + self.names[row]), size, self.exif)
 
 
+class Inside(ByteSource):
+    """An image that a label file holds, as LabelMe's do."""
+
+    path: str
+
+    def __init__(self, path: str, content: Callable[[], bytes]) -> None:
+        self.path, self.content = path, content
+        self.name = self.key = f"the image in {path}"
+
+    def read(self, start: int = 0, stop: int | None = None) -> bytes:
+        return self.content()[start:stop]
+
+    def version(self) -> object:
+        return source_at(self.path).version()
+
+
+class FilesOrInside(Files):
+    def __init__(self, paths: list[str], exif: bool, inside: dict[int, Inside]) -> None:
+        super().__init__(paths, exif)
+        self.inside = inside
+
+    def encoded(self, row: int, size: Size) -> Encoded:
+        if row in self.inside:
+            return Encoded(self.inside[row], size, self.exif)
+        return super().encoded(row, size)
+
+
 class Records(EncodedStore):
     """Images inside record files. `source(file, offset, ...)` is the one in that record."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import DataError
 from ..geometry.outlines import offsets
-from ..sample import Sample
+from ..sample import Kind, Sample
 from ..sample.objects import Objects
 from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts
@@ -39,6 +39,8 @@ class Table:
     scales: np.ndarray | None  # (x, y) an image, from the frame of `shapes` to its pixels
     maps: Mapping[str, Maps]
     symmetry: Symmetry
+    areas: np.ndarray | None  # of each object, as its file gives it, for evaluation
+    kinds: Mapping[str, Kind]  # of the columns that a user marked
     skeletons: Mapping[int, Skeleton]  # by label
 
     def sample(self, row: int, number: int) -> Sample:
@@ -69,7 +71,7 @@ class Table:
             fields[name] = column[row]
         if self.maps:
             fields["maps"] = {name: make(row, size) for name, make in self.maps.items()}
-        objects = Objects.of(columns, outlines, self.symmetry)
+        objects = Objects.of(columns, outlines, self.symmetry, self.kinds)
         return Sample._of(self.images.picture(row, size), objects, **fields)
 
     def where(self, row: int, place: int | None = None) -> tuple[str, str | None]:
@@ -93,6 +95,7 @@ class Table:
             columns={name: column.take(rows, 0) for name, column in self.columns.items()},
             ids=self.ids.take(rows, 0),
             keys=self.keys[rows],
+            areas=None if self.areas is None else self.areas[rows],
         )
 
     def relabeled(self, labels: np.ndarray) -> "Table":

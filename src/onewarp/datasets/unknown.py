@@ -3,8 +3,11 @@
 import os
 import re
 
+import msgspec
+
 from ..errors import DataError
-from ..io.folders import IMAGE_SUFFIXES
+from ..io.folders import IMAGE_SUFFIXES, stem_of
+from .documents import read_json
 from .request import Request
 from .text import CLASS_LISTS, lines_of
 
@@ -94,8 +97,8 @@ def _says_more(head: str, stems: set[str]) -> bool:
     """Whether a line gives a value for one of the images, as a table of classes does."""
     for line in lines_of(head.lower(), 8):
         words = re.findall(r"[^\s,;:\"'{}\[\]]+", line)
-        whole = os.path.splitext(os.path.basename(line))[0] in stems
-        named = (os.path.splitext(os.path.basename(word))[0] in stems for word in words)
+        whole = stem_of(os.path.basename(line)) in stems
+        named = (stem_of(os.path.basename(word)) in stems for word in words)
         if len(words) > 1 and not whole and not re.match(r"[0-9a-f]{32}", line) and any(named):
             return True
     return False
@@ -112,6 +115,10 @@ def _nature(path: str, request: Request) -> str:
     if "\0" in head or "\ufffd" in head[:64]:
         return "a binary file"
     if head[0] in "{[":
+        try:
+            read_json(path, msgspec.Raw)
+        except DataError as error:
+            return f"broken JSON ({str(error).removeprefix(f'{path} ')})"
         keys = list(dict.fromkeys(re.findall(r'"([\w -]{1,40})"\s*:', head)))[:6]
         return f"JSON with the keys {', '.join(keys)}" if keys else "JSON"
     if head[0] == "<":

@@ -30,15 +30,13 @@ from ..stores import Files
 from ..table import Skeleton
 from ..text import MAX_KEYPOINTS
 from .coco_objects import Collector
-from .coco_schema import Annotation, Category, File, Image, ends_of, read_categories
+from .coco_schema import Annotation, Category, File, Image, ends_of, lists_images, read_categories
 
 # Which of a split's files is read when its folder is given.
 PREFERRED = ("instances", "_annotations", "lvis", "panoptic", "person_keypoints")
 
 
 def locate(request: Request) -> dict[str, Layout]:
-    if request.suffix == ".json" and not request.named and not request.head(request.path).strip():
-        raise DataError(f"{request.path} is empty")
     found = whole_files(request, (".json",), _is_coco, depth=2)
     # A file of no known split counts if it is named like them: CVAT's `instances_default.json`.
     others = found.pop("", Layout([])) if len(found) > 1 else Layout([])
@@ -90,6 +88,7 @@ def read(
         ids=identifiers(objects.ids),
         unit="annotation",
         written=written,
+        areas=objects.areas.done(),
         meta=meta,
         shapes=objects.drawn(),
         keys=objects.keys.done(),
@@ -142,7 +141,9 @@ def _is_coco(path: str) -> bool:
     if re.search(r'"(file_names|segmentations|bboxes)"\s*:', text) and "images" not in keys:
         return False  # YouTube-VIS
     captions = '"caption"' in text and not re.search('"(categories|category_id|bbox)"', text)
-    return len(keys) > 1 and bool(keys & {"images", "annotations"}) and not captions
+    if len(keys) > 1 and keys & {"images", "annotations"}:
+        return not captions
+    return lists_images(path)
 
 
 def _stem(path: str) -> str:

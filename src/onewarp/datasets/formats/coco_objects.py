@@ -12,6 +12,7 @@ from ...geometry import rle
 from ..columns import Growing
 from ..problems import Kind, shown
 from ..shapes import Drawn, Polygons, Runs
+from ..text import number
 from .coco_polygons import plain_polygons, rings_of, shape_of
 from .coco_schema import Annotation, mended
 
@@ -38,6 +39,7 @@ class Collector:
         self.sorted_rows = np.array([*map(images.get, whole), -2], np.int64)
         self.owners, self.labels, self.keys = (Growing(np.int64) for _ in range(3))
         self.boxes, self.crowd = Growing(np.float64, 4), Growing(bool)
+        self.areas = Growing(np.float64)
         self.ids: list[Any] = []
         self.polygons, self.runs = Polygons(), Runs()
         self.points, self.point_counts = Growing(np.float32, 3), Growing(np.int64)
@@ -73,6 +75,7 @@ class Collector:
         for column, values in ((self.owners, owners), (self.labels, labels), (self.keys, keys)):
             column.values.fromlist(values)
         self.boxes.add(np.fromiter(itertools.chain.from_iterable(boxes), np.float64))
+        self.areas.add(_areas([a.area for a in chunk]))
         self.crowd.extend([bool(a.iscrowd) and not _is_brushed(a) for a in chunk])
 
     def drawn(self) -> Drawn | None:
@@ -185,6 +188,13 @@ class Collector:
             points = np.array(lists).T  # x and y run from 0 to 255 across the box
             points[:, :2] = points[:, :2] / 255 * a.bbox[2:] + a.bbox[:2]
             self.surfaces[place] = points[np.isfinite(points).all(1)].astype(np.float32)
+
+
+def _areas(given: list[Any]) -> np.ndarray:
+    if not set(map(type, given)) <= {float}:
+        given = [each if type(each) is float else number(str(each)) for each in given]
+    areas = np.array(given, np.float64)
+    return np.where((areas >= 0) & (areas < np.inf), areas, np.nan)
 
 
 def _is_brushed(a: Annotation) -> bool:

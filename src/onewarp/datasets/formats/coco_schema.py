@@ -78,6 +78,10 @@ class _Categories(Entry):
     categories: list[Category] | None = None
 
 
+class _Images(Entry):
+    images: list[Image]
+
+
 _ONE = msgspec.json.Decoder(Annotation, strict=False)
 _MANY: Any = msgspec.json.Decoder(list[Annotation], strict=False)
 
@@ -121,6 +125,14 @@ def read_categories(path: str) -> list[Category]:
             listed = json.JSONDecoder().raw_decode(text, keys[0].end())[0]
             return msgspec.convert(listed, list[Category])
     return decode_json(_mapped(path), path, _Categories, WANTED).categories or []
+
+
+def lists_images(path: str) -> bool:
+    """For a file whose ends do not tell whether it is COCO's."""
+    with contextlib.suppress(DataError):
+        first = decode_json(_mapped(path), path, _Images).images[:1]
+        return all(image.id is not None and (image.file_name or image.coco_url) for image in first)
+    return False
 
 
 def ends_of(path: str, length: int = 2**16) -> str:

@@ -1,5 +1,6 @@
 """Pascal VOC and its relatives: an XML file an image, with or without segmentation masks."""
 
+import dataclasses
 import math
 import os
 import re
@@ -12,6 +13,7 @@ from ..columns import Texts
 from ..documents import read_xml
 from ..draft import Draft
 from ..layout import Part
+from ..legends import COLOR, Legend, find_legend, voc_colors
 from ..parsing import parsed_by
 from ..request import Request
 from ..shapes import MapFiles, Painted
@@ -124,7 +126,13 @@ def add_maps(draft: Draft, parts: list[Part], images: list[str], request: Reques
     if not request.masks:
         return
     if semantic := _maps("semantic", "SegmentationClass", parts, images, request):
-        draft.maps["semantic"] = semantic
+        # Numbers stay as they are; only maps in colours need the list.
+        listed = find_legend(parts[0].root)
+        colors = listed.values if listed and max(listed.values) >= COLOR else voc_colors()
+        legend = Legend(
+            values=colors, source=listed.source if listed else "VOC's palette", indexed=True
+        )
+        draft.maps["semantic"] = dataclasses.replace(semantic, legend=legend)
     if instances := _maps("panoptic", "SegmentationObject", parts, images, request):
         draft.shapes, draft.keys = Painted(instances), draft.ids  # type: ignore[assignment]
 
