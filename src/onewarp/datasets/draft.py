@@ -119,7 +119,7 @@ class Draft:
 
     def _measure(self, request: Request) -> tuple[np.ndarray, np.ndarray | None]:
         """The images' sizes, and the (x, y) factors that take the labels to their pixels."""
-        sizes, declared = self.sizes.astype(np.int64), (self.sizes > 0).all(1)
+        sizes, declared = self.sizes.astype(np.int64), np.asarray((self.sizes > 0).all(1))
         sizes[~declared] = 0
         told = {problem.image for problem in request.problems if problem.kind == "image"}
         doubted = np.ones_like(declared) if request.rescale and not self.measured else ~declared

@@ -33,7 +33,7 @@ Rows = Iterable[Mapping[str, Any]]
 
 
 @overload
-def from_rows(  # type: ignore[overload-overlap]
+def from_rows(
     rows: Mapping[str, Rows],
     *,
     classes: Sequence[str] | None = None,

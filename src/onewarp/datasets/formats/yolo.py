@@ -177,7 +177,7 @@ def _without_scores(draft: Draft, rows: Rows, own: np.ndarray) -> Rows:
 
 def _only_quadrilaterals(layout: Layout, request: Request) -> bool:
     """Whether the dataset has rows, in any split, and each is four points, with a score or not."""
-    counts = set()
+    counts = set[int]()
     for _, file in _everything(layout.described).pairs(Request(request.path, request.images)):
         with contextlib.suppress(ValueError):
             if file:

@@ -63,7 +63,9 @@ def _likeliest(
     if length % 2:
         return ((length // 3, 3) if wanted and not length % 3 else None), False
     pairs = rest.reshape(count, -1, 2)
-    if wanted or (length > 4 and count >= ENOUGH and _inside(boxes, pairs, pairs.any(2))):
+    if wanted or (
+        length > 4 and count >= ENOUGH and _inside(boxes, pairs, np.asarray(pairs.any(2)))
+    ):
         return (length // 2, 2), False
     return None, False
 
