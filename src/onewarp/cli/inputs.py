@@ -19,7 +19,7 @@ from ..datasets import dataset_splits, read_dataset
 from ..dialects import Config, load_config
 from ..errors import nearest
 from ..lidar.datasets import SceneDataset
-from ..loading import Loader
+from ..loading import Clips, Loader
 from ..ops import Operator, Pipeline
 
 RECIPES = {name: getattr(recipes, name) for name in recipes.__all__}
@@ -95,7 +95,14 @@ class Inputs(Source):
         _pipe("--import", metavar="MODULE", help="A module that defines operators of your own."),
     ] = None
 
+    clip: Annotated[int | None, _data(min=1, help="Take videos as clips of this many frames.")] = (
+        None
+    )
+    stride: Annotated[int, _data(min=1, help="How far apart a clip's frames are.")] = 1
+
     def __post_init__(self) -> None:
+        if self.stride > 1 and not self.clip:
+            raise ValueError("--stride is for the frames of a --clip; give its length")
         if self.recipe and self.config:
             raise ValueError("give --recipe or --config, not both")
         if self.root and not self.config:
@@ -123,9 +130,11 @@ class Inputs(Source):
             data = self.read(None if self.config and not self.splits() else self.split)
         if not len(data):
             raise ValueError(f"{self.dataset or self.config} has no images")
-        return settings.served(data)
+        return settings.served(Clips(data, self.clip, self.stride) if self.clip else data)
 
     def need_images(self, command: str) -> None:
+        if self.clip:
+            raise ValueError(f"{command} is for images; with --clip use preview or bench")
         if isinstance(self.data, SceneDataset):
             raise ValueError(f"{command} is for images; on 3D scenes use preview, check or bench")
 

@@ -9,6 +9,7 @@ from PIL import Image
 from typer import Option
 
 from ..lidar.scene import Scene
+from ..sample.group import samples_of
 from ..visualize import contact_sheet
 from . import reports, terminal
 from .inputs import Epoch, Inputs, Json, Overwrite, Seed, name_of, shared_options, step_name
@@ -64,7 +65,7 @@ def results(inputs: Inputs, places: list[int], seed: int, epoch: int) -> list[tu
 
 
 def sheet(inputs: Inputs, shown: list[tuple[str, Any]], cell: int) -> Image.Image:
-    if len(shown) * cell**2 > 2**27:
+    if sum(max(len(getattr(item, "members", ())), 1) for _, item in shown) * cell**2 > 2**27:
         raise ValueError("the sheet would be too large to open; lower --count or --cell")
     captions, samples = zip(*shown, strict=True)
     bar = terminal.progress(samples, len(samples), "Drawing")
@@ -79,8 +80,9 @@ def _stages(inputs: Inputs, place: int, seed: int, epoch: int) -> Iterator[tuple
         yield f"{number}. {step_name(op)}{_contents(sample)}", sample
 
 
-def _contents(sample: Any) -> str:
-    if isinstance(sample, Scene):
-        return f", {terminal.count(len(sample.boxes), 'object')}"
-    height, width = sample.size
-    return f", {width} x {height}, {terminal.count(len(sample.objects.boxes), 'object')}"
+def _contents(item: Any) -> str:
+    if isinstance(item, Scene):
+        return f", {terminal.count(len(item.boxes), 'object')}"
+    samples = samples_of(item)
+    sizes = ", ".join(dict.fromkeys(f"{s.size[1]} x {s.size[0]}" for s in samples))
+    return f", {sizes}, {terminal.count(sum(len(s.objects.boxes) for s in samples), 'object')}"

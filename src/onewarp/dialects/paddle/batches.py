@@ -30,6 +30,8 @@ HIDDEN = (
     "flipped",
     "image_id",
     "view",
+    "video",
+    "frame",
     "neg_category_ids",
     "not_exhaustive_category_ids",
 )
@@ -125,6 +127,8 @@ class Collate:
 
 def _column(sample: Sample, name: str) -> np.ndarray:
     """Flags that the data lacks are 0."""
+    if name == "gt_ide" and name not in sample.objects.columns:
+        name = "track_ids"
     if name in sample.objects.columns:
         return getattr(sample, name)
     return sample.output_format.padded(np.zeros(len(sample.objects.boxes)))

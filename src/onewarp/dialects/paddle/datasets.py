@@ -21,6 +21,7 @@ from ...datasets.text import MAX_LIST_BYTES, read_lines
 from ...errors import DataError, DataWarning, nearest
 from ...io.folders import folder_at
 from ..common.tables import typed
+from . import tracking
 from .documents import Tagged
 
 POSITIONAL = ("dataset_dir", "image_dir", "anno_path", "data_fields", "sample_num")
@@ -71,8 +72,8 @@ class Source:
             raise ValueError("it has no anno_path")
         if not path.exists():
             raise ValueError(
-                f"its {key} is {path}, which is not there; pass the folder that dataset_dir "
-                "starts from, as root="
+                f"its {key or 'dataset_dir'} is {path}, which is not there; pass the folder that "
+                "dataset_dir starts from, as root="
             )
         return path
 
@@ -119,7 +120,7 @@ class Source:
             message = f"left out {np.sum(~found):,} images whose files are missing, as {example}"
             warnings.warn(message, DataWarning, stacklevel=5)
         # Labels that list no object at all are a test set's.
-        keeps_empty = self.number("allow_empty", False) or not counts.any()
+        keeps_empty = self.number("allow_empty", "MOT" in self.kind) or not counts.any()
         rows = rows[found & ((counts > 0) | bool(keeps_empty))]
         if (most := self.number("sample_num", -1)) > 0:
             rows = rows[:most]
@@ -206,6 +207,27 @@ def _folder(source: Source) -> Dataset:
     return read_dataset(source.path("image_dir"), format="images", split="all", classes=classes)
 
 
+def _mot(source: Source) -> Dataset:
+    names, root = source.block.get("image_lists") or [], source.path("")
+    names = [names] if isinstance(names, str) else list(map(str, names))
+    if not names:
+        raise ValueError("it has no image_lists")
+    classes: Sequence[str] | None = None
+    if source.kind == "MCMOTDataSet":
+        listed = root / names[0].partition(".")[0] / str(source.block.get("label_list", ""))
+        classes = _names(listed) if listed.is_file() else tracking.VISDRONE
+    return tracking.read_lists(root, [root / "image_lists" / name for name in names], classes)
+
+
+def _mot_folder(source: Source) -> Dataset:
+    if "video_file" in source.block:
+        return read_dataset(source.root / str(source.block["video_file"]), format="video")
+    if not (key := next((key for key in ("image_dir", "data_root") if key in source.block), None)):
+        raise ValueError("it names no images; pass them, as .loader(read_dataset(video_or_folder))")
+    images = read_dataset(source.path(key), format="images", split="all")
+    return tracking.read_frames(images, source.path(key), bool(source.number("keep_ori_im", False)))
+
+
 def _names(path: Path) -> list[str]:
     return [line for _, line in read_lines(str(path), MAX_LIST_BYTES)]
 
@@ -217,4 +239,7 @@ READERS: dict[str, Callable[[Source], Dataset]] = {
     "WIDERFaceDataSet": _wider,
     "WIDERFaceValDataset": _wider,
     "ImageFolder": _folder,
+    "MOTDataSet": _mot,
+    "MCMOTDataSet": _mot,
+    "MOTImageFolder": _mot_folder,
 }

@@ -9,12 +9,12 @@ from ...ops import Normalize, Operator, Pipeline
 from ..common.color import shuffled_jitter
 from ..common.tables import factory_of
 from ..steps import Factory, build
-from . import color, crops, formats, geometry, mixing, occlusion, resizing
+from . import color, crops, formats, geometry, mixing, occlusion, resizing, tracking
 
 ENCODERS = (
     "Gt2YoloTarget", "Gt2FCOSTarget", "Gt2GFLTarget", "Gt2TTFTarget", "Gt2Solov2Target",
     "Gt2SparseRCNNTarget", "Gt2SparseTarget", "Gt2CenterNetTarget", "Gt2CenterTrackTarget",
-    "Gt2FairMOTTarget", "Gt2JDETargetThres",
+    "Gt2FairMOTTarget", "Gt2JDETargetThres", "Gt2JDETargetMax",
 )  # fmt: skip
 SAME_NAME = (
     formats.Decode, formats.SniperDecodeCrop, formats.PadBox, formats.Poly2Mask, formats.Rbox2Poly,
@@ -27,7 +27,7 @@ SAME_NAME = (
     color.RandomDistort, color.AugmentHSV, color.CenterRandColor, color.AutoAugment,
     color.RandomGaussianBlur,
     occlusion.RandomErasingImage, occlusion.RandomErasingCrop, occlusion.GridMask,
-    mixing.Mixup, mixing.Cutmix, mixing.Mosaic,
+    mixing.Mixup, mixing.Cutmix, mixing.Mosaic, tracking.MOTRandomAffine,
 )  # fmt: skip
 
 
