@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from .lanes import LANES, Lanes, call_llvm, llvm_type
+from .shuffles import can_pick
 
 
 class Memory:
@@ -34,11 +35,27 @@ class Memory:
     def load(self, at: Any, count: int = LANES, kind: str | None = None) -> Lanes:
         """With a count of 0, a single value."""
         pointer = self._pointer(at, kind or self.kind, count)
-        return Lanes(self.builder, self.builder.load(pointer, align=1))
+        if not (wanted := self._part_of_register(kind or self.kind, count)):
+            return Lanes(self.builder, self.builder.load(pointer, align=1))
+        words = llvm_type("i32", LANES)
+        given = (
+            self.builder.bitcast(pointer, words.as_pointer()),
+            llvm_type("i32")(1),
+            wanted,
+            words(None),
+        )
+        loaded = call_llvm(self.builder, "llvm.masked.load.v16i32.p0", words, *given, words(None))
+        return Lanes(self.builder, loaded).view(kind or self.kind).shuffled(range(count))
 
     def store(self, at: Any, lanes: Lanes, past_cache: bool = False) -> None:
         """`past_cache` does not fetch the line first. The place is a multiple of their size."""
         pointer = self._pointer(at, lanes.kind, lanes.count)
+        if wanted := self._part_of_register(lanes.kind, lanes.count):
+            whole = [lane % lanes.count for lane in range(512 // int(lanes.kind[1:]))]
+            words = lanes.shuffled(whole).view("i32").value
+            given = self.builder.bitcast(pointer, words.type.as_pointer()), llvm_type("i32")(1)
+            call_llvm(self.builder, "llvm.masked.store.v16i32.p0", None, words, *given, wanted)
+            return
         size = max(lanes.count, 1) * int(lanes.kind[1:]) // 8
         store = self.builder.store(lanes.value, pointer, align=size if past_cache else 1)
         if past_cache:
@@ -64,6 +81,13 @@ class Memory:
     def gather(self, places: Lanes) -> Lanes:
         """One load for each lane."""
         return Lanes.joined([self.load(places[lane].to("i64"), 0) for lane in range(places.count)])
+
+    def _part_of_register(self, kind: str, count: int) -> Any:
+        """The mask for 48 bytes, where there are masks. LLVM would take them in two pieces, and
+        then shuffle each piece clumsily."""
+        if count * int(kind[1:]) == 8 * 48 and can_pick():
+            return llvm_type("i1", LANES)([lane < 12 for lane in range(LANES)])
+        return None
 
     def _pointer(self, at: Any, kind: str, count: int) -> Any:
         self._check(at)

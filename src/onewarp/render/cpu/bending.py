@@ -10,13 +10,11 @@ from ...kernels.simd import LANES, Lanes, Memory, call, steps, vector, when
 from ..buffers import new_array
 from ..filters import pure
 from ..program import NO_COLORS
-from .fetching import fetcher
+from .fetching import AHEAD, fetcher
 from .pixels import as_bytes, loadable, pixel_of, with_room
 from .rows import Ending, new_row, store_row
 from .target import can_store, target
 from .warping import columns, round_points
-
-AHEAD = 5  # rows
 
 
 @pure
@@ -61,7 +59,7 @@ def _bend_rows(
         line = min(int(place), cells - 1)
         _locate(shifts, line, np.float32(place - line), y, height, width, points)
         round_points(int(nearest), width, points)
-        call(fetch, (source, source_width, points, width, 0, AHEAD, row))
+        call(fetch, (source, source_width, points, width, AHEAD, row))
         _fill_outside(points, width, fill, row)
         store_row(row, y, 0, width, ending)
 

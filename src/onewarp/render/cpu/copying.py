@@ -33,7 +33,7 @@ from ..commands import Resample
 from ..program import keeps_channels_apart
 from ..runs import START, STOP, Y, box, longest, whole_rows
 from ..sampling import Region
-from .pixels import BYTE, GROUP, Pixel, as_bytes, groups, load_planes, pixel_of
+from .pixels import BYTE, GROUP, Pixel, as_bytes, groups, load_planes, pixel_of, prefetch
 from .rows import Ending, color_row, new_row, store_row
 from .target import Target, target
 
@@ -136,7 +136,7 @@ def _read(
     line, ahead = source[y], source.shape[1] * y_step * AHEAD
     for at, lanes in covering(count, LANES):
         pixels = line.after(_first(x, at, lanes, mirrored) * pixel.size)
-        pixels.prefetch(ahead)
+        prefetch(pixels.after(ahead), pixel, lanes)
         for group in groups(pixel, pixels):
             planes = load_planes(pixels, group, lanes)
             for channel, plane in zip(group.channels, planes, strict=True):

@@ -1,30 +1,25 @@
 """Filling a row with a source's values at given points, which lie between its pixel centres.
 
-`points` has a plane of x, one of y, and one for this code's own use. `rows`, unless it is 0,
-promises that each vector's points lie on a line, within so many rows and WINDOW columns. The
-source is read next about `ahead` rows further down.
+`points` has a plane of x, one of y, and one for this code's own use. The source is read next about
+`ahead` rows further down.
 """
 
 from ...kernels.simd import (
     LANES,
     ByteRows,
-    Cell,
     FloatRows,
     Lanes,
     Memory,
-    can_pick,
     concatenated,
     dealt,
-    picker,
     routine,
     steps,
-    when,
 )
-from .pixels import Group, Pixel, groups, load_words, to_floats, unpack
+from .pixels import Group, Pixel, as_words, groups, to_floats, unpack
 from .rows import store_all
 
-WINDOW = 2 * LANES
-MOST_ROWS = 10  # past this many, loading each pixel is quicker than shuffling rows
+AHEAD = 5  # rows
+LEAST_LOAD = 16  # bytes: shorter loads take longer to put together
 
 
 def fetcher(pixel: Pixel, nearest: bool) -> int:
@@ -35,13 +30,9 @@ def fetcher(pixel: Pixel, nearest: bool) -> int:
 @routine
 def _fetch(
     pixel: Pixel, nearest: bool,
-    source: ByteRows, width: Lanes, points: FloatRows, count: Lanes, rows: Lanes, ahead: Lanes,
+    source: ByteRows, width: Lanes, points: FloatRows, count: Lanes, ahead: Lanes,
     row: FloatRows,
 ) -> None:  # fmt: skip
-    if pixel.is_8_bit_rgb and can_pick():
-        with when(rows > 0):
-            _by_shuffling(pixel, source, width, points, count, rows, ahead, row)
-        count = (rows > 0).where(count.like(0), count)
     for at in steps(0, count, LANES):
         if nearest:
             column, line = (points[axis].load(at).to("i32") for axis in (0, 1))
@@ -77,7 +68,7 @@ def _split(
     return column.to("i32"), line.to("i32"), x - column, y - line
 
 
-def _pairs(pixels: list[Memory], group: Group, is_lower: bool) -> tuple[list[Lanes], list[Lanes]]:
+def _pairs(pixels: list[Memory], group: Group, is_lower: bool) -> list[list[Lanes]]:
     """The planes of these pixels, and of those to their right, with one load for both.
 
     A load is a power of two long. What it has to spare comes after an upper pair and before a
@@ -88,27 +79,14 @@ def _pairs(pixels: list[Memory], group: Group, is_lower: bool) -> tuple[list[Lan
         slots, spare, loads = 2 * group.slots, 0, [group.load(own, 2) for own in pixels]
         values = concatenated(loads)
     else:
-        size = 1 << (2 * pixel.size - 1).bit_length()
+        size = max(1 << (2 * pixel.size - 1).bit_length(), LEAST_LOAD)
         slots, spare = size // pixel.dtype.itemsize, size - 2 * pixel.size if is_lower else 0
-        if size <= 8:
-            loads = [own.load(-spare, 0, f"i{8 * size}") for own in pixels]
-            values = Lanes.joined(loads).view(pixel.kind)
-        else:
-            values = concatenated([own.load(-spare, slots, pixel.kind) for own in pixels])
+        values = concatenated([own.load(-spare, slots, pixel.kind) for own in pixels])
     left, right = (spare // pixel.dtype.itemsize + side * group.slots for side in (0, 1))
     if pixel.is_8_bit_rgb:
-        orders = (
-            [
-                lane * slots + first + min(byte, group.slots - 1)
-                for lane in range(LANES)
-                for byte in range(4)
-            ]
-            for first in (left, right)
-        )
-        first, second = (unpack(values.shuffled(order).view("i32")) for order in orders)
-        return first, second
+        return [unpack(as_words(values, pixel, first, slots)) for first in (left, right)]
     planes = [to_floats(plane, pixel) for plane in dealt(values, slots)]
-    return planes[left:right], planes[right : right + group.slots]
+    return [planes[first : first + group.slots] for first in (left, right)]
 
 
 def _between(corners: list[list[Lanes]], x: Lanes, y: Lanes, pixel: Pixel) -> list[Lanes]:
@@ -126,28 +104,3 @@ def _between(corners: list[list[Lanes]], x: Lanes, y: Lanes, pixel: Pixel) -> li
         return (share > 0.0).where((share < 1.0).where(mixed, far), near)
 
     return [mix(mix(a, b, x), mix(c, d, x), y) for a, b, c, d in channels]
-
-
-def _by_shuffling(
-    pixel: Pixel, source: Memory, width: Lanes, points: Memory, count: Lanes, rows: Lanes,
-    ahead: Lanes, row: Memory,
-) -> None:  # fmt: skip
-    """For a slight turn of 8-bit RGB: pick from each of the few rows that the points lie in."""
-    for at in steps(0, count, LANES):
-        column, line, x, y = _split(source, width, points, at)
-        left = column[0].at_most(column[LANES - 1]).at_most(width.to("i32") - WINDOW)
-        top = line[0].at_most(line[LANES - 1])
-        window, column, line = source.after(left.to("i64") * pixel.size), column - left, line - top
-        coming = window[top.to("i64") + (ahead > 0).where(rows, 0) + ahead]
-        for own in coming, coming[1]:
-            own.prefetch(0)
-            own.prefetch(64)
-        corners = [Cell(column) for _ in range(4)]
-        for k in steps(0, rows):
-            own = window[(top.to("i64") + k).at_most(source.shape[0] - 1)]
-            pick = picker(load_words(own, pixel, WINDOW))
-            upper, lower = line.equals(k.to("i32")), (line + 1).equals(k.to("i32"))
-            for side, picked in enumerate([pick(column), pick(column + 1)]):
-                corners[side].set(upper.where(picked, corners[side].get()))
-                corners[side + 2].set(lower.where(picked, corners[side + 2].get()))
-        store_all(row, at, _between([unpack(corner.get()) for corner in corners], x, y, pixel))

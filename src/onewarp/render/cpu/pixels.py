@@ -102,9 +102,15 @@ def groups(pixel: Pixel, memory: Memory) -> Iterator[Group]:
         yield Group(pixel, first.at_most(pixel.channels - GROUP), GROUP)
 
 
+def prefetch(memory: Memory, pixel: Pixel, count: int) -> None:
+    """Start fetching so many pixels. The processor does not look across pages by itself."""
+    for byte in range(0, min(count * pixel.size, 512), 64):
+        memory.prefetch(byte)
+
+
 def load_planes(source: Memory, group: Group, count: int) -> list[Lanes]:
     if group.pixel.is_8_bit_rgb and count == LANES:
-        return unpack(load_words(source, group.pixel, count))
+        return unpack(load_words(source, group.pixel))
     planes = dealt(group.load(source, count), group.slots)[: len(group.channels)]
     return [to_floats(plane, group.pixel) for plane in planes]
 
@@ -145,12 +151,15 @@ def levels(values: Lanes, peak: float = 255.0) -> Lanes:
     return (values + 0.5).clip(0.0, peak).to("i32")
 
 
-def load_words(source: Memory, pixel: Pixel, count: int) -> Lanes:
-    """The first `count` pixels of some 8-bit RGB."""
-    values = source.load(0, count * pixel.size, "i8")
-    order = [
-        at * pixel.size + min(byte, pixel.size - 1) for at in range(count) for byte in range(4)
-    ]
+def load_words(source: Memory, pixel: Pixel) -> Lanes:
+    """The first LANES pixels of some 8-bit RGB."""
+    return as_words(source.load(0, LANES * pixel.size), pixel)
+
+
+def as_words(values: Lanes, pixel: Pixel, first: int = 0, step: int = 0) -> Lanes:
+    """Of bytes that hold a pixel at `first`, and another after each `step`, by default its size."""
+    starts = [first + lane * (step or pixel.size) for lane in range(LANES)]
+    order = [start + min(byte, pixel.size - 1) for start in starts for byte in range(4)]
     return values.shuffled(order).view("i32")
 
 

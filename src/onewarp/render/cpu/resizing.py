@@ -20,8 +20,10 @@ from ...kernels.simd import (
     WordRows,
     call,
     can_pick,
+    concatenated,
     dealt,
     picker,
+    pieces,
     routine,
     steps,
     unrolled,
@@ -33,10 +35,12 @@ from ..taps import Taps, resize_taps
 from .pixels import (
     Pixel,
     as_bytes,
+    as_words,
     groups,
     load_words,
     pack,
     pixel_of,
+    prefetch,
     to_floats,
     unpack,
     with_room,
@@ -44,7 +48,6 @@ from .pixels import (
 from .rows import Ending, color_row, new_row, store_all, store_row
 from .target import Target
 
-# A kept or cached source is in main memory, and the processor does not look across pages.
 AHEAD = 4  # rows of the output
 
 Weighed = Iterator[tuple[Lanes, Lanes]]  # values of 32 bits, and their weights
@@ -110,45 +113,49 @@ def _down(
     def column(at: Lanes, by: Memory, taps: Iterable[Lanes]) -> Iterator[tuple[Memory, Lanes]]:
         pixels = source.after(at * pixel.size)
         for tap in taps:
-            for byte in range(0, min(LANES * pixel.size, 512), 64):
-                pixels[coming + tap].prefetch(byte)
+            prefetch(pixels[coming + tap], pixel, LANES)
             yield pixels[first + tap], by[tap].load(y, 0)
-
-    def words(at: Lanes, by: Memory, taps: Iterable[Lanes]) -> Weighed:
-        return ((load_words(row, pixel, LANES), weight) for row, weight in column(at, by, taps))
 
     count = weights.shape[0]
     if pixel.is_8_bit_rgb:
         with when(shares.shape[0] > 0):
             for taps in unrolled(count, 4):
                 for at in stretches():
-                    line.store(at, _in_16_bits(words(at, shares, taps()), count))
+                    total = _in_16_bits(column(at, shares, taps()), count, pixel)
+                    line.store(at, as_words(total, pixel))
         with when(shares.shape[0].equals(0)):
             for at in stretches():
-                line.store(at, pack(_of_words(words(at, weights, steps(0, count)), line)))
+                rows = column(at, weights, steps(0, count))
+                words = ((load_words(row, pixel), weight) for row, weight in rows)
+                line.store(at, pack(_of_words(words, line)))
         return
     for at in stretches():
         for group in groups(pixel, source):
-            total = _zeros(line, LANES * group.slots)
+            sums = [_zeros(line) for _ in range(group.slots)]  # of values as they lie
             for row, weight in column(at, weights, steps(0, count)):
                 with when(weight.equals(0.0).equals(0)):
-                    total.add(to_floats(group.load(row, LANES), pixel) * weight)
-            store_all(line[group.first], at, dealt(total.get(), group.slots))
+                    for total, part in zip(
+                        sums, pieces(group.load(row, LANES), LANES), strict=True
+                    ):
+                        total.add(to_floats(part, pixel) * weight)
+            values = concatenated([total.get() for total in sums])
+            store_all(line[group.first], at, dealt(values, group.slots))
 
 
-def _in_16_bits(taps: Weighed, count: Lanes) -> Lanes:
+def _in_16_bits(taps: Iterable[tuple[Memory, Lanes]], count: Lanes, pixel: Pixel) -> Lanes:
     """The usual case: even bytes and odd ones, each in 256ths, with no conversions."""
     start = (count + 127).to("i16").spread(2 * LANES)
     even, odd = Cell(start), Cell(start)
-    for both, weight in taps:
+    for row, weight in taps:
+        both = row.load(0, LANES * pixel.size).shuffled(range(4 * LANES))
         share = weight.spread().view("i16").to("i32", signed=False)
         for total, part in (even, both.view("i16") << 8), (odd, both.view("i16") & -256):
             total.add((part.to("i32", signed=False) * share).unsigned_shift(16).to("i16"))
-    return even.get().unsigned_shift(8) | odd.get() & -256
+    return (even.get().unsigned_shift(8) | odd.get() & -256).view("i8")
 
 
 def _of_words(taps: Weighed, like: Memory) -> list[Lanes]:
-    sums = [_zeros(like, LANES) for _ in range(3)]
+    sums = [_zeros(like) for _ in range(3)]
     for words, weight in taps:
         for total, plane in zip(sums, unpack(words), strict=True):
             total.add(plane * weight)
@@ -156,14 +163,14 @@ def _of_words(taps: Weighed, like: Memory) -> list[Lanes]:
 
 
 def _of_floats(taps: Weighed, like: Memory) -> list[Lanes]:
-    total = _zeros(like, LANES)
+    total = _zeros(like)
     for bits, weight in taps:
         total.set(weight.equals(0.0).where(total.get(), total.get() + bits.reread("f32") * weight))
     return [total.get()]
 
 
-def _zeros(like: Memory, count: int) -> Cell:
-    return Cell(like.start.constant([-0.0] * count, "f32"))
+def _zeros(like: Memory) -> Cell:
+    return Cell(like.start.constant([-0.0] * LANES, "f32"))
 
 
 @routine

@@ -5,7 +5,7 @@ import numpy as np
 from ...kernels.jit import fast_kernel, inner_kernel
 from ...kernels.simd import LANES, Bytes, FloatRows, Lanes, Memory, covering, routine, steps
 from ..runs import START, STOP, Y, longest
-from .pixels import Pixel, groups, store_planes
+from .pixels import Pixel, groups, prefetch, store_planes
 from .rows import Ending, color_row, new_row, store_row
 
 AHEAD = 3  # rows
@@ -35,20 +35,19 @@ def store(
     row: FloatRows, count: Lanes, out: Bytes, start: Lanes, plane_step: Lanes, row_step: Lanes,
 ) -> None:  # fmt: skip
     if pixel.channels > 1:
-        _store(row, count, out.after(start), pixel)
+        _store(row, count, out.after(start), pixel, row_step)
         return
     for channel in steps(0, row.shape[0]):
         plane = out.after(start + channel * plane_step)
         if streamed:
             _stream(row[channel], count, plane)
         else:
-            for at in steps(0, count * pixel.size + 63, 64):
-                plane.prefetch(AHEAD * row_step + at)
-            _store(row[channel], count, plane, pixel)
+            _store(row[channel], count, plane, pixel, row_step)
 
 
-def _store(row: Memory, count: Lanes, out: Memory, pixel: Pixel) -> None:
+def _store(row: Memory, count: Lanes, out: Memory, pixel: Pixel, row_step: Lanes) -> None:
     for at, lanes in covering(count, LANES):
+        prefetch(out.after(AHEAD * row_step + at * pixel.size), pixel, lanes)
         for group in groups(pixel, out):
             planes = [row[channel].load(at, lanes) for channel in group.channels]
             store_planes(out.after(at * pixel.size), group, planes)

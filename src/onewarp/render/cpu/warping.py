@@ -1,7 +1,5 @@
 """The sampler for a map that turns, shears or tilts: bilinear or nearest."""
 
-import math
-
 import numpy as np
 from numpy import float32 as f32
 
@@ -12,7 +10,7 @@ from ..commands import Resample
 from ..runs import START, STOP, Y, longest
 from ..sampling import Region
 from ..taps import NEAREST
-from .fetching import MOST_ROWS, WINDOW, fetcher
+from .fetching import AHEAD, fetcher
 from .pixels import as_bytes, pixel_of, with_room
 from .rows import Ending, color_row, new_row, store_row
 from .target import Target
@@ -21,31 +19,26 @@ from .target import Target
 def warp(command: Resample[np.ndarray], out: Target) -> None:
     runs, program, surface, (back, region, kind) = command
     surface, pixel, nearest = with_room(surface), pixel_of(surface), kind == NEAREST
-    height, width = surface.shape[:2]
-    xx, _, _, yx, yy, _, tilt_x, tilt_y, scale = back = tuple(map(float, back))
-    # How far one vector reaches across and down the source, with a margin for float32.
-    wide, high = (LANES - 1) * abs(xx / scale), (LANES - 1) * abs(yx / scale) + 0.01
-    near = wide < WINDOW - 3 and high < MOST_ROWS - 2 and tilt_x == 0 == tilt_y
-    rows = math.ceil(high) + 2 if near and width >= WINDOW and max(height, width) <= 2**14 else 0
+    _, _, _, _, descent, _, _, _, _ = back = tuple(map(float, back))
     _warp(
-        as_bytes(surface), width, pixel.channels, back, region, nearest, rows, 5 if yy > 0 else -4,
-        fetcher(pixel, nearest), runs, out.ending(program),
+        as_bytes(surface), surface.shape[1], pixel.channels, back, region, nearest,
+        AHEAD if descent > 0 else -AHEAD, fetcher(pixel, nearest), runs, out.ending(program),
     )  # fmt: skip
 
 
 @fast_kernel
 def _warp(
     source: np.ndarray, width: int, channels: int, back: Matrix, region: Region, nearest: bool,
-    rows: int, ahead: int, fetch: int, runs: np.ndarray, ending: Ending,
+    ahead: int, fetch: int, runs: np.ndarray, ending: Ending,
 ) -> None:  # fmt: skip
     count = longest(runs)
     row, points = new_row(channels, count), new_row(3, count)
-    _warp_runs(source, width, back, region, nearest, rows, ahead, fetch, points, row, runs, ending)
+    _warp_runs(source, width, back, region, nearest, ahead, fetch, points, row, runs, ending)
 
 
 @inner_kernel
 def _warp_runs(
-    source: np.ndarray, width: int, back: Matrix, region: Region, nearest: bool, rows: int,
+    source: np.ndarray, width: int, back: Matrix, region: Region, nearest: bool,
     ahead: int, fetch: int, points: np.ndarray, row: np.ndarray, runs: np.ndarray, ending: Ending,
 ) -> None:  # fmt: skip
     ux, uy, u0, vx, vy, v0, wx, wy, w0 = back
@@ -57,7 +50,7 @@ def _warp_runs(
         w = f32(wx * (x + 0.5) + wy * (y + 0.5) + w0)
         _locate(u, v, w, f32(ux), f32(vx), f32(wx), left, top, right, bottom, count, points)
         round_points(int(nearest), count, points)
-        call(fetch, (source, width, points, count, rows, ahead, row))
+        call(fetch, (source, width, points, count, ahead, row))
         color_row(row, count, ending)
         store_row(row, y, x, count, ending)
 
