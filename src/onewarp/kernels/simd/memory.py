@@ -37,14 +37,9 @@ class Memory:
         pointer = self._pointer(at, kind or self.kind, count)
         if not (wanted := self._part_of_register(kind or self.kind, count)):
             return Lanes(self.builder, self.builder.load(pointer, align=1))
-        words = llvm_type("i32", LANES)
-        given = (
-            self.builder.bitcast(pointer, words.as_pointer()),
-            llvm_type("i32")(1),
-            wanted,
-            words(None),
-        )
-        loaded = call_llvm(self.builder, "llvm.masked.load.v16i32.p0", words, *given, words(None))
+        words, aligned = llvm_type("i32", LANES), llvm_type("i32")(1)
+        given = self.builder.bitcast(pointer, words.as_pointer()), aligned, wanted, words(None)
+        loaded = call_llvm(self.builder, "llvm.masked.load.v16i32.p0", words, *given)
         return Lanes(self.builder, loaded).view(kind or self.kind).shuffled(range(count))
 
     def store(self, at: Any, lanes: Lanes, past_cache: bool = False) -> None:
