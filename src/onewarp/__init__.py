@@ -5,6 +5,7 @@ from .datasets import (
     Dataset,
     coco_results,
     dataset_splits,
+    evaluate,
     from_huggingface,
     from_rows,
     read_dataset,
@@ -55,6 +56,6 @@ __all__ = [
     "recipes", "register", "translate", "write_dataset",
 ]  # fmt: skip
 __all__ += ["ByteSource", "ReadError"]
-__all__ += ["Kind", "Map", "Motion", "Points", "arguments", "merge", "read_scenes"]
+__all__ += ["Kind", "Map", "Motion", "Points", "arguments", "evaluate", "merge", "read_scenes"]
 __all__ += ["Clip", "ClipBatch", "Clips", "Group", "Views", "ViewsBatch", "scores"]
 __all__ += ops.__all__

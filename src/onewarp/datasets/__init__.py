@@ -2,6 +2,7 @@
 
 from .builder import Builder as Builder
 from .dataset import Dataset as Dataset
+from .evaluation import evaluate as evaluate
 from .huggingface import from_huggingface as from_huggingface
 from .opening import dataset_format as dataset_format
 from .opening import dataset_splits as dataset_splits

@@ -28,6 +28,8 @@ def to_format(boxes: np.ndarray, format: BoxFormat, size: Size | None = None) ->
 def from_format(boxes: np.ndarray, format: BoxFormat, size: Size | None = None) -> np.ndarray:
     """The inverse of `to_format`."""
     _check(format)
+    if format == "xyxy" and not size:
+        return boxes
     first, second = boxes[..., :2], boxes[..., 2:]
     if format == "xywh":
         boxes = np.concatenate([first, first + second], -1)

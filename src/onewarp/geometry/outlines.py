@@ -148,6 +148,19 @@ def _boxes(points: np.ndarray, rings: np.ndarray, objects: np.ndarray) -> np.nda
     return boxes
 
 
+def ring_areas(outlines: Outlines) -> np.ndarray:
+    """Negative for a hole."""
+    return _ring_areas(outlines.points, outlines.rings)
+
+
+@kernel
+def _ring_areas(points: np.ndarray, rings: np.ndarray) -> np.ndarray:
+    areas = np.empty(len(rings) - 1)
+    for r in range(len(areas)):
+        areas[r] = signed_area(points, rings[r], rings[r + 1])
+    return areas
+
+
 def without_lines(outlines: Outlines) -> Outlines:
     """Drop the rings whose points lie on one line, such as a placeholder of zeros, so that no box
     is fitted to them. It works in place, on arrays that are still being made."""
@@ -184,9 +197,7 @@ def _drop_lines(points: np.ndarray, rings: np.ndarray, objects: np.ndarray) -> i
 @kernel
 def orient(points: np.ndarray, rings: np.ndarray, objects: np.ndarray, holes: bool) -> None:
     """Make parts run clockwise and holes the other way, in place."""
-    areas, is_hole = np.empty(len(rings) - 1), np.zeros(len(rings) - 1, np.bool_)
-    for r in range(len(areas)):
-        areas[r] = signed_area(points, rings[r], rings[r + 1])
+    areas, is_hole = _ring_areas(points, rings), np.zeros(len(rings) - 1, np.bool_)
     for n in range(len(objects) - 1):
         first, last = objects[n], objects[n + 1]
         if holes and last - first > 1:

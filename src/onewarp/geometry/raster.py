@@ -91,6 +91,47 @@ def _fill(
                 )
 
 
+@kernel
+def uncovered_shares(
+    points: np.ndarray, rings: np.ndarray, objects: np.ndarray, cover: np.ndarray
+) -> np.ndarray:
+    """The share of each object's pixels that a mask leaves free. One too thin to hold a pixel's
+    centre is lost only if all that it touches is covered."""
+    shares, (height, width) = np.ones(len(objects) - 1), cover.shape
+    for n in range(len(shares)):
+        own = rings[objects[n] : objects[n + 1] + 1]
+        left, top, right, bottom = extent(points, own[0], own[-1])
+        first = _first(top, height)
+        stop = max(_first(bottom, height), first)
+        lines, starts, stops = runs_of(points, own, 0.0, 1.0, first, stop)
+        total = covered = 0
+        for y in range(first, stop):
+            for i in range(lines[y - first], lines[y - first + 1]):
+                start, end = _first(starts[i], width), _first(stops[i], width)
+                total, covered = total + end - start, covered + _count(cover, y, start, end)
+        if total:
+            shares[n] = (total - covered) / total
+        elif left <= right:
+            start, end = _clamped(np.floor(left), width), _clamped(np.ceil(right), width)
+            for y in range(_clamped(np.floor(top), height), _clamped(np.ceil(bottom), height)):
+                total, covered = total + end - start, covered + _count(cover, y, start, end)
+            shares[n] = 0.0 if 0 < total == covered else 1.0
+    return shares
+
+
+@inner_kernel
+def _clamped(position: float, count: int) -> int:
+    return int(min(position, count)) if position > 0 else 0
+
+
+@inner_kernel
+def _count(mask: np.ndarray, y: int, start: int, stop: int) -> int:
+    count = np.int32(0)
+    for x in range(np.uint64(start), np.uint64(stop)):
+        count = np.int32(count + mask[np.uint64(y), x])
+    return int(count)
+
+
 @inner_kernel
 def _set(plane: np.ndarray, y: int, start: int, stop: int, value: int) -> None:
     for x in range(np.uint64(start), np.uint64(stop)):

@@ -14,7 +14,7 @@ from ..picture.coding import coding_of
 from ..render import Layout
 from ..sample import Sample
 from ..sample.fields import COLUMNS
-from ..sample.images import MAPS
+from ..sample.maps import MAPS
 from ..sample.state import NO_HISTORY, SourceImage, Step
 from .padding import Rect, unpadded
 from .tensors import Device, tensor_maker, unchanged

@@ -207,6 +207,8 @@ class Picture(NamedTuple):
         if not hasattr(values, "__len__"):
             return (float(values),) * self.channels
         if len(values) not in (1, self.channels):
+            if len(values) == 3 and self.channels == 1 and len(set(values)) == 1:
+                return (float(values[0]),)
             raise TargetError(
                 f"its {what} has {len(values)} values and the image has {self.channels} "
                 "channel(s); give one value, or one for each channel"

@@ -263,7 +263,7 @@ class Keypoints(Numbers, Points):
 class DensePose(Numbers, Points):
     """Points of a body's surface: (x, y, part, u, v)."""
 
-    join = Points.join  # type: ignore[assignment]
+    join = Points.join
 
     def check(self, name: str, values: Values) -> np.ndarray:
         points = super().check(name, values)

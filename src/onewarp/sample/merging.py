@@ -15,7 +15,7 @@ from ..geometry.size import Size
 from ..geometry.window import Bounds
 from ..picture import Filtered, Picture
 from ..render import render
-from .images import Map
+from .maps import MapPicture
 from .objects import Objects
 from .occlusion import coverage
 from .sample import Sample
@@ -74,7 +74,7 @@ def _united(pieces: Objects, leaders: np.ndarray) -> Objects:
     return pieces.take(rows).with_columns(**columns)._replace(outlines=outlines).refit(counts > 1)
 
 
-def _merged_map(name: str, samples: Sequence[Sample]) -> Map:
+def _merged_map(name: str, samples: Sequence[Sample]) -> MapPicture:
     """Nothing is rendered until it is read."""
     first, parts = samples[0].maps[name], []
     for sample in samples:

@@ -43,4 +43,5 @@ class Motion(NamedTuple):
         cuts nothing."""
         if self.rule == "free":
             return np.ones(xy.shape[:-1], bool)
-        return ((xy >= -SLACK) & (xy <= np.add(self.size[::-1], SLACK))).all(-1)
+        within = (xy >= -SLACK) & (xy <= np.add(self.size[::-1], SLACK))
+        return within[..., 0] & within[..., 1]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..geometry.outlines import Outlines
-from ..geometry.raster import rasterize, trace
+from ..geometry.raster import rasterize, trace, uncovered_shares
 from ..picture import Picture
 from .objects import Objects
 
@@ -23,38 +23,28 @@ def occlude(objects: Objects, cover: np.ndarray, refit: bool) -> Objects:
     With `refit`, each side of a box that lost its outermost pixels moves in.
     """
     whole = objects.with_rings().outlines
-    boxes, visible = objects.boxes.copy(), objects.columns["visible"].copy()
+    shares = uncovered_shares(*whole, np.ascontiguousarray(cover))
+    boxes, visible = objects.boxes.copy(), (objects.columns["visible"] * shares).astype(np.float32)
     outlined = objects.columns.get("outlined", np.zeros(len(boxes), bool))
-    touched, remains = [], []
-    for row, extent in enumerate(whole.boxes()):
-        left, top = max(math.floor(extent[0]), 0), max(math.floor(extent[1]), 0)
-        over = cover[top : max(math.ceil(extent[3]), 0), left : max(math.ceil(extent[2]), 0)]
-        if not over.any():
-            continue
+    touched, remains = np.flatnonzero((shares > 0) & (shares < 1) & (outlined | refit)), []
+    for row in touched:
         own = whole.take(np.array([row]))
-        before = rasterize(
-            own._replace(points=own.points - np.array([left, top], np.float32)), over.shape
-        )[0]
-        after = before & ~over
-        share = (
-            np.count_nonzero(after) / count
-            if (count := np.count_nonzero(before))
-            else 1 - over.all()
-        )
-        visible[row] *= share
-        if 0 < share < 1:
-            rest = trace([after], [(left, top)])
-            moved = rest.boxes()[0] != np.add(_pixel_box(before), (left, top) * 2)
-            if refit:
-                boxes[row, moved] = rest.boxes()[0, moved]
-            if refit and not outlined[row]:
+        extent = own.boxes()[0]
+        left, top = max(math.floor(extent[0]), 0), max(math.floor(extent[1]), 0)
+        over = cover[top : math.ceil(extent[3]), left : math.ceil(extent[2])]
+        own = own._replace(points=own.points - np.array([left, top], np.float32))
+        before = rasterize(own, over.shape)[0]
+        rest = trace([before & ~over], [(left, top)])
+        remains.append(rest)
+        if refit:
+            fitted = rest.boxes()[0]
+            moved = fitted != np.add(_pixel_box(before), (left, top) * 2)
+            boxes[row, moved] = fitted[moved]
+            if not outlined[row]:
                 _restore_sides(rest, extent, moved)
-            if refit or outlined[row]:
-                touched.append(row)
-                remains.append(rest)
-    if touched:
+    if remains:
         objects = objects._replace(
-            outlines=objects.outlines.substitute(np.array(touched), Outlines.join(remains))
+            outlines=objects.outlines.substitute(touched, Outlines.join(remains))
         )
     if refit:
         objects = objects.refit(np.isin(np.arange(len(boxes)), touched))

@@ -31,9 +31,9 @@ from .fields import (
     objects_of,
     with_fields,
 )
-from .images import MAPS, ImageLike, Map, is_map, make_map, make_picture, remapped
-from .kinds import Kind
-from .kinds import Map as MapMark
+from .images import ImageLike, make_picture
+from .kinds import Kind, Map
+from .maps import MAPS, MapPicture, is_map, make_map, remapped
 from .motion import BoxRule, Motion
 from .objects import NO_SYMMETRY, Objects
 from .occlusion import erase, occlude
@@ -46,8 +46,9 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 T = TypeVar("T")
-Field = Values | Kind | MapMark | os.PathLike[str] | Callable[[], np.ndarray] | None
-Floats, Integers = NDArray[np.float32], NDArray[np.int64]
+Field = Values | Kind | Map | os.PathLike[str] | Callable[[], np.ndarray] | None
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
 
 
 class WarpOptions(TypedDict, total=False):
@@ -65,7 +66,7 @@ class State(TypedDict, total=False):
 
     picture: Picture
     objects: Objects
-    maps: Mapping[str, Map]
+    maps: Mapping[str, MapPicture]
     output_format: OutputFormat
     image_labels: np.ndarray | None
     image_scores: np.ndarray | None
@@ -106,7 +107,7 @@ class Sample:
     # What a sample holds. Nothing changes it once it is made.
     picture: Picture
     objects: Objects
-    maps: Mapping[str, Map] = {}
+    maps: Mapping[str, MapPicture] = {}
     output_format: OutputFormat = OutputFormat()
     image_labels: Integers | None = None
     image_scores: Floats | None = None
@@ -297,7 +298,7 @@ class Sample:
         """Write the image into the top left of a contiguous array, and zeros into the rest."""
         render_into(self.picture, out, layout, decoder or Decoder())
 
-    def draw(self, classes: Sequence[str] | None = None, size: SizeLike | None = None) -> "Image":
+    def draw(self, classes: Sequence[str] | None = None, size: int | Size | None = None) -> "Image":
         """A Pillow image of the sample with its labels, fitted to `size`."""
         from ..visualize import draw
 
@@ -408,7 +409,8 @@ class Sample:
         """
         if mixed:
             self._without_camera("mixing")
-        samples, numbers = [self, *others], []
+        samples: list[Sample] = [self, *others]
+        numbers = []
         sources: list[SourceImage] = []
         for sample in samples:
             first = len(sources)
@@ -467,7 +469,8 @@ class Sample:
         """New values for columns (boxes as pixel xyxy), maps and the fields of the whole image.
         A field keeps its kind unless it is marked anew, and None takes it away."""
         state: Any = {} if meta is None else {"meta": meta}
-        columns, maps = {}, dict(self.maps)
+        columns: dict[str, Field] = {}
+        maps = dict(self.maps)
         for name, value in fields.items():
             if name in ("image", "masks", "polygons"):
                 raise ValueError(f"replace takes columns and maps; `{name}` is not one")
@@ -511,7 +514,7 @@ class Sample:
         *,
         picture: Picture | None = None,
         objects: Objects | None = None,
-        maps: Mapping[str, Map] | None = None,
+        maps: Mapping[str, MapPicture] | None = None,
     ) -> Self:
         """For what no other verb does: other parts, of the same size, taken as they are. Call
         it inside `through`, since `replay` cannot know how the parts were made."""

@@ -13,7 +13,7 @@ from ..geometry.size import Size
 from ..geometry.window import Bounds
 from .arrays import as_array
 from .fields import as_columns, derived_boxes, make_outlines, objects_of
-from .images import Map, make_map
+from .maps import MapPicture, make_map
 from .motion import Motion
 from .objects import UNBOUNDED, Objects
 from .output import OutputFormat
@@ -41,7 +41,8 @@ class Trail(NamedTuple):
 
     def ways_back(self) -> list[Motion]:
         """From the result to the source, with each run of warps as one."""
-        ways, matrix = [], IDENTITY
+        ways: list[Motion] = []
+        matrix = IDENTITY
         for motion in reversed(self.motions):
             if motion.grid is None:
                 matrix = multiply(matrix, motion.matrix)
@@ -64,7 +65,7 @@ class Trail(NamedTuple):
         corner = np.array(self.source_size[::-1] * 2, np.float32)
         return objects.with_columns(boxes=np.minimum(np.maximum(boxes, 0), corner))
 
-    def map_back(self, name: str, values: Any, size: Size, like: Map | None) -> Map:
+    def map_back(self, name: str, values: Any, size: Size, like: MapPicture | None) -> MapPicture:
         if self.distorts:
             raise ValueError(
                 f"to_source cannot take `{name}` back through a distortion; pass masks"

@@ -13,7 +13,7 @@ from ...geometry.raster import trace
 from ...geometry.size import Size, check_pixels
 from ...io.sources import fetch
 from ...picture import Filtered, Picture
-from ...sample.images import MAPS, Map
+from ...sample.maps import MAPS, MapPicture
 from ..stores import Records
 from .tfrecord_files import parse_example
 
@@ -122,12 +122,12 @@ class Later:
             parts.append(outline._replace(points=outline.points * scale))
         return Outlines.join(parts)
 
-    def extra_channels(self, row: int, size: Size) -> Map:
+    def extra_channels(self, row: int, size: Size) -> MapPicture:
         dtype, fill, interpolation = MAPS["extra_channels"]
         load, kind = functools.partial(self._channels, row, size), np.dtype(dtype)
         source = Filtered(load, (), size, self.channels, kind)
         picture = Picture(size, (), self.channels, kind, None).showing(source)
-        return Map(picture, fill, interpolation, False)
+        return MapPicture(picture, fill, interpolation, False)
 
     def item(self, row: int) -> np.ndarray:
         """Context R-CNN's features, as a column of `meta`."""
