@@ -1,6 +1,6 @@
 """Does `Best` help on rare classes? Train the small detector three ways, over several seeds.
 
-    pip install torch pycocotools
+    pip install ".[torch,evaluate]" pycocotools
     python examples/compare_best.py
 
 Two classes are made rare by leaving out most of the scenes that show them. Every way takes the same
@@ -86,7 +86,7 @@ def main() -> None:
             model = trained(loader, len(data.classes), options.steps, seed)
             scores = ow.evaluate(predict(model, held_out), held_out)
             overall.append(scores["AP"])
-            of_rare.append(statistics.mean(scores[data.classes[label]] for label in rare))
+            of_rare.append(statistics.mean(scores[f"AP/{data.classes[label]}"] for label in rare))
         cells = [
             f"{np.mean(aps):.3f} ({min(aps):.3f} to {max(aps):.3f})" for aps in (overall, of_rare)
         ]

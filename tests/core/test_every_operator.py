@@ -223,3 +223,12 @@ def test_other_images_are_served_or_refused_by_name(op, dtype, channels, peak):
             and 0 <= result.image.min() < result.image.max() <= peak * 1.0001
         )
         assert result.image.max() > peak / 4
+
+
+@each(EVERY)
+def test_frames_of_a_clip_are_moved_alike_with_or_without_objects(op, tables):
+    clip = ow.Clip([labelled(tables, 0), labelled(tables), labelled(tables)])
+    for seed in range(2):
+        empty, first, second = op(clip, seed, pool=[clip])
+        assert np.array_equal(first.image, second.image) and not len(empty.boxes)
+        assert np.array_equal(first.boxes, second.boxes) and empty.size == first.size

@@ -83,7 +83,7 @@ class GroupBatch(Generic[G]):
             how.at(place)
             self._check(group, groups[0])
         with how.decoder.keeping(any(group.one_source for group in groups)):
-            self._batches = self._render(groups, how)
+            self._batches: list[Any] = self._render(groups, how)
         self._groups = [self._bare(group) for group in groups]
         self._indices = list(how.indices)
         self._convert: Callable[[Any], Any] = unchanged

@@ -27,7 +27,7 @@ class ClipBatch(GroupBatch[Clip]):
 class ViewsBatch(GroupBatch[Views]):
     """The results of a `Branch`. `batch["weak"]` is a batch, and `batch[i]` is `Views`."""
 
-    @overload  # type: ignore[override]
+    @overload
     def __getitem__(self, key: str) -> Batch[Any]: ...
     @overload
     def __getitem__(self, key: int) -> Views: ...
@@ -37,7 +37,7 @@ class ViewsBatch(GroupBatch[Views]):
         if key not in self.names:
             raise KeyError(no_view(key, self.names))
         view = self._batches[self.names.index(key)]
-        view.data = self.data  # type: ignore[assignment]
+        view.data = self.data
         return view
 
     def items(self) -> Iterator[tuple[str, Batch[Any]]]:

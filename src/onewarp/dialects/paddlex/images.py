@@ -12,7 +12,7 @@ from ...geometry.size import Size, as_size
 from ...lidar.depth_bins import depth_targets
 from ...lidar.ops.scenes import SceneOperator
 from ...lidar.scene import Scene
-from ...picture import color
+from ...picture import Interpolation, color
 from ...pipeline import Rng
 from ...pipeline.arguments import (
     ABOVE_ZERO,
@@ -164,10 +164,8 @@ class ResizeImage(SceneOperator):
         return as_size([math.floor(side * scale + 0.5) for side in old])
 
     def _camera(self, scale: Any, camera: Sample) -> Sample:
-        new, kind = (
-            self._size(scale, camera.size),
-            "linear" if self.backend == "cv2" else "antialias",
-        )
+        new = self._size(scale, camera.size)
+        kind: Interpolation = "linear" if self.backend == "cv2" else "antialias"
         old, camera = camera.size, camera.resize(new, interpolation=kind, boxes="free")
         if kind == "linear" and camera.picture.dtype == np.uint8:
             shifted = camera.picture.recolor(color.Gain(1.0, _opencv_bias(old, new)))

@@ -92,7 +92,7 @@ class MergeSweeps(SceneOperator):
         if not sweeps and (self.pad or (self.pad_starts and scene.has_sweeps)):
             cloud = cloud._replace(parts=cloud.parts + cloud.thinned(self.close).parts * self.count)
         if self.random and len(sweeps) > self.count:
-            sweeps = rng.permutation(sweeps)
+            sweeps = tuple(rng.permutation(sweeps))
         cloud = cloud.with_sweeps(sweeps[: self.count], columns, self.close)
         cloud = cloud.thinned(self.close) if self.thin_keyframe else cloud
         return scene._with(cloud=cloud, sweeps=())
