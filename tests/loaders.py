@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import textwrap
@@ -91,6 +92,15 @@ def run_on_loopback(folder, source, *arguments, env=None, **options):
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     env = {"GLOO_SOCKET_IFNAME": loopback, "RES_OPTIONS": "attempts:0", **(env or {})}
     return run(folder, source, *arguments, within=within, env=env, **options)
+
+
+def run_with_torchrun(folder, source, *arguments):
+    """On two processes."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    return run_on_loopback(folder, source, *arguments, before=torchrun, env={"HF_HUB_OFFLINE": "1"})
 
 
 def run_with_ray(folder, source, *arguments):

@@ -1,8 +1,7 @@
 import json
-import socket
 
 import pytest
-from loaders import MOSAIC, arrays, bits, run_on_loopback
+from loaders import MOSAIC, arrays, bits, run_with_torchrun
 from scenery import noise
 
 import onewarp as ow
@@ -62,11 +61,7 @@ def test_distributed_data_parallel_under_torchrun(tmp_path):
         Path(sys.argv[1], f"{loader.rank}.json").write_text(json.dumps(report))
         torch.distributed.destroy_process_group()
     """
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
-    torchrun += ["--master-addr=127.0.0.1", f"--master-port={port}"]
-    run_on_loopback(tmp_path, script, tmp_path, before=torchrun)
+    run_with_torchrun(tmp_path, script, tmp_path)
     reports = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in (0, 1)]
     assert reports[0][1:] == reports[1][1:]
     for rank, report in enumerate(reports):

@@ -1,7 +1,7 @@
 """Samples as a batch of tensors, and what all adapters do with a batch's objects."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from ..render import Decoder
 from ..sample import Sample
 from ..sample.group import Item, map_samples
 
+T = TypeVar("T")
 # An adapter takes a loader's batch, or the list of samples that a DataLoader has for its collator.
 Samples: TypeAlias = Batch[Any] | Sequence[Sample]
 
@@ -91,6 +92,15 @@ def padded(masks: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 def tensors(arrays: Mapping[str, np.ndarray], device: Device) -> dict[str, Any]:
     return dict(zip(arrays, tensor_maker(device)(list(arrays.values())), strict=True))
+
+
+def gathered(found: Sequence[T]) -> list[T]:
+    """What all ranks found, on each of them. Every rank calls it once, after its loop."""
+    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
+        return list(found)
+    parts: list[Any] = [None] * torch.distributed.get_world_size()
+    torch.distributed.all_gather_object(parts, list(found))
+    return [each for part in parts for each in part]
 
 
 def real_samples(batch: Batch[Any], outputs: int) -> list[Sample]:

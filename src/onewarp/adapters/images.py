@@ -4,6 +4,7 @@
 """
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ import numpy as np
 import torch
 
 from ..errors import TargetError
+from ..kernels.jit import kernel
+from ..kernels.simd import LANES, Memory, steps, vector
 from ..loading import Batch
 from ..loading.padding import Rect
 from ..loading.tensors import Device, tensor_maker
@@ -79,6 +82,12 @@ def model_images(
         return images
     channels = len(change.order) if change else images.shape[1]
     out = _empty((len(images), channels, *batch.size), _type_of(wanted), images.device)
+    if change and not as_bytes and not moves and _can_stream(images, change, batch):
+        planes = (each.flatten(2).numpy() for each in (images, out))
+        _scale_bytes(
+            *planes, np.array(change.order), np.float32([change.scale, change.shift]).T.copy()
+        )
+        return out
     regions = regions or [(0, 0, width, height) for height, width in batch._sizes]
     for image, whole, (left, top, right, bottom) in zip(images, out, regions, strict=True):
         height, width = bottom - top, right - left
@@ -86,6 +95,29 @@ def model_images(
         if (height, width) != batch.size:
             whole[:, height:] = whole[:, :height, width:] = 0
     return out
+
+
+def _can_stream(images: torch.Tensor, change: Change, batch: Batch[Any]) -> bool:
+    """Whether whole planes of bytes can be converted as they lie, their padding staying zero."""
+    plain = images.is_cpu and images.dtype == torch.uint8 and images.is_contiguous()
+    padded = any(size != batch.size for size in batch._sizes)
+    return plain and not math.prod(batch.size) % LANES and not (padded and any(change.shift))
+
+
+@kernel
+def _scale_bytes(images: np.ndarray, out: np.ndarray, order: np.ndarray, gains: np.ndarray) -> None:
+    for n in range(len(out)):
+        for channel in range(len(order)):
+            _scale_plane(images[n, order[channel]], out[n, channel], gains[channel])
+
+
+@vector
+def _scale_plane(plane: Memory, out: Memory, gain: Memory) -> None:
+    """Past the cache, as the renderer writes floats. `out` is aligned, and of whole vectors."""
+    scale, shift = gain.load(0, 0), gain.load(1, 0)
+    for at in steps(0, plane.shape[0], LANES):
+        values = plane.load(at).to("i32", signed=False).to("f32")
+        out.store(at, values * scale + shift, past_cache=True)
 
 
 def _convert(image: torch.Tensor, out: torch.Tensor, change: Change | None) -> None:
@@ -122,12 +154,12 @@ def _change(coding: Coding, wanted: Coding, channels: int) -> Change | None:
             "outside 0..1 its white level, as in Sample(image, peak=255)"
         )
     # A step that mixes channels is an augmentation, even after Normalize.
-    steps = tuple(
+    undone = tuple(
         step._make(tuple(field) if hasattr(field, "__len__") else field for field in step)
         for step in coding.steps
         if isinstance(step, Gain) or np.count_nonzero(step.matrix) == 3
     )
-    return _solved(Coding(coding.peak, steps, coding.reversed), wanted, channels)
+    return _solved(Coding(coding.peak, undone, coding.reversed), wanted, channels)
 
 
 @functools.lru_cache(32)

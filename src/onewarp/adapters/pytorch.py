@@ -7,14 +7,14 @@ import torch
 from ..loading.crowds import WithoutCrowds
 from ..pipeline import Operator, fresh_seed
 from ..sample import Sample
-from .batches import collate
+from .batches import collate, gathered
 from .detr import from_detr, to_detr
 from .torchvision import from_torchvision, to_torchvision
 from .yolo import from_ultralytics, to_ultralytics
 
 __all__ = [
     "Transform", "Transformed", "collate", "from_detr", "from_torchvision", "from_ultralytics",
-    "to_detr", "to_torchvision", "to_ultralytics",
+    "gathered", "to_detr", "to_torchvision", "to_ultralytics",
 ]  # fmt: skip
 
 
@@ -40,8 +40,9 @@ class Transformed(Transform, torch.utils.data.Dataset[Sample]):
     """
 
     def __init__(self, data: Sequence[Sample], pipe: Operator, crowd: bool = False) -> None:
-        self.data = data if crowd else WithoutCrowds(data)
-        super().__init__(pipe, self.data)
+        self.data, self.crowd = data, crowd
+        self._served = data if crowd else WithoutCrowds(data)
+        super().__init__(pipe, self._served)
 
     def __len__(self) -> int:
         return len(self.data)
@@ -53,6 +54,6 @@ class Transformed(Transform, torch.utils.data.Dataset[Sample]):
         """The samples of one batch, which share the draws that are made once a batch."""
         seed, epoch, samples = fresh_seed(), int(self._epoch), []
         for place, index in enumerate(indices):
-            sample = self.pipe(self.data[index], seed, epoch, self.pool, position=place, batch=0)
+            sample = self.pipe(self._served[index], seed, epoch, self.pool, position=place, batch=0)
             samples.append(sample._with(_index=range(len(self))[index]))
         return samples

@@ -14,6 +14,7 @@ MARKS = {
     "tensorflow": r"^(model|train_config|eval_config|\w+_input_reader)\s*:?\s*[{<]",
     "paddlex": r"^(transform_ops|train_dataset|val_dataset)\s*:",
     "paddle": r"^(_BASE_|\w+Reader|\w+Dataset)\s*:",
+    "ultralytics": r"^(hsv_[hsv]|(close_)?mosaic|mixup|flip(lr|ud)|degrees|copy_paste|imgsz)\s*:",
 }
 
 
@@ -25,5 +26,5 @@ def system_of(path: Path) -> str:
             return system
     raise DataError(
         f"{path} is not a config of onewarp (which starts `onewarp: 2`), PaddleDetection, "
-        "TensorFlow Object Detection, MXNet, MindSpore or PaddleX"
+        "TensorFlow Object Detection, MXNet, MindSpore, PaddleX or Ultralytics"
     )

@@ -10,7 +10,7 @@ from ..ops import Operator
 from ..pipeline.plain import split_step
 from ..pipeline.values import declared_types
 
-DIALECTS = ("paddle", "tensorflow", "mxnet", "mindspore", "paddlex")
+DIALECTS = ("paddle", "tensorflow", "mxnet", "mindspore", "paddlex", "ultralytics")
 
 # Takes the framework's arguments as keywords. None is a step that has nothing to do here.
 Factory = Callable[..., Operator | None]
