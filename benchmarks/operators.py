@@ -65,9 +65,9 @@ def inputs(case, photograph):
     return fields
 
 
-def ours(op, fields):
+def ours(op, fields, copy):
     def call(seed):
-        result = op(ow.Sample(**fields), seed=seed)
+        result = op(ow.Sample(**fields, copy=copy), seed=seed)
         return [getattr(result, name) for name in fields]
 
     return call
@@ -129,9 +129,10 @@ def race(calls, seconds):
     return [statistics.median(times) for times in turns]
 
 
-def measure(op, steps, peer, fields, seconds):
+def measure(op, steps, peer, fields, options):
     """Our time and the peer's, or None if either does not take such an image."""
-    calls = ours(op, fields), peer(steps if isinstance(steps, list) else [steps], fields)
+    steps = steps if isinstance(steps, list) else [steps]
+    calls = ours(op, fields, not options.no_copy), peer(steps, fields)
     try:
         for seed in range(4):  # different draws may need different kernels
             calls[0](seed)
@@ -141,7 +142,7 @@ def measure(op, steps, peer, fields, seconds):
         calls[1](0)
     except Exception:
         return None
-    return race(calls, seconds)
+    return race(calls, options.seconds)
 
 
 def main():
@@ -153,6 +154,7 @@ def main():
     parser.add_argument("--peer", default="albumentations", help="or torchvision, or a folder")
     parser.add_argument("--photo", default=method.DATA / "large/images/traffic_1080p.jpg")
     parser.add_argument("--seconds", type=float, default=0.15, help="for each cell")
+    parser.add_argument("--no-copy", action="store_true", help="with Sample(copy=False)")
     parser.add_argument("--ms", action="store_true", help="also show the peer's time and ours")
     options = parser.parse_args()
     peer = torchvision if options.peer == "torchvision" else albumentations
@@ -171,7 +173,7 @@ def main():
             steps = theirs[peer is torchvision]
             if not steps or not re.search("|".join(options.patterns), name, re.IGNORECASE):
                 continue
-            if times := measure(op, steps, peer, fields, options.seconds):
+            if times := measure(op, steps, peer, fields, options):
                 ratios[case].append(ratio := times[1] / times[0])
                 cell = f"**{ratio:.2f}**" if ratio < 1 else f"{ratio:.2f}"
                 detail = f" ({times[1]:.2f}/{times[0]:.2f})" if options.ms else ""

@@ -155,3 +155,12 @@ def test_no_result_shares_memory_with_its_source_or_with_another():
     assert all(
         np.array_equal(own, ~image[::2] if i % 2 else image[::2]) for i, own in enumerate(held)
     )
+
+
+def test_a_shift_of_saturation_can_leave_gray_alone():
+    sample = ow.Sample(np.uint8([[[90, 90, 90], [90, 90, 89]]]))
+    tinted, spared = (
+        sample.recolor(ow.color.HSV(saturation_shift=0.5, tints=tints)).image[0].tolist()
+        for tints in (True, False)
+    )
+    assert tinted == [[90, 45, 45], [90, 90, 44]] and spared == [[90, 90, 90], [90, 90, 44]]

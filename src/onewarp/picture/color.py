@@ -27,13 +27,17 @@ class Linear(NamedTuple):
 
 
 class HSV(NamedTuple):
-    """Turn the hue, and scale then shift saturation and value, which run from 0 to 1."""
+    """Turn the hue, and scale then shift saturation and value, which run from 0 to 1.
+
+    Without `tints`, gray pixels stay gray whatever the shift of saturation.
+    """
 
     hue: float = 0.0
     saturation: float = 1.0
     value: float = 1.0
     saturation_shift: float = 0.0
     value_shift: float = 0.0
+    tints: bool = True
 
 
 class Gamma(NamedTuple):

@@ -6,7 +6,7 @@ A row has a code, a channel, the two ends that its results are clipped to, and t
 | --- | --- |
 | GAIN | scale, shift |
 | LINEAR | a 3 x 4 matrix, for the first three channels |
-| HUE | the turn in sixths; gains of saturation and value; shifts of those; white |
+| HUE | the turn in sixths; gains of saturation and value; their shifts; white; the chroma of gray |
 | GAMMA | the exponent; the gain after it; the gain before it |
 | TABLE | the gain that makes a value a level; the 256 values are in the next TABLE_ROWS rows |
 | MEAN | a scale; a 3 x 3 matrix that makes a shift of the means, whose surface is the channel |
@@ -64,10 +64,10 @@ def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> n
 
 def keeps_channels_apart(program: np.ndarray) -> bool:
     """Whether it is a curve for each channel."""
-    return not any(
-        row[CODE] == HUE or (row[CODE] == LINEAR and any(row[place] for place in MIXING))
-        for row in _steps(program)
-    )
+    for row in _steps(program):
+        if row[CODE] == HUE or (row[CODE] == LINEAR and any(map(row.__getitem__, MIXING))):
+            return False
+    return True
 
 
 def mean_surfaces(program: np.ndarray) -> Iterator[int]:
@@ -112,8 +112,9 @@ def _matrix(step: Step, picture: Picture) -> Sequence[float] | None:
 def _rows(step: Step, picture: Picture, peak: float) -> Sequence[Sequence[float]]:
     """The code, channel and arguments of each row for any other step."""
     if isinstance(step, HSV):
-        hue, s_gain, v_gain, s_shift, v_shift = step
-        return [(HUE, 0, hue % 1 * 6, s_gain, v_gain, s_shift, v_shift * peak, peak)]
+        hue, s_gain, v_gain, s_shift, v_shift, tints = step
+        gray = 0.0 if tints else peak / 510  # half a level
+        return [(HUE, 0, hue % 1 * 6, s_gain, v_gain, s_shift, v_shift * peak, peak, gray)]
     channels = range(picture.channels)
     if isinstance(step, Gain):
         scales, shifts = map(picture.per_channel, step, step._fields)

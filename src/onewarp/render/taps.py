@@ -23,18 +23,20 @@ MOST_IN_16_BITS = 16  # taps, whose errors then stay under a sixteenth of a leve
 # Along x, each output's first source pixel and the weights; the same along y; and those last
 # weights in 16 bits, or no rows if they are not to be used.
 Taps = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-NO_SHARES = np.zeros((0, 1), np.uint32)
 
 
+@kernel
 def resize_taps(
     back: Matrix, region: Sequence[int], kind: int, box: Sequence[int], for_bytes: bool
 ) -> Taps:
     """For the output's pixels in `box`, from the source's in `region`."""
     (x_step, _, x, _, y_step, y, _, _, _), (left, top, right, bottom) = back, box
-    (x0, y0, x1, y1), weigh = region, byte_taps if for_bytes else taps
-    columns, across = weigh(right - left, x_step * (left + 0.5) + x, x_step, x0, x1, kind)
-    rows, down = weigh(bottom - top, y_step * (top + 0.5) + y, y_step, y0, y1, kind)
-    return columns, across, rows, down, in_16_bits(down) if for_bytes else NO_SHARES
+    x0, y0, x1, y1 = region
+    columns, across = taps(right - left, x_step * (left + 0.5) + x, x_step, x0, x1, kind)
+    rows, down = taps(bottom - top, y_step * (top + 0.5) + y, y_step, y0, y1, kind)
+    if not for_bytes:
+        return columns, across, rows, down, np.empty((0, 1), np.uint32)
+    return columns, for_exact_sums(across), rows, down, in_16_bits(for_exact_sums(down))
 
 
 @kernel
@@ -79,21 +81,19 @@ def taps(
 
 
 @kernel
-def byte_taps(
-    count: int, start: float, step: float, low: int, high: int, kind: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """`taps` for 8-bit pixels, whose sums are exact: the same in any order, on any processor."""
-    firsts, weights = taps(count, start, step, low, high, kind)
+def for_exact_sums(weights: np.ndarray) -> np.ndarray:
+    """Round weights in place, so that sums of bytes are the same in any order, on any processor."""
+    count = weights.shape[1]
     owed = np.zeros(count, np.float32)
     for tap in range(len(weights)):
         for i in range(count):
             wanted = weights[tap, i] + owed[i]
             weights[tap, i] = np.rint(wanted * np.float32(SHARES)) * np.float32(1 / SHARES)
             owed[i] = wanted - weights[tap, i]
-    return firsts, weights
+    return weights
 
 
-@kernel
+@helper_kernel
 def in_16_bits(weights: np.ndarray) -> np.ndarray:
     """Weights out of 65,535, in both halves of a word; none if 16 bits would not serve.
 

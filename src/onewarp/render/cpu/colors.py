@@ -72,7 +72,7 @@ def _linear(row: Memory, count: Lanes, step: Memory) -> None:
 
 def _hsv(row: Memory, count: Lanes, step: Memory) -> None:
     """Hue is in sixths of a turn, and a channel is darkest from two sixths off its own hue."""
-    low, high, turn, s_gain, v_gain, s_shift, v_shift, peak = _numbers(step, 6)
+    low, high, turn, s_gain, v_gain, s_shift, v_shift, peak, gray = _numbers(step, 7)
     tiny = peak * 1e-7
     for at in steps(0, count, LANES):
         r, g, b = load_rgb(row, at)
@@ -81,7 +81,8 @@ def _hsv(row: Memory, count: Lanes, step: Memory) -> None:
         lead = red.where(g - b, green.where(b - r, r - g))
         hue = red.where(turn, green.where(turn + 2.0, turn + 4.0)) + lead / chroma.at_least(tiny)
         hue = hue - (hue * (1 / 6)).floor() * 6.0
-        saturation = (chroma / value.at_least(tiny) * s_gain + s_shift).clip(0.0, 1.0)
+        shift = (chroma < gray).where(s_shift.like(0.0), s_shift)
+        saturation = (chroma / value.at_least(tiny) * s_gain + shift).clip(0.0, 1.0)
         value = (value * v_gain + v_shift).clip(low, high)
         darkness = 2.0 - abs(hue - 3.0), abs(hue - 2.0) - 1.0, abs(hue - 4.0) - 1.0
         store_all(row, at, [value - value * saturation * d.clip(0.0, 1.0) for d in darkness])

@@ -41,26 +41,30 @@ REGISTER = 64  # bytes
 AHEAD = 4  # rows
 NO_TABLES = np.zeros((0, 256), BYTE)
 
+# The source column of the output's first, and the step to the next; and the same of rows.
+Grid = tuple[int, int, int, int]
 
-def is_a_copy(command: Resample[np.ndarray]) -> bool:
-    """For a map that keeps the axes: whether each pixel is one of the region's own."""
+
+def whole_pixel_grid(command: Resample[np.ndarray]) -> Grid | None:
+    """For a map that keeps the axes; None unless each pixel is one of the region's own."""
     back, (left, top, right, bottom), _ = command.sampling
     if not is_copy(back):
-        return False
-    x, x_step, y, y_step = _grid(back)
-    x0, y0, x1, y1 = box(command.runs)
-    return (
+        return None
+    x_step, _, x, _, y_step, y, _, _, _ = back
+    grid = math.floor(x + x_step / 2), round(x_step), math.floor(y + y_step / 2), round(y_step)
+    (x, x_step, y, y_step), (x0, y0, x1, y1) = grid, box(command.runs)
+    inside = (
         left <= x + x_step * x0 < right
         and left <= x + x_step * (x1 - 1) < right
         and top <= y + y_step * y0 < bottom
         and top <= y + y_step * (y1 - 1) < bottom
     )
+    return grid if inside else None
 
 
-def copy(command: Resample[np.ndarray], out: Target) -> None:
-    runs, program, surface, sampling = command
+def copy(command: Resample[np.ndarray], grid: Grid, out: Target) -> None:
+    (runs, program, surface, _), (x, x_step, y, y_step) = command, grid
     pixel, source = pixel_of(surface), as_bytes(surface)
-    x, x_step, y, y_step = _grid(sampling.back)
     alike = pixel.dtype == out.pixel.dtype and pixel.channels == out.pixel.channels
     if alike and (tables := _tables(program, pixel)) is not None:
         move = _move(pixel.size, out.pixel.size, x_step < 0, len(tables))
@@ -78,12 +82,6 @@ def transposed(surface: np.ndarray, region: Region) -> np.ndarray:
     out = new_array((right - left, bottom - top, *surface.shape[2:]), surface.dtype)
     _transpose(size)(as_bytes(surface[top:bottom]), left, as_bytes(out))
     return out
-
-
-def _grid(back: tuple[float, ...]) -> tuple[int, int, int, int]:
-    """The source column of the output's first and the step to the next; and the same of rows."""
-    x_step, _, x, _, y_step, y, _, _, _ = back
-    return math.floor(x + x_step / 2), round(x_step), math.floor(y + y_step / 2), round(y_step)
 
 
 def _tables(program: np.ndarray, pixel: Pixel) -> np.ndarray | None:

@@ -11,12 +11,12 @@ from ..buffers import new_array
 from ..commands import Command, Fill, Resample, Sum
 from ..decoder import Decoder
 from ..filters import is_pure
-from ..needs import find_needs, footprint
+from ..needs import Need, find_needs, footprint
 from ..sampling import TRANSPOSE, Layout, Sampling, pixel_bounds
 from ..taps import NEAREST
 from ..walk import Stored, Walk, part_of
 from .blending import weighted_sum
-from .copying import copy, is_a_copy, transposed
+from .copying import copy, transposed, whole_pixel_grid
 from .pixels import can_load, loadable, pixel_of
 from .resizing import resize
 from .storing import fill
@@ -26,7 +26,7 @@ from .warping import warp
 
 def render(picture: Picture, layout: Layout = "HWC", decoder: Decoder | None = None) -> np.ndarray:
     """The picture as a new array of its own type."""
-    renderer, source = CpuRenderer(picture, decoder or Decoder()), _shown_as_it_is(picture)
+    renderer, source = CpuRenderer(picture, decoder), _shown_as_it_is(picture)
     if layout == "HWC" and isinstance(source, Filtered) and is_pure(source.function):
         result = renderer.filtered(source)
         if result.flags.carray:  # not if the filter handed its input back
@@ -55,9 +55,10 @@ def render_into(picture: Picture, out: np.ndarray, layout: Layout, decoder: Deco
 class CpuRenderer(Walk[np.ndarray]):
     """For one picture and those inside it. A surface is H x W words, or H x W x C values."""
 
-    def __init__(self, picture: Picture, decoder: Decoder) -> None:
+    def __init__(self, picture: Picture, decoder: Decoder | None) -> None:
         super().__init__()
-        self._decoder, self._needs = decoder, find_needs(picture)
+        self._picture, self._decoder = picture, decoder
+        self._needs: dict[Hashable, Need] = {}
         self._files: dict[Hashable, Stored[np.ndarray]] = {}
         self._filtered: dict[int, tuple[Filtered, np.ndarray]] = {}
 
@@ -81,10 +82,7 @@ class CpuRenderer(Walk[np.ndarray]):
 
     def place(self, source: Encoded | Pixels | Filtered, layer: Layer) -> Stored[np.ndarray]:
         if isinstance(source, Encoded):
-            if (key := source.key) not in self._files:
-                pixels, matrix = self._decoder.load(self._needs[key])
-                self._files[key] = Stored(pixels, pixels.shape[:2], matrix)
-            stored = self._files[key]
+            stored = self._decoded(source.key)
         else:
             pixels = source.array if isinstance(source, Pixels) else self.filtered(source)
             stored = Stored(pixels, pixels.shape[:2], IDENTITY)
@@ -112,6 +110,14 @@ class CpuRenderer(Walk[np.ndarray]):
             result = source.function(*map(given, source.pictures))
             self._filtered[id(source)] = source, _checked(result, source)
         return self._filtered[id(source)][1]
+
+    def _decoded(self, key: Hashable) -> Stored[np.ndarray]:
+        if key not in self._files:
+            self._needs = self._needs or find_needs(self._picture)
+            self._decoder = self._decoder or Decoder()
+            pixels, matrix = self._decoder.load(self._needs[key])
+            self._files[key] = Stored(pixels, pixels.shape[:2], matrix)
+        return self._files[key]
 
     def _read_only(self, picture: Picture) -> np.ndarray:
         """A picture's pixels, with no copy where they exist already."""
@@ -153,17 +159,19 @@ def _carry_out(commands: Iterable[Command[np.ndarray]], out: Target) -> None:
             command = Resample(command.runs, command.program, total, as_it_is)
         if not is_separable(command.sampling.back):
             warp(command, out)
-        elif is_a_copy(command):
-            copy(command, out)
+        elif grid := whole_pixel_grid(command):
+            copy(command, grid, out)
         else:
             resize(command, out)
 
 
 def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Convert, rounding and saturating where NumPy would truncate and wrap."""
+    if values.dtype == dtype:
+        return values
     if dtype.kind in "iu" and not np.can_cast(values.dtype, dtype):
         values = np.rint(values).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return values.astype(dtype, copy=False)
+    return values.astype(dtype)
 
 
 def _checked(result: np.ndarray, source: Filtered) -> np.ndarray:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ...kernels.jit import fast_kernel, inner_kernel
+from ...geometry.matrix import Matrix
+from ...kernels.jit import inner_kernel, kernel
 from ...kernels.simd import (
     LANES,
     ByteRows,
@@ -31,6 +32,7 @@ from ...kernels.simd import (
 )
 from ..commands import Resample
 from ..runs import START, STOP, Y, box
+from ..sampling import Region
 from ..taps import Taps, resize_taps
 from .pixels import (
     Pixel,
@@ -56,23 +58,23 @@ Weighed = Iterator[tuple[Lanes, Lanes]]  # values of 32 bits, and their weights
 def resize(command: Resample[np.ndarray], out: Target) -> None:
     runs, program, surface, (back, region, kind) = command
     surface, pixel = with_room(surface), pixel_of(surface)
-    in_words, (left, top, right, bottom) = pixel.is_8_bit_rgb, box(runs)
-    taps = resize_taps(back, region, kind, (left, top, right + LANES, bottom), in_words)
+    in_words = pixel.is_8_bit_rgb
     _resize(
-        as_bytes(surface), surface.shape[1], pixel.channels, in_words, left, abs(back[0]), taps,
+        as_bytes(surface), surface.shape[1], pixel.channels, in_words, back, region, kind,
         _down(pixel).address, _across(in_words).address, runs, out.ending(program),
     )  # fmt: skip
 
 
-@fast_kernel
+@kernel
 def _resize(
-    source: np.ndarray, width: int, channels: int, in_words: bool, left: int, step: float,
-    taps: Taps, down: int, across: int, runs: np.ndarray, ending: Ending,
+    source: np.ndarray, width: int, channels: int, in_words: bool, back: Matrix, region: Region,
+    kind: int, down: int, across: int, runs: np.ndarray, ending: Ending,
 ) -> None:  # fmt: skip
-    planes, columns = 1 if in_words else channels, taps[0]
+    left, top, right, bottom = box(runs)
+    taps = resize_taps(back, region, kind, (left, top, right + LANES, bottom), in_words)
+    planes, row = 1 if in_words else channels, new_row(channels, right - left)
     lines = new_row(planes, width + 4 * LANES), new_row(planes, width + 4 * LANES)
-    row = new_row(channels, len(columns))
-    _resize_runs(source, width, left, step, taps, down, across, lines, row, runs, ending)
+    _resize_runs(source, width, left, abs(back[0]), taps, down, across, lines, row, runs, ending)
 
 
 @inner_kernel

@@ -7,7 +7,7 @@ from ...kernels.simd import LANES, Lanes, Memory, call
 
 # What becomes of a row: the colour program and the address of the routine that runs it; the
 # output's bytes and the address of the routine that writes them; and the steps in bytes between
-# the output's planes, rows and pixels.
+# the output's planes (0 if its channels lie together), rows and pixels.
 Ending = tuple[np.ndarray, int, np.ndarray, int, int, int, int]
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...kernels.jit import fast_kernel, inner_kernel
-from ...kernels.simd import LANES, Bytes, FloatRows, Lanes, Memory, covering, routine, steps
+from ...kernels.simd import LANES, Bytes, FloatRows, Lanes, Memory, covering, routine, steps, vector
 from ..runs import START, STOP, Y, longest
 from .pixels import Pixel, groups, prefetch, store_planes
 from .rows import Ending, color_row, new_row, store_row
@@ -13,20 +13,34 @@ AHEAD = 3  # rows
 
 @fast_kernel
 def fill(color: np.ndarray, runs: np.ndarray, ending: Ending) -> None:
-    count = longest(runs)
-    _repeat(color, new_row(len(color), count), count, runs, ending)
+    """Where channels lie together, only the longest run is stored, and the others are copies."""
+    _fill_runs(color, new_row(len(color), longest(runs)), runs, ending)
 
 
 @inner_kernel
-def _repeat(
-    color: np.ndarray, row: np.ndarray, count: int, runs: np.ndarray, ending: Ending
-) -> None:
+def _fill_runs(color: np.ndarray, row: np.ndarray, runs: np.ndarray, ending: Ending) -> None:
+    _, _, out, _, plane_step, row_step, pixel_step = ending
+    first, count = 0, longest(runs)
+    while runs[first, STOP] - runs[first, START] < count:
+        first += 1
+    y, x = runs[first, Y], runs[first, START]
     for channel in range(len(color)):
-        for x in range(count):
-            row[channel, x] = color[channel]
+        for at in range(count):
+            row[channel, at] = color[channel]
     color_row(row, count, ending)
+    store_row(row, y, x, count, ending)
+    stored = y * row_step + x * pixel_step
     for i in range(len(runs)):
-        store_row(row, runs[i, Y], runs[i, START], runs[i, STOP] - runs[i, START], ending)
+        y, x, count = runs[i, Y], runs[i, START], runs[i, STOP] - runs[i, START]
+        if plane_step:
+            store_row(row, y, x, count, ending)
+        elif i != first:
+            _copy_bytes(out, y * row_step + x * pixel_step, stored, count * pixel_step)
+
+
+@vector
+def _copy_bytes(out: Memory, place: Lanes, source: Lanes, count: Lanes) -> None:
+    out.after(place).copy(out.after(source), count)
 
 
 @routine

@@ -19,7 +19,7 @@ from .target import Target
 def warp(command: Resample[np.ndarray], out: Target) -> None:
     runs, program, surface, (back, region, kind) = command
     surface, pixel, nearest = with_room(surface), pixel_of(surface), kind == NEAREST
-    _, _, _, _, descent, _, _, _, _ = back = tuple(map(float, back))
+    _, _, _, _, descent, _, _, _, _ = back
     _warp(
         as_bytes(surface), surface.shape[1], pixel.channels, back, region, nearest,
         AHEAD if descent > 0 else -AHEAD, fetcher(pixel, nearest), runs, out.ending(program),
@@ -62,11 +62,14 @@ def _locate(
 ) -> None:  # fmt: skip
     """Where a run's pixels lie among the source's pixel centres, kept inside the region."""
     left, top, right, bottom = (side.to("f32") for side in (left, top, right, bottom))
-    for at in steps(0, count, LANES):
-        along = columns(at)
-        near = along.like(1.0) / (w + dw * along)
-        points[0].store(at, ((u + du * along) * near - 0.5).clip(left, right - 1.0))
-        points[1].store(at, ((v + dv * along) * near - 0.5).clip(top, bottom - 1.0))
+    is_affine = dw.equals(0.0) & w.equals(1.0)
+    for divides in False, True:
+        with when(is_affine.equals(0) if divides else is_affine):
+            for at in steps(0, count, LANES):
+                along = columns(at)
+                near = along.like(1.0) / (w + dw * along) if divides else 1.0
+                points[0].store(at, ((u + du * along) * near - 0.5).clip(left, right - 1.0))
+                points[1].store(at, ((v + dv * along) * near - 0.5).clip(top, bottom - 1.0))
 
 
 @vector

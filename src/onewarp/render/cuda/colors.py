@@ -84,7 +84,8 @@ def _hsv(given, low, high, r, g, b):
     base = tl.where(value == r, 0.0, tl.where(value == g, 2.0, 4.0))
     hue = base + turn + lead / tl.maximum(chroma, tiny)
     hue -= 6 * tl.floor(hue * (1 / 6))
-    saturation = clamp(chroma / tl.maximum(value, tiny) * s_gain + s_shift, 0.0, 1.0)
+    shift = tl.where(chroma < real(given + 6), 0.0, s_shift)
+    saturation = clamp(chroma / tl.maximum(value, tiny) * s_gain + shift, 0.0, 1.0)
     value = clamp(value * v_gain + v_shift, low, high)
     chroma = value * saturation
     return (
