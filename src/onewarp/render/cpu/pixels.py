@@ -1,6 +1,5 @@
 """How pixels lie in memory, and vector code between them and planes of float32."""
 
-import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,24 +15,27 @@ class Pixel(NamedTuple):
     dtype: np.dtype
     channels: int
     slots: int  # the channels, and any padding after them
-    size: int  # in bytes
-    kind: str  # that of the lanes that hold its values, or for float16 their bits
-    is_8_bit_rgb: bool
+
+    @property
+    def size(self) -> int:
+        return self.slots * self.dtype.itemsize
+
+    @property
+    def kind(self) -> str:
+        """That of the lanes that hold its values, or for float16 their bits."""
+        return "f32" if self.dtype == np.float32 else f"i{8 * self.dtype.itemsize}"
+
+    @property
+    def is_8_bit_rgb(self) -> bool:
+        return self.channels == 3 and self.dtype == BYTE
 
 
-@functools.cache
-def pixel_type(dtype: np.dtype, channels: int, padding: int = 0) -> Pixel:
-    slots, kind = channels + padding, "f32" if dtype == np.float32 else f"i{8 * dtype.itemsize}"
-    is_8_bit_rgb = channels == 3 and dtype == BYTE
-    return Pixel(dtype, channels, slots, slots * dtype.itemsize, kind, is_8_bit_rgb)
-
-
-WORD = pixel_type(BYTE, 3, 1)
+WORD = Pixel(BYTE, 3, 4)
 
 
 def pixel_of(surface: np.ndarray) -> Pixel:
     """Of H x W words, or of an H x W x C array."""
-    return WORD if surface.ndim == 2 else pixel_type(surface.dtype, surface.shape[2])
+    return WORD if surface.ndim == 2 else Pixel(surface.dtype, surface.shape[2], surface.shape[2])
 
 
 def can_load(surface: np.ndarray) -> bool:

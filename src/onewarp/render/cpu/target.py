@@ -6,7 +6,7 @@ import numpy as np
 
 from ..sampling import Layout
 from .colors import recolor
-from .pixels import BYTE, Pixel, pixel_of, pixel_type
+from .pixels import BYTE, Pixel, pixel_of
 from .rows import Ending
 from .storing import store
 
@@ -36,4 +36,4 @@ def target(out: np.ndarray, layout: Layout = "HWC", streamed: bool = False) -> T
         return Target(memory, pixel_of(out), 0, len(memory) // len(out), False)
     _, height, width = out.shape
     row_step, streamed = width * out.itemsize, streamed and out.dtype == np.float32
-    return Target(memory, pixel_type(out.dtype, 1), height * row_step, row_step, streamed)
+    return Target(memory, Pixel(out.dtype, 1, 1), height * row_step, row_step, streamed)
