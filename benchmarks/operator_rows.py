@@ -15,7 +15,7 @@ NO_PEER = {
     "They mix images or need a batch; recipes.py times them against Ultralytics": [
         "Mosaic", "GridMosaic", "MixUp", "CutMix", "CopyPaste", "BatchResize",
     ],
-    "Neither peer has such a step": ["PadToAspect", "SquareCrop", "CameraCrop"],
+    "Neither peer has such a step": ["Animate", "PadToAspect", "SquareCrop", "CameraCrop"],
 }  # fmt: skip
 MIRRORED = 2  # OpenCV's name for the border
 

@@ -76,6 +76,10 @@ class GroupBatch(Generic[G]):
     Any other field of `Sample` is a list of B lists of N, or None if no sample has it.
     """
 
+    images: np.ndarray
+    sizes: np.ndarray
+    indices: np.ndarray
+
     def __init__(self, groups: Sequence[G], how: Collation) -> None:
         self.names, self.pad = list(groups[0].members), how.pad
         self.data: Sequence[G] | None = None

@@ -45,7 +45,7 @@ class Generator:
         self._state = state = self._state + GOLDEN & MASK
         return scramble(state) >> 1
 
-    def _numpy(self) -> np.random.Generator:
+    def _numpy(self) -> "np.random.Generator":
         return np.random.default_rng(self._next())
 
     def note(self, value: Value) -> Value:
@@ -58,7 +58,7 @@ class Generator:
         self.draws.append(bits := self._next())
         return bits
 
-    def numpy(self) -> np.random.Generator:
+    def numpy(self) -> "np.random.Generator":
         """A NumPy generator. Its seed is listed in place of its draws."""
         return np.random.default_rng(self.bits())
 
