@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from itertools import repeat
 
 from method import DATA, prepare_process, race, table
 
@@ -20,7 +21,7 @@ rng = np.random.default_rng(0)
 
 
 def row(name, peer_name, ours, peer, calls):
-    endless = {"ours": iter(ours, NotImplemented), "peer": iter(peer, NotImplemented)}
+    endless = {"ours": (ours() for _ in repeat(0)), "peer": (peer() for _ in repeat(0))}
     times = race(endless, calls, turn=max(calls // 8, 1), batch=1)
     return [
         name,

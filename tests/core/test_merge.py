@@ -52,6 +52,13 @@ def test_slanted_neighbours_stay_apart(how):
     np.testing.assert_allclose(merged.rotated_boxes[order], boats, atol=0.02)
 
 
+def test_a_slanted_object_joins_across_a_narrow_overlap():
+    pier = [[150, 100, 240, 18, 0.6]]
+    tiles = ow.Tiles(ow.Sample(BLANK, rotated_boxes=pier), 80, overlap=0.05)
+    merged = ow.merge([found(tile, "rotated_boxes") for tile in tiles], how="join")
+    np.testing.assert_allclose(merged.rotated_boxes, pier, atol=0.02)
+
+
 def test_an_object_inside_another_is_no_piece_of_it():
     boxes = [[20, 20, 280, 180], [85, 85, 95, 95], [150, 30, 170, 120]]
     tiles = ow.Tiles(ow.Sample(BLANK, boxes=boxes), 100, overlap=0.2)

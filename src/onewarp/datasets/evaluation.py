@@ -53,7 +53,7 @@ def evaluate(
         raise ValueError(f"the data has no `{on}` to measure against")
     else:
         wanted = [on]
-    metrics = {}
+    metrics: dict[str, float] = {}
     for label in wanted:
         evaluation = _evaluation(label, truths, areas, found, len(classes))
         if label == "keypoints":
@@ -82,7 +82,7 @@ def _truths(data: Sequence[Sample]) -> tuple[list[Sample], list[np.ndarray]]:
     breaks ties of score."""
     if not len(data):
         raise ValueError("evaluate needs data with at least one image")
-    truths = {}
+    truths: dict[Hashable, tuple[Sample, np.ndarray]] = {}
     for index, sample in enumerate(data):
         areas = _areas(sample)
         if isinstance(data, Dataset) and (given := data.areas_of(index)) is not None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..kernels.jit import helper_kernel, inner_kernel, kernel
 from .outlines import Outlines
-from .overlap import area_within, shared_area
+from .overlap import EVERYWHERE, area_within, common, shared_area
 
 
 class Sweep(NamedTuple):
@@ -100,8 +100,7 @@ def _rivals(sweep: Sweep, row: int, found: np.ndarray) -> int:
 def _areas(boxes: np.ndarray, outlines: Outlines) -> np.ndarray:
     areas = np.empty(len(boxes))
     for row in range(len(boxes)):
-        left, top, right, bottom = boxes[row]
-        areas[row] = area_within(boxes, outlines, row, left, top, right, bottom)
+        areas[row] = area_within(boxes, outlines, row, EVERYWHERE)
     return areas
 
 
@@ -116,7 +115,7 @@ def _suppress(sweep: Sweep, boxes: np.ndarray, outlines: Outlines, threshold: fl
             # An IoU over the threshold is a shared area over this.
             least = threshold * (areas[best] + areas[other]) / (1 + threshold)
             if kept[other] and min(areas[best], areas[other]) > least:
-                kept[other] = shared_area(boxes, outlines, best, other, least) <= least
+                kept[other] = shared_area(boxes, outlines, best, other, EVERYWHERE, least) <= least
     return kept
 
 
@@ -133,15 +132,14 @@ def _pairs(
         for second in found[: _rivals(sweep, first, found)]:
             if views[first] == views[second]:
                 continue
-            shared = shared_area(boxes, outlines, first, second, 0.0)
+            shared = shared_area(boxes, outlines, first, second, EVERYWHERE, 0.0)
             if shared <= 0:
                 continue
-            one, other = windows[views[first]], windows[views[second]]
-            left, top = max(one[0], other[0]), max(one[1], other[1])
-            right, bottom = min(one[2], other[2]), min(one[3], other[3])
-            seen = area_within(boxes, outlines, first, left, top, right, bottom)
-            seen += area_within(boxes, outlines, second, left, top, right, bottom)
-            agreement = shared / max(seen - shared, shared) if seen > shared else 0.0
+            seen = common(common(EVERYWHERE, windows[views[first]]), windows[views[second]])
+            both = shared_area(boxes, outlines, first, second, seen, 0.0)
+            either = area_within(boxes, outlines, first, seen) - both
+            either += area_within(boxes, outlines, second, seen)
+            agreement = both / max(either, both) if both > 0 else 0.0
             if agreement > threshold or shared > threshold * min(areas[first], areas[second]):
                 if count == len(pairs):
                     pairs = np.concatenate((pairs, pairs))

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernels.jit import helper_kernel, kernel
+from ..kernels.jit import helper_kernel, inner_kernel, kernel
+from .clipping import Extent
 from .outlines import Outlines
 from .raster import Runs, runs_of
 
 LEAST_LINES = 32  # across two shapes, which measures their overlap to a few parts in a thousand
 MOST_LINES = 4096
+EVERYWHERE = -1e30, -1e30, 1e30, 1e30
 
 
 @helper_kernel
@@ -43,26 +45,26 @@ def _coverage(
 
 @helper_kernel
 def shared_area(
-    boxes: np.ndarray, outlines: Outlines, first: int, second: int, least: float
+    boxes: np.ndarray, outlines: Outlines, first: int, second: int, window: Extent, least: float
 ) -> float:
-    """The area in both of two objects, each its rings or else its box. `boxes` lie around the
-    rings. Where the boxes share no more than `least`, that is all that is measured."""
-    left, top = max(boxes[first, 0], boxes[second, 0]), max(boxes[first, 1], boxes[second, 1])
-    right, bottom = min(boxes[first, 2], boxes[second, 2]), min(boxes[first, 3], boxes[second, 3])
-    most = _box_area(left, top, right, bottom)
+    """The area of a window that is in both of two objects, each its rings or else its box.
+    `boxes` lie around the rings. If they share no more than `least`, that is all it measures."""
+    left, top, right, bottom = window = common(common(window, boxes[first]), boxes[second])
+    most = max(right - left, 0.0) * max(bottom - top, 0.0)
     if most <= least:
         return most
     if outlines.objects[first] == outlines.objects[first + 1]:
-        return area_within(boxes, outlines, second, left, top, right, bottom)
+        return area_within(boxes, outlines, second, window)
     if outlines.objects[second] == outlines.objects[second + 1]:
-        return area_within(boxes, outlines, first, left, top, right, bottom)
+        return area_within(boxes, outlines, first, window)
     one, spacing = _scan(outlines, first, top, bottom)
     other, _ = _scan(outlines, second, top, bottom)
     total = 0.0
     for line in range(len(one.lines) - 1):
         i, j = one.lines[line], other.lines[line]
         while i < one.lines[line + 1] and j < other.lines[line + 1]:
-            total += max(min(one.stops[i], other.stops[j]) - max(one.starts[i], other.starts[j]), 0)
+            start = max(max(one.starts[i], other.starts[j]), left)
+            total += max(min(min(one.stops[i], other.stops[j]), right) - start, 0)
             if one.stops[i] < other.stops[j]:
                 i += 1
             else:
@@ -71,14 +73,10 @@ def shared_area(
 
 
 @helper_kernel
-def area_within(
-    boxes: np.ndarray, outlines: Outlines, row: int,
-    left: float, top: float, right: float, bottom: float,
-) -> float:  # fmt: skip
+def area_within(boxes: np.ndarray, outlines: Outlines, row: int, window: Extent) -> float:
     """The area of one such object inside a window."""
-    left, top = max(left, boxes[row, 0]), max(top, boxes[row, 1])
-    right, bottom = min(right, boxes[row, 2]), min(bottom, boxes[row, 3])
-    most = _box_area(left, top, right, bottom)
+    left, top, right, bottom = common(window, boxes[row])
+    most = max(right - left, 0.0) * max(bottom - top, 0.0)
     if most == 0 or outlines.objects[row] == outlines.objects[row + 1]:
         return most
     runs, spacing = _scan(outlines, row, top, bottom)
@@ -88,19 +86,19 @@ def area_within(
     return total * spacing
 
 
-@helper_kernel
-def _box_area(left: float, top: float, right: float, bottom: float) -> float:
-    return max(np.float64(right) - left, 0.0) * max(np.float64(bottom) - top, 0.0)
+@inner_kernel
+def common(window: Extent, box: np.ndarray) -> Extent:
+    """What a window and a box share; inside out if nothing."""
+    left, top, right, bottom = window
+    return max(left, box[0]), max(top, box[1]), min(right, box[2]), min(bottom, box[3])
 
 
 @helper_kernel
 def _scan(outlines: Outlines, row: int, top: float, bottom: float) -> tuple[Runs, float]:
     """An object's runs on evenly spaced lines, and their spacing. Each row of pixels gets a
     whole number of lines, so that a traced mask is measured exactly."""
-    height = np.float64(bottom) - top
+    height = bottom - top
     rows = math.ceil(min(height, MOST_LINES))
     lines = rows * math.ceil(LEAST_LINES / rows)
     rings = outlines.rings[outlines.objects[row] : outlines.objects[row + 1] + 1]
-    return runs_of(
-        outlines.points, rings, np.float64(top), lines / height, 0, lines
-    ), height / lines
+    return runs_of(outlines.points, rings, top, lines / height, 0, lines), height / lines

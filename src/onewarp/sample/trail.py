@@ -52,7 +52,8 @@ class Trail(NamedTuple):
         return [*ways, _undoing(matrix, self.source_size)]
 
     def objects_back(self, objects: Objects, boxed: bool) -> Objects:
-        """No row is dropped and no point hidden; boxes end inside the source.
+        """No row is dropped and no point hidden; boxes end inside the source, and
+        the right way out.
 
         Unless the objects came `boxed`, their boxes are made there, so that no turn loosens them.
         """
@@ -82,17 +83,15 @@ def _undoing(matrix: Matrix, size: Size) -> Motion:
 def predictions(
     given: Mapping[str, Any], size: Size, format: OutputFormat, like: Objects
 ) -> Objects:
-    """Objects from a model's output: masks may be soft or at a stride, and boxes inside out.
+    """Objects from a model's output: masks may be soft or at a stride.
     A column has the kind that it has in `like`."""
     given = dict(given)
     masks, polygons = given.pop("masks", None), given.pop("polygons", None)
     columns, own = as_columns(given, like.own)
     if "boxes" in columns:
-        boxes = from_format(
-            columns["boxes"], format.box_format, size if format.normalized else None
-        )
-        low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
-        columns["boxes"] = np.concatenate([low, high], 1)
+        frame = size if format.normalized else None
+        boxes = from_format(columns["boxes"], format.box_format, frame)
+        columns["boxes"] = np.ascontiguousarray(boxes)
     if format.normalized:
         for name, column in columns.items():
             if (units := like._replace(own=own).kind(name).units(column, size)) is not None:
