@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import onewarp as ow
+from onewarp.sample.kinds import Incidental
 
 BLANK = np.zeros((80, 100, 3), np.uint8)
 BOXES = [[10, 10, 40, 50], [50, 20, 90, 70]]
@@ -69,6 +70,13 @@ def test_own_points_have_no_pairs_and_may_differ_in_number():
 def test_a_marked_column_does_not_mix_with_a_plain_one():
     with pytest.raises(ow.TargetError, match="`grip` is marked as Points"):
         twins().overlay(twins().replace(grip=None).replace(grip=XY), weight=0.5)
+
+
+def test_a_files_incidental_column_is_left_out_of_a_mix_that_lacks_it():
+    plain = ow.Sample(BLANK, boxes=BOXES)
+    read = plain.replace(occluded=Incidental([True, False]))
+    assert FLIP(read).overlay(read, weight=0.5).occluded.tolist() == [True, False] * 2
+    assert "occluded" not in plain.overlay(read, weight=0.5)
 
 
 def test_replace_keeps_a_fields_kind_and_none_takes_it_away():

@@ -99,6 +99,11 @@ class Kind:
         return kind
 
 
+class Incidental(Kind):
+    """Marks a column that a file happened to hold. A mix with a sample that lacks it leaves it
+    out, where a column that the user gave would stop the mix."""
+
+
 class Patch(NamedTuple):
     """What became of one column inside a window that moved by itself."""
 

@@ -12,7 +12,7 @@ from ..geometry.matrix import IDENTITY
 from ..geometry.moving import ENDLESS, RULES, move_objects
 from ..geometry.outlines import Outlines
 from ..geometry.records import record
-from .kinds import KINDS, MOVING, PLAIN, Kind
+from .kinds import KINDS, MOVING, PLAIN, Incidental, Kind
 from .motion import BoxRule, Motion
 from .symmetry import Symmetry
 
@@ -70,7 +70,8 @@ class Objects(NamedTuple):
             own |= part.own
             symmetry = part.symmetry if symmetry == NO_SYMMETRY else symmetry
         if own:
-            _check_kinds(parts, own)
+            for name in _left_out(parts, own):
+                del examples[name], own[name]
         source_index = None if sources is None else _source_index(parts, sources)
         if sources is not None and (own or not RENUMBERED.isdisjoint(examples)):
             parts = [
@@ -211,11 +212,16 @@ def _source_index(parts: Sequence[Objects], sources: Sequence[range]) -> np.ndar
     return np.array(index, np.int64)
 
 
-def _check_kinds(parts: Sequence[Objects], own: Mapping[str, Kind]) -> None:
+def _left_out(parts: Sequence[Objects], own: Mapping[str, Kind]) -> list[str]:
+    """The incidental columns that some part lacks. Any other must be of one kind in all."""
+    names, filled = [], [part for part in parts if len(part.boxes)]
     for name, kind in own.items():
-        for part in parts:
-            if len(part.columns.get(name, ())) and type(part.kind(name)) is not type(kind):
-                raise TargetError(
-                    f"it cannot mix a sample whose `{name}` is marked as {type(kind).__name__} "
-                    "with one whose is not"
-                )
+        kinds = {type(part.kind(name)) for part in filled if name in part.columns} | {type(kind)}
+        if len(kinds) > 1 and kinds != {Kind, Incidental}:
+            raise TargetError(
+                f"it cannot mix a sample whose `{name}` is marked as {type(kind).__name__} "
+                "with one whose is not"
+            )
+        if type(kind) is Incidental and any(name not in part.columns for part in filled):
+            names.append(name)
+    return names
