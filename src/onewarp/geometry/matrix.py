@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,15 @@ def shearing(x: float, y: float) -> Matrix:
     """Slide x with y, then y with x, by these angles in degrees."""
     a, b = math.tan(math.radians(x)), math.tan(math.radians(y))
     return 1.0, a, 0.0, b, 1.0 + a * b, 0.0, 0.0, 0.0, 1.0
+
+
+def between_corners(old: Iterable[Sequence[float]], new: Iterable[Sequence[float]]) -> Matrix:
+    """The perspective that takes four points to four others."""
+    equations, sides = [], []
+    for (x, y), (u, v) in zip(old, new, strict=True):
+        equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
+        sides += [u, v]
+    return *np.linalg.solve(equations, sides).tolist(), 1.0
 
 
 def is_separable(matrix: Matrix) -> bool:

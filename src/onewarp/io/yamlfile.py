@@ -19,7 +19,12 @@ def read_yaml(
     unique: bool = False,
 ) -> Any:
     """The one document in a file. With `unique`, a key that is given twice is an error."""
-    text = read_text(path, MAX_BYTES)
+    return parse_yaml(read_text(path, MAX_BYTES), path, loader, unique)
+
+
+def parse_yaml(
+    text: str, name: object, loader: type[yaml.SafeLoader] = yaml.SafeLoader, unique: bool = False
+) -> Any:
     try:
         _check_limits(loader(text))
         reader = loader(text)
@@ -28,7 +33,7 @@ def read_yaml(
             _check_keys(node)
         return node and reader.construct_document(node)
     except (ValueError, yaml.YAMLError) as error:
-        raise DataError(f"{path} cannot be read as YAML: {error}") from None
+        raise DataError(f"{name} cannot be read as YAML: {error}") from None
 
 
 def _check_limits(parser: yaml.SafeLoader) -> None:

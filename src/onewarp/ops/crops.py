@@ -24,6 +24,7 @@ from ..pipeline.arguments import (
     pair,
     several,
 )
+from ..pipeline.generator import Generator
 from ..sample import Sample
 
 Shares = Annotated[tuple[float, float], pair(ABOVE_ZERO, 1)]
@@ -93,17 +94,10 @@ class ResizedCrop(Operator):
     interpolation: Interpolation = "antialias"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        full_height, full_width = sample.size
-        for _ in range(10):
-            area = rng.draw(self.area) * full_height * full_width
-            aspect = log_uniform(*self.aspect, rng)
-            height, width = round(math.sqrt(area / aspect)), round(math.sqrt(area * aspect))
-            if 0 < height <= full_height and 0 < width <= full_width:
-                break
-        else:
-            height = max(1, min(full_height, round(full_width / self.aspect[0])))
-            width = max(1, min(full_width, round(full_height * self.aspect[1])))
-        cropped = sample.crop(anywhere(sample, height, width, rng))
+        size = share_of(sample.size, self.area, self.aspect, rng)
+        cropped = sample.crop(
+            anywhere(sample, *size or nearest_aspect(sample.size, self.aspect), rng)
+        )
         return cropped.resize(self.size, interpolation=self.interpolation)
 
 
@@ -200,13 +194,34 @@ class KeepObjectsCrop(Operator):
         return sample.crop([*starts, *(rng.integers(low, high) for low, high in ends)])
 
 
-def anywhere(sample: Sample, height: int, width: int, rng: Rng) -> Rect:
+def anywhere(sample: Sample, height: int, width: int, rng: Generator) -> Rect:
     left = rng.integers(max(sample.size[1] - width, 0) + 1)
     top = rng.integers(max(sample.size[0] - height, 0) + 1)
     return left, top, left + width, top + height
 
 
-def log_uniform(low: float, high: float, rng: Rng) -> float:
+def share_of(
+    size: tuple[int, int], areas: tuple[float, float], aspects: tuple[float, float], rng: Generator
+) -> tuple[int, int] | None:
+    """A size with a share of the area and a log-uniform aspect, if one of ten tries fits."""
+    for _ in range(10):
+        area, aspect = rng.draw(areas) * size[0] * size[1], log_uniform(*aspects, rng)
+        height, width = round(math.sqrt(area / aspect)), round(math.sqrt(area * aspect))
+        if 0 < height <= size[0] and 0 < width <= size[1]:
+            return height, width
+    return None
+
+
+def nearest_aspect(size: tuple[int, int], aspects: tuple[float, float]) -> tuple[int, int]:
+    """The largest size within another whose width over height is in a range."""
+    height, width = (
+        min(size[0], round(size[1] / aspects[0])),
+        min(size[1], round(size[0] * aspects[1])),
+    )
+    return max(height, 1), max(width, 1)
+
+
+def log_uniform(low: float, high: float, rng: Generator) -> float:
     return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 

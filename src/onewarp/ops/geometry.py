@@ -12,6 +12,7 @@ import numpy as np
 from ..geometry.field import STEEPEST, steepness
 from ..geometry.matrix import (
     Matrix,
+    between_corners,
     inverse,
     multiply,
     product,
@@ -20,6 +21,7 @@ from ..geometry.matrix import (
     shearing,
     translation,
 )
+from ..geometry.search import Rect
 from ..geometry.size import as_size
 from ..geometry.window import frame
 from ..picture import Interpolation
@@ -39,6 +41,7 @@ from ..pipeline.arguments import (
     several,
     size,
 )
+from ..pipeline.generator import Generator
 from ..sample import Sample
 from ..sample.objects import BoxRule
 from .borders import Border, warped
@@ -170,13 +173,14 @@ class Perspective(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         height, width = sample.size
-        equations, sides = [], []
-        for x, y in frame(sample.size):
-            u = x + (width / 2 - x) * rng.uniform(0, self.distortion)
-            v = y + (height / 2 - y) * rng.uniform(0, self.distortion)
-            equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y], [0, 0, 0, x, y, 1, -v * x, -v * y]]
-            sides += [u, v]
-        matrix = *np.linalg.solve(equations, sides).tolist(), 1.0
+        corners = [
+            (
+                x + (width / 2 - x) * rng.uniform(0, self.distortion),
+                y + (height / 2 - y) * rng.uniform(0, self.distortion),
+            )
+            for x, y in frame(sample.size)
+        ]
+        matrix = between_corners(frame(sample.size), corners)
         return sample.warp(
             matrix, fill=self.fill, interpolation=self.interpolation, boxes=self.boxes
         )
@@ -196,7 +200,7 @@ class Elastic(Operator):
         gaps = np.linspace(0, self.cells, 8 * self.cells + 1)[:, None] - np.arange(self.cells + 1)
         spread = np.exp(-2 * gaps**2)
         grid = np.moveaxis(spread @ bumps @ spread.T, 0, 2) * sample.size[::-1] / self.cells
-        return sample.distort(_eased(grid, sample.size), fill=self.fill)
+        return sample.distort(eased(grid, sample.size), fill=self.fill)
 
 
 @dataclass(frozen=True)
@@ -212,7 +216,7 @@ class Lens(Operator):
         points = np.stack(np.meshgrid(*sides), -1)
         radii = (points**2).sum(-1, keepdims=True)
         grid = points * radii * (rng.draw(self.k) / radii[0, 0])
-        return sample.distort(_eased(grid, sample.size), fill=self.fill)
+        return sample.distort(eased(grid, sample.size), fill=self.fill)
 
 
 @dataclass(frozen=True)
@@ -236,20 +240,32 @@ class GridShuffle(Operator):
     grid: Annotated[Size, one_or(2, number(1, 32, whole=True), "(rows, columns)")] = 3
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        (height, width), (rows, columns) = sample.size, as_size(self.grid)
-        alike = collections.defaultdict(list)
-        for (top, bottom), (left, right) in itertools.product(
-            _parts(height, rows, rng), _parts(width, columns, rng)
-        ):
-            alike[bottom - top, right - left].append((left, top, right, bottom))
-        tiles: list[Sample] = []
-        for windows in alike.values():
-            for window, (left, top, _, _) in zip(rng.permutation(windows), windows, strict=True):
-                fill = None if tiles else 0
-                tiles.append(
-                    sample.crop(window).warp(translation(left, top), sample.size, fill=fill)
-                )
-        return tiles[0].overlay(*tiles[1:], occlude=False)
+        return with_tiles_moved(sample, shuffled_tiles(sample.size, as_size(self.grid), rng))
+
+
+def even_tiles(size: tuple[int, int], grid: tuple[int, int], rng: Generator) -> list[Rect]:
+    rows, columns = _parts(size[0], grid[0], rng), _parts(size[1], grid[1], rng)
+    return [(left, top, right, bottom) for top, bottom in rows for left, right in columns]
+
+
+def shuffled_tiles(
+    size: tuple[int, int], grid: tuple[int, int], rng: Generator
+) -> list[tuple[Rect, Rect]]:
+    """Each tile, and where it goes."""
+    alike = collections.defaultdict(list)
+    for left, top, right, bottom in even_tiles(size, grid, rng):
+        alike[bottom - top, right - left].append((left, top, right, bottom))
+    return [
+        move for tiles in alike.values() for move in zip(rng.permutation(tiles), tiles, strict=True)
+    ]
+
+
+def with_tiles_moved(sample: Sample, moves: Sequence[tuple[Rect, Rect]]) -> Sample:
+    tiles: list[Sample] = []
+    for window, (left, top, _, _) in moves:
+        fill = None if tiles else 0
+        tiles.append(sample.crop(window).warp(translation(left, top), sample.size, fill=fill))
+    return tiles[0].overlay(*tiles[1:], occlude=False)
 
 
 def stretching_grid(
@@ -259,7 +275,7 @@ def stretching_grid(
     grid = np.empty((len(heights) + 1, len(widths) + 1, 2))
     grid[..., 0] = _shifts(widths, size[1])
     grid[..., 1] = _shifts(heights, size[0])[:, None]
-    return _eased(grid, size)
+    return eased(grid, size)
 
 
 def _shifts(lengths: Sequence[float], side: int) -> np.ndarray:
@@ -267,7 +283,7 @@ def _shifts(lengths: Sequence[float], side: int) -> np.ndarray:
     return np.array([side * (end / ends[-1] - n / len(lengths)) for n, end in enumerate(ends)])
 
 
-def _parts(side: int, count: int, rng: Rng) -> list[tuple[int, int]]:
+def _parts(side: int, count: int, rng: Generator) -> list[tuple[int, int]]:
     """Nearly equal, with the longer ones anywhere."""
     count = min(count, side)
     length, spare = divmod(side, count)
@@ -318,5 +334,6 @@ def about_centers(
     return product(arrive, matrix, translation(-old[1] / 2, -old[0] / 2))
 
 
-def _eased(grid: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def eased(grid: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """A distortion, weakened if it could fold the picture over."""
     return grid * (STEEPEST / max(steepness(grid, size), STEEPEST))

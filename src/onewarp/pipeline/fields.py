@@ -28,7 +28,19 @@ def resolve_annotations(kind: type, scope: dict[str, Any]) -> None:
                 kind.__annotations__[name] = hints[name]
 
 
-def checked(field: dataclasses.Field[Any], value: Any) -> Any:
+def check_fields(instance: Any) -> None:
+    """For a dataclass that has just been made."""
+    for field in dataclasses.fields(instance):
+        if field.init:
+            value = getattr(instance, field.name)
+            try:
+                object.__setattr__(instance, field.name, _checked(field, value))
+            except ValueError as error:
+                call = f"{type(instance).__name__}({field.name}={value!r})"
+                raise ValueError(f"{call}: {error}") from None
+
+
+def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
     """The value that a field keeps for an argument. A ValueError says what it takes instead."""
     hint: Any = field.type
     if get_origin(hint) in (Union, UnionType) and get_args(hint)[1:] == (NoneType,):

@@ -11,7 +11,7 @@ from ..sample import Sample
 from ..sample.group import Group, Item
 from . import registry
 from .arguments import Fraction
-from .fields import checked, resolve_annotations
+from .fields import check_fields, resolve_annotations
 from .runner import Rng, SomeItem
 
 
@@ -89,14 +89,7 @@ class Operator:
         return result
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            if field.init:
-                value = getattr(self, field.name)
-                try:
-                    object.__setattr__(self, field.name, checked(field, value))
-                except ValueError as error:
-                    call = f"{type(self).__name__}({field.name}={value!r})"
-                    raise ValueError(f"{call}: {error}") from None
+        check_fields(self)
 
     def arguments(self) -> dict[str, Any]:
         """The arguments that differ from their defaults, `p` and `epochs` last."""
