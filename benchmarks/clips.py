@@ -142,14 +142,13 @@ def by_pyav(path):
 def main():
     with tempfile.TemporaryDirectory() as name:
         film(folder := Path(name))
-        video = ow.read_dataset(folder / "pan.mp4")
         races = {
             "JPEG frames": {
                 "onewarp": ours([folder / f"{n}.jpg" for n in range(FRAMES)]),
                 "albumentations' replay": replayed(folder),
             },
             "H.264": {
-                "onewarp": ours([frame.picture.layers[0].source.file for frame in video]),
+                "onewarp": ours([ow.VideoFrame(folder / "pan.mp4", n) for n in range(FRAMES)]),
                 "PyAV and torchvision": with_torchvision(by_pyav(folder / "pan.mp4")),
             },
         }

@@ -1,6 +1,7 @@
 """Object-detection data from files to training batches: plan first, touch the pixels once."""
 
 from . import ops, recipes
+from .codecs.video import VideoFrame
 from .datasets import (
     Dataset,
     coco_results,
@@ -57,5 +58,5 @@ __all__ = [
 ]  # fmt: skip
 __all__ += ["ByteSource", "ReadError"]
 __all__ += ["Kind", "Map", "Motion", "Points", "arguments", "evaluate", "merge", "read_scenes"]
-__all__ += ["Clip", "ClipBatch", "Clips", "Group", "Views", "ViewsBatch", "scores"]
+__all__ += ["Clip", "ClipBatch", "Clips", "Group", "VideoFrame", "Views", "ViewsBatch", "scores"]
 __all__ += ops.__all__

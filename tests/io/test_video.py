@@ -61,6 +61,14 @@ def test_a_frame_is_the_same_however_it_is_reached(tmp_path, name, settings):
         assert_array_equal(data[n].image, frames[n])
 
 
+def test_a_frame_is_the_image_of_a_row(tmp_path):
+    path = write_video(tmp_path / "a.mp4")
+    data = ow.from_rows([{"image": ow.VideoFrame(path, 9), "boxes": [[1, 2, 30, 40]]}])
+    assert_array_equal(data[0].image, played(path)[9])
+    with pytest.raises(ow.DataError, match="has 30 frames"):
+        ow.Sample(ow.VideoFrame(path, 30))
+
+
 def test_a_turned_video_is_shown_upright(tmp_path):
     path = write_video(tmp_path / "phone.mp4", turn=90)
     assert_array_equal(ow.read_dataset(path)[3].image, np.rot90(played(path)[3]))

@@ -7,6 +7,7 @@ never by a frame rate. A few decoders stay open where they stopped, so that a cl
 import bisect
 import contextlib
 import functools
+import operator
 import os
 from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ import numpy as np
 
 from ..errors import DataError, ReadError, needs_extra
 from ..geometry.size import Size, check_pixels
-from ..io.sources import ByteSource, length_of, open_stream, version_of
+from ..io.sources import ByteSource, Path, as_source, length_of, open_stream, version_of
 from ..kernels.forks import fork_safe_lock
 from .base import Decoded, Header, ImageFile, Request
 from .writing import lossless
@@ -30,9 +31,13 @@ TURNS = 1, 8, 3, 6  # EXIF's orientations, by the anticlockwise quarter turns th
 
 
 class VideoFrame(ByteSource):
-    """One frame of a video. Its bytes, for whoever needs a file, are those of a PNG."""
+    """One frame of a video, counted from 0, as the image of a sample or of a row.
 
-    def __init__(self, video: ByteSource, number: int) -> None:
+    Its bytes, for whoever needs a file, are those of a PNG.
+    """
+
+    def __init__(self, video: Path | ByteSource, number: int) -> None:
+        video, number = as_source(video), operator.index(number)
         self.video, self.number, self.path = video, number, video.path
         self.name, self.key = f"{video.name} (frame {number})", f"{video.key!s}\0frame {number}"
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..codecs.video import VideoFrame
 from ..io.folders import stem_of
-from ..io.sources import source_at
 from .columns import Texts
 from .stores import Records
 
@@ -18,8 +17,4 @@ class Frames(Records):
     def __init__(self, videos: Sequence[str], places: np.ndarray, upright: bool) -> None:
         stems = [stem_of(os.path.basename(video)) for video in videos]
         names = Texts.pack(f"{stems[video]}_{frame:06}.png" for video, frame in places.tolist())
-        super().__init__(_frame, list(videos), places, names, upright, deep=False)
-
-
-def _frame(video: str, number: int) -> VideoFrame:
-    return VideoFrame(source_at(video), number)
+        super().__init__(VideoFrame, list(videos), places, names, upright, deep=False)
