@@ -224,8 +224,7 @@ def test_a_tar_is_read_in_place(tmp_path):
     assert_array_equal(scene.points, points)
     assert_array_equal(scene.cameras["CAM_FRONT"].image, image)
     assert os.listdir(tmp_path) == ["demo.tar"]
-    with pytest.raises(ow.DataError, match="decompress"):
-        ow.read_dataset(packed(tmp_path, mode="w:gz"))
+    assert_array_equal(merge(ow.read_dataset(packed(tmp_path, mode="w:gz"))[1]).points, points)
 
 
 @pytest.mark.parametrize(

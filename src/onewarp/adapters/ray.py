@@ -87,9 +87,10 @@ def _read(dataset: Any) -> Iterator[Outcome]:
 def _make(shared: Any, table: pyarrow.Table) -> Iterator[pyarrow.Table]:
     builder = ray.get(shared)
     for row in table["jobs"].to_pylist():
-        for job in pickle.loads(row):
+        jobs = pickle.loads(row)
+        for place, job in enumerate(jobs):
             try:
-                outcome = cloudpickle.dumps(builder.build(job), protocol=5)
+                outcome = cloudpickle.dumps(builder.build(job, jobs[place + 1 :]), protocol=5)
             except Exception as error:
                 outcome = cloudpickle.dumps(Failure.of(error, cloudpickle.dumps))
             yield pyarrow.table({"batch": pyarrow.array([outcome], pyarrow.large_binary())})

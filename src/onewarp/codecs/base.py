@@ -3,7 +3,7 @@
 import abc
 import contextlib
 from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -50,13 +50,17 @@ class Decoded(NamedTuple):
     pixels: np.ndarray
     matrix: Matrix = IDENTITY  # from these pixels into the image at full scale
 
+    @property
+    def nbytes(self) -> int:
+        return self.pixels.nbytes
+
 
 class Shelf(Protocol):
-    """Somewhere to keep pixels, which may lose them at any time."""
+    """Somewhere to keep things that tell their `nbytes`, which may lose them at any time."""
 
-    def get(self, key: Hashable) -> Decoded | None: ...
+    def get(self, key: Hashable) -> Any: ...
 
-    def put(self, key: Hashable, decoded: Decoded) -> None: ...
+    def put(self, key: Hashable, kept: Any, /) -> None: ...
 
 
 class Request(NamedTuple):
@@ -65,7 +69,7 @@ class Request(NamedTuple):
     region: Region  # of the image as it is stored
     reduce: int = 1  # a power of two: 1 / reduce of the full scale is enough
     allocate: Callable[..., np.ndarray] = np.empty
-    shelf: Shelf | None = None  # for blocks that other windows will need
+    shelf: Shelf | None = None  # for what other windows of it will need
 
 
 class ImageFile(abc.ABC):

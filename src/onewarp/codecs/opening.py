@@ -1,6 +1,7 @@
 """Choosing a file's decoder, and holding the file against what was planned for it."""
 
 import contextlib
+import weakref
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,17 +10,18 @@ from ..errors import DataError
 from ..geometry.matrix import IDENTITY
 from ..geometry.size import MAX_SIDE, Size
 from ..geometry.window import frame
-from ..io.sources import ByteSource, fetch
+from ..io.sources import ByteSource, fetch, fingerprint
 from ..picture import Encoded, Layer, Picture
+from ..picture.sources import Bands
 from . import png, tiff
-from .base import Header, ImageFile, UnusualFile, check_room
+from .base import Decoded, Header, ImageFile, Shelf, UnusualFile, check_room
 from .exif import upright
 from .jpeg import JpegFile
 from .pillow import PillowFile
 from .simple import BmpFile, WebpFile
 from .video import FrameFile, VideoFrame
 
-HEADS = 2**12, 2**17, None  # bytes to try for a header; cameras put a thumbnail into theirs
+HEADS = 2**12, 2**14, 2**17, None  # bytes to try for a header; cameras put a thumbnail into theirs
 # By a file's first two bytes.
 DECODERS: dict[bytes, type[ImageFile]] = {
     b"\xff\xd8": JpegFile,
@@ -29,6 +31,9 @@ DECODERS: dict[bytes, type[ImageFile]] = {
     **{signature[:2]: tiff.TiffFile for signature in tiff.SIGNATURES},
 }
 ALWAYS_RGB = (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".webp", ".bmp", ".gif")
+CACHES: weakref.WeakSet[Shelf] = weakref.WeakSet()  # those of this process's loaders
+MOST_REMEMBERED = 2**20
+_KINDS: dict[bytes, tuple[Bands, bool]] = {}
 
 
 def open_image(source: Encoded, header_only: bool = False) -> ImageFile:
@@ -84,8 +89,40 @@ def as_planned(source: Encoded) -> Encoded:
     """
     if not source.file.name.lower().endswith(ALWAYS_RGB):
         with contextlib.suppress(DataError):
-            return measured(source)._replace(size=source.size)
+            bands, in_parts = _remembered(source) if source.file.remote else _kind(source)
+            return source._replace(bands=bands, in_parts=in_parts)
     return source
+
+
+def _kind(source: Encoded) -> tuple[Bands, bool]:
+    header = peek(source)
+    return header.bands, header.in_parts
+
+
+def _remembered(source: Encoded) -> tuple[Bands, bool]:
+    """A remote file's header is read once; with a cache, once for all workers and runs."""
+    key = fingerprint(source.file)
+    if key in _KINDS:
+        kind = _KINDS[key]
+    else:
+        kept = next(filter(None, (shelf.get((key, "kind")) for shelf in list(CACHES))), None)
+        kind = _unpacked(kept.pixels.ravel().tolist()) if kept else _kind(source)
+        if len(_KINDS) < MOST_REMEMBERED:
+            _KINDS[key] = kind
+    for shelf in list(CACHES):
+        if not shelf.get((key, "kind")):
+            shelf.put((key, "kind"), Decoded(np.array([_packed(*kind)], np.float64)))
+    return kind
+
+
+def _packed(bands: Bands, in_parts: bool) -> list[float]:
+    nodata = [] if bands.nodata is None else [bands.nodata]
+    return [bands.channels, ord(bands.dtype.char), bands.peak or 0, in_parts, *nodata]
+
+
+def _unpacked(numbers: list[float]) -> tuple[Bands, bool]:
+    channels, code, peak, in_parts, *nodata = numbers
+    return Bands(int(channels), np.dtype(chr(int(code))), peak or None, *nodata), bool(in_parts)
 
 
 def picture_of(source: Encoded) -> Picture:

@@ -2,23 +2,39 @@
 file is inflated by libdeflate and unfiltered here. Any other is a library's."""
 
 import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..io.sources import ByteSource
-from ..kernels.jit import kernel
-from ..kernels.simd import Cell, Lanes, Memory, steps, vector
-from .base import Decoded, Header, ImageFile, Request, UnusualFile, judged
+from ..io.sources import ByteSource, fingerprint
+from .base import Decoded, Header, ImageFile, Request, Shelf, UnusualFile, judged
 from .exif import orientation_in
 from .pillow import pillow_pixels, pillow_values
+from .png_filters import WIDEST, unfilter
 from .showing import over_white, shown, shown_bands
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 CHUNK = struct.Struct(">I4s")
 GRAY, COLOR, PALETTE, GRAY_ALPHA, COLOR_ALPHA = 0, 2, 3, 4, 6
 STORED_BANDS = {GRAY: 1, COLOR: 3, PALETTE: 1, GRAY_ALPHA: 2, COLOR_ALPHA: 4}
-NONE, SUB, UP, AVERAGE, PAETH = range(5)
-WIDEST = 8  # bytes of a pixel; so many are worked on at once, whatever its width
+BAND = 128  # rows from one mark to the next
+FED = 2**15  # bytes that zlib is given at once
+INFLATER_BYTES = 40_000 + FED
+
+
+class Mark(NamedTuple):
+    """All that it takes to go on from the start of a row."""
+
+    inflater: Any
+    at: int  # how many of the packed bytes it has read
+    above: np.ndarray
+
+
+class Marks(NamedTuple):
+    each: list[Mark]  # none for a file that is not sound
+    nbytes: int
 
 
 class PngFile(ImageFile):
@@ -39,6 +55,8 @@ class PngFile(ImageFile):
             raise UnusualFile from None
         if not (width and height) or (self.bits == 16 and self.kind == PALETTE):
             raise UnusualFile
+        self.step = self.stored_bands * self.bits // 8  # the bytes of a pixel
+        self.row = width * self.step
         self.alpha = self.kind in (GRAY_ALPHA, COLOR_ALPHA)
         dtype = np.dtype(np.uint16 if self.bits == 16 else np.uint8)
         bands = shown_bands(self.stored_bands - self.alpha, dtype)
@@ -50,6 +68,8 @@ class PngFile(ImageFile):
         self.header = Header((height, width), orientation, bands, transparent)
 
     def decode(self, request: Request) -> Decoded:
+        if request.shelf and (band := self._band(request, request.shelf)) is not None:
+            return Decoded(band)
         values = self._unfiltered(request)
         if values is None and self.bits != 16:
             return Decoded(pillow_pixels(self.data, self.file.name))
@@ -81,28 +101,92 @@ class PngFile(ImageFile):
 
         if self.interlaced or self.bits not in (8, 16):
             return None
-        (height, width), step = self.header.size, self.stored_bands * self.bits // 8
-        row = width * step
-        filtered = request.allocate((height * (row + 1) + WIDEST,), np.uint8)
+        height = self.header.size[0]
+        filtered = request.allocate((height * (self.row + 1) + WIDEST,), np.uint8)
         try:
-            inflated = imagecodecs.deflate_decode(self._packed(), out=filtered[:-WIDEST])
+            packed = b"".join(self._packed())
+            inflated = imagecodecs.deflate_decode(packed, out=filtered[:-WIDEST])
         except (RuntimeError, struct.error):
             return None
-        # A row of zeros lies above the first.
-        rows = request.allocate(((height + 1) * row + 2 * WIDEST,), np.uint8)
-        if len(inflated) != height * (row + 1) or not _unfilter(filtered, rows, height, row, step):
+        if len(inflated) != height * (self.row + 1):
             return None
-        values = rows[row + WIDEST : -WIDEST]
-        if self.bits == 16:
-            values = values.view(">u2").astype(np.uint16)
-        return values.reshape(height, width, self.stored_bands)
+        rows = self._rows(filtered, height, 0, request)
+        return None if rows is None else self._as_values(rows)
 
-    def _packed(self) -> bytes:
-        parts, at, data = [], self.start, memoryview(self.data)
+    def _rows(
+        self, filtered: np.ndarray, count: int, above: np.ndarray | int, request: Request
+    ) -> np.ndarray | None:
+        """The bytes of `count` rows, from the row above them."""
+        rows = request.allocate(((count + 1) * self.row + 2 * WIDEST,), np.uint8)
+        rows[: self.row] = above
+        if not unfilter(filtered, rows, count, self.row, self.step):
+            return None
+        return rows[self.row + WIDEST : -WIDEST].reshape(count, self.row)
+
+    def _as_values(self, rows: np.ndarray) -> np.ndarray:
+        values = rows.view(">u2").astype(np.uint16) if self.bits == 16 else rows
+        return values.reshape(len(rows), -1, self.stored_bands)
+
+    def _packed(self) -> Iterator[memoryview]:
+        at, data = self.start, memoryview(self.data)
         while (chunk := CHUNK.unpack_from(data, at))[1] == b"IDAT":
-            parts.append(data[at + 8 : at + 8 + chunk[0]])
+            yield data[at + 8 : at + 8 + chunk[0]]
             at += chunk[0] + 12
-        return b"".join(parts)
+
+    def _band(self, request: Request, shelf: Shelf) -> np.ndarray | None:
+        """The image, of which only the rows in the region are filled.
+
+        The first time it is read through, and zlib's state is noted every BAND rows.
+        """
+        height, (_, top, _, bottom) = self.header.size[0], request.region
+        if self.interlaced or self.bits not in (8, 16) or 2 * (bottom - top + BAND) > height:
+            return None
+        key = fingerprint(self.file), len(self.data), "marks"
+        if (marks := shelf.get(key)) is None:
+            each = self._marked(request)
+            shelf.put(key, marks := Marks(each, (len(each) + 1) * (INFLATER_BYTES + self.row)))
+        if not marks.each:
+            return None
+        rows, _ = self._after(marks.each[top // BAND], bottom - top // BAND * BAND, request)
+        band = self._shown(self._as_values(rows[top % BAND :]))
+        image = request.allocate((height, *band.shape[1:]), band.dtype)
+        image[top:bottom] = band
+        return image
+
+    def _marked(self, request: Request) -> list[Mark]:
+        height, marks = self.header.size[0], [Mark(zlib.decompressobj(), 0, np.zeros(1, np.uint8))]
+        try:
+            for top in range(0, height, BAND):
+                marks.append(self._after(marks[-1], min(BAND, height - top), request)[1])
+            inflater, at, _ = marks.pop()
+            for piece in self._pieces(at):  # the checksum
+                inflater.decompress(piece, 1)
+        except (zlib.error, struct.error, ValueError):
+            return []
+        return marks if inflater.eof else []
+
+    def _after(self, mark: Mark, count: int, request: Request) -> tuple[np.ndarray, Mark]:
+        """The bytes of `count` rows from a mark on, and the mark after them."""
+        length, filled = count * (self.row + 1), 0
+        filtered = request.allocate((length + WIDEST,), np.uint8)
+        inflater, at = mark.inflater.copy(), mark.at
+        for piece in self._pieces(at):
+            part = inflater.decompress(piece, length - filled)
+            filtered.data[filled : filled + len(part)] = part
+            filled, at = filled + len(part), at + len(piece) - len(inflater.unconsumed_tail)
+            if filled == length:
+                break
+        rows = self._rows(filtered, count, mark.above, request) if filled == length else None
+        if rows is None:
+            raise ValueError("it is not sound")
+        return rows, Mark(inflater, at, rows[-1].copy())
+
+    def _pieces(self, at: int) -> Iterator[memoryview]:
+        """The packed bytes, from one of them on."""
+        for chunk in self._packed():
+            for start in range(at, len(chunk), FED):
+                yield chunk[start : start + FED]
+            at = max(at - len(chunk), 0)
 
 
 def _palette(colors: bytes, alphas: bytes) -> np.ndarray:
@@ -113,67 +197,3 @@ def _palette(colors: bytes, alphas: bytes) -> np.ndarray:
     if alphas:
         table[..., :3] = over_white(table)
     return table.view(np.uint32).ravel()
-
-
-@kernel
-def _unfilter(filtered: np.ndarray, rows: np.ndarray, height: int, row: int, step: int) -> bool:
-    """Each row of `filtered` is its filter's number, and `row` bytes. False for an unknown one."""
-    rows[: row + WIDEST] = 0
-    for y in range(height):
-        kind, source = filtered[y * (row + 1)], filtered[y * (row + 1) + 1 :]
-        above, out = rows[y * row + WIDEST if y else 0 :], rows[(y + 1) * row + WIDEST :]
-        if kind == NONE:
-            for x in range(np.uint64(row)):
-                out[x] = source[x]
-        elif kind == UP:
-            for x in range(np.uint64(row)):
-                out[x] = source[x] + above[x]
-        elif kind == SUB:
-            _add_left(source, out, row, step)
-        elif kind == AVERAGE:
-            _add_average(source, above, out, row, step)
-        elif kind == PAETH:
-            _add_nearest(source, above, out, row, step)
-        else:
-            return False
-    return True
-
-
-def _pixel(row: Memory, at: Lanes | int) -> Lanes:
-    """A pixel's bytes, and after them some that mean nothing."""
-    return row.load(at, WIDEST).to("i16", signed=False)
-
-
-def _distance(difference: Lanes) -> Lanes:
-    return difference.at_least(0 - difference)
-
-
-@vector
-def _add_left(source: Memory, out: Memory, length: Lanes, step: Lanes) -> None:
-    left = Cell(source.load(0, WIDEST).like(0))
-    for at in steps(0, length, step):
-        left.add(source.load(at, WIDEST))
-        out.store(at, left.get())
-
-
-@vector
-def _add_average(source: Memory, above: Memory, out: Memory, length: Lanes, step: Lanes) -> None:
-    left = Cell(_pixel(source, 0).like(0))
-    for at in steps(0, length, step):
-        left.set(_pixel(source, at) + (left.get() + _pixel(above, at) >> 1) & 255)
-        out.store(at, left.get().to("i8"))
-
-
-@vector
-def _add_nearest(source: Memory, above: Memory, out: Memory, length: Lanes, step: Lanes) -> None:
-    """Paeth's: of three neighbours, the nearest to left + up - corner."""
-    lefts, corners = Cell(_pixel(source, 0).like(0)), Cell(_pixel(source, 0).like(0))
-    for at in steps(0, length, step):
-        left, up, corner = lefts.get(), _pixel(above, at), corners.get()
-        to_left, to_up = _distance(up - corner), _distance(left - corner)
-        to_corner = _distance(left + (up - corner - corner))
-        other = (to_up <= to_corner).where(up, corner)
-        nearest = (to_left <= to_up.at_most(to_corner)).where(left, other)
-        lefts.set(_pixel(source, at) + nearest & 255)
-        corners.set(up)
-        out.store(at, lefts.get().to("i8"))

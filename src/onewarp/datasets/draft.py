@@ -10,7 +10,8 @@ from ..errors import DataError
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.outlines import offsets
-from ..geometry.size import Size, check_pixels
+from ..geometry.size import MAX_SIDE, Size, check_pixels
+from ..io.sources import TIFF_SUFFIXES
 from ..sample import Kind as LabelKind
 from ..sample.fields import COLUMNS, FARTHEST
 from ..sample.symmetry import Symmetry, as_pairs, pairs_from_names
@@ -141,7 +142,10 @@ class Draft:
                 sizes[row] = size
         for row in np.flatnonzero(sizes.max(1, initial=0) > 2**14).tolist():
             try:
-                check_pixels(tuple(sizes[row].tolist()), repr(self.images.name(row)), DataError)
+                size, name = tuple(sizes[row].tolist()), self.images.name(row)
+                # A TIFF is read in windows, and the limit holds for those.
+                if max(size) > MAX_SIDE or not self._is_tiff(row):
+                    check_pixels(size, repr(name), DataError)
             except DataError as error:
                 request.report("image", self._file(row), None, str(error), self.images.path(row))
                 sizes[row] = 0
@@ -152,6 +156,9 @@ class Draft:
         known = (self.sizes.min(1, keepdims=True) > 0) & (sizes > 0)
         scales = np.where(known, sizes / np.maximum(self.sizes, 1), 1)
         return sizes, scales[:, ::-1].astype(np.float32, order="C")
+
+    def _is_tiff(self, row: int) -> bool:
+        return self.images.name(row).lower().endswith(TIFF_SUFFIXES)
 
     def _place(
         self, columns: dict[str, Any], order: np.ndarray, scales: np.ndarray | None

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from ..errors import DataError
 from ..io.folders import Folder, ambiguous, is_file, parts_of, stem_of
+from ..io.places import folder_at
 from .request import Request
 from .splits import split_at, split_below, split_folder
 
@@ -68,6 +69,8 @@ def find_images(
     if request.image_folder:
         top = request.image_folder
         folders = [top]
+    if names and not top.listed:
+        return _unlisted(names, request, file, top)
     pairs = list(zip(names, others or names, strict=True))
     probes = pairs[:: max(1, len(names) // PROBES)]
     finder, most = Finder(top), 0
@@ -104,6 +107,23 @@ def find_images(
         for path in missing:
             request.report("image", path, None, f"it does not exist, but {file} lists it", path)
     return paths
+
+
+def _unlisted(names: Sequence[str], request: Request, file: str, top: Folder) -> list[str]:
+    """On a server that lists nothing, the first names are asked for in the usual folders."""
+    homes = [top.prefix]
+    if not request.images:
+        own = os.path.splitext(os.path.basename(file))[0].rpartition("_")[2]  # such as train2017
+        below = "", "images/", f"{own}/", f"images/{own}/"
+        homes = [home.prefix + name for home in (top, top.parent) for name in below]
+    whole = ["/".join(part for part in parts_of(name) if part != "..") for name in names]
+    for home in dict.fromkeys(homes):
+        for tails in whole, [tail.rpartition("/")[2] for tail in whole]:
+            if any(folder_at(home[:-1]).file(tail) for tail in tails[:3]):
+                return [home + tail for tail in tails]
+    cause = f"none of its first images, such as {names[0]!r}, is in {top.path}; pass images="
+    request.report("image", file, None, cause)
+    return [top.prefix + tail for tail in whole]
 
 
 def _search(

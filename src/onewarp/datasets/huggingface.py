@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import os
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any, overload
 
@@ -12,7 +14,8 @@ from ..codecs.opening import ALWAYS_RGB
 from ..errors import DataError
 from ..geometry.boxes import BoxFormat
 from ..geometry.size import Size
-from ..io.sources import ByteSource, Memory, as_source, fetch, fingerprint
+from ..io.places import Places
+from ..io.sources import ByteSource, Memory, fetch, fingerprint
 from ..picture import Encoded, Picture
 from .dataset import Dataset
 from .numbering import merged
@@ -95,7 +98,7 @@ def from_huggingface(
                 f"load_dataset(name, split='train'); got a {type(own).__name__}"
             )
         own = own.with_format(None)
-        names, declared = _fields(own.features, image, objects, fields or {})
+        names, declared = field_names(own.features, image, objects, fields or {})
         request = Request(
             "the dataset",
             classes=declared or classes,
@@ -105,7 +108,7 @@ def from_huggingface(
         )
         images = own.select_columns(image).cast_column(image, datasets.Image(decode=False))
         store = _Images(images, _plain_rows(images))
-        rows = _rows(own.remove_columns(image), objects, names)
+        rows = hub_rows(own.remove_columns(image), objects, names)
         drafts[split] = drafted(rows, store, request, box_format, normalized), request
     found = finished(drafts)
     lists = [Names(found[split].classes) for split in sorted(found, key=training_first)]
@@ -115,7 +118,7 @@ def from_huggingface(
     return found if isinstance(dataset, Mapping) else found[""]
 
 
-def _fields(
+def field_names(
     columns: Any, image: str, objects: str, given: Mapping[str, str | None]
 ) -> tuple[dict[str, str], list[str] | None]:
     """What the dataset calls each of our fields, and the classes that it declares."""
@@ -153,7 +156,7 @@ def _inner(feature: Any) -> Any:
     return feature[0] if isinstance(feature, list) else getattr(feature, "feature", feature)
 
 
-def _rows(dataset: Any, objects: str, names: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+def hub_rows(dataset: Any, objects: str, names: Mapping[str, str]) -> Iterator[dict[str, Any]]:
     for entry in dataset:
         found = entry.get(objects, entry) or []
         row = {
@@ -215,6 +218,18 @@ class _Images(EncodedStore):
         return super().picture(row, size)
 
 
+def _named(path: str, name: str) -> ByteSource:
+    """A file, or a member of an archive as in `zip://a.jpg::/cache/images.zip`."""
+    inner, _, outer = path.rpartition("::")
+    if "://" in outer:
+        raise DataError(f"{name} is on a host that you did not name; download the dataset whole")
+    places, outer = Places(), os.path.abspath(outer)
+    if not inner:
+        return places.source(outer)
+    member = inner.partition("://")[2]
+    return places.archive(outer).member(posixpath.normpath(member), f"{outer}/{member}")
+
+
 class _Cell(ByteSource):
     """The image of one row: its bytes, or the file that it names."""
 
@@ -228,7 +243,7 @@ class _Cell(ByteSource):
         (stored,) = self.dataset[self.row].values()
         if not stored or not (stored["bytes"] or stored["path"]):
             raise DataError(f"row {self.row} of the dataset has no image; filter it out")
-        return Memory(stored["bytes"]) if stored["bytes"] else as_source(stored["path"])
+        return Memory(stored["bytes"]) if stored["bytes"] else _named(stored["path"], self.name)
 
     def read(self, start: int = 0, stop: int | None = None) -> bytes:
         return fetch(self._stored, start, stop)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from ..errors import DataError, DataWarning, nearest
 from ..io.folders import is_file, is_folder, matching
-from ..io.sources import Path, absolute
+from ..io.places import Places, absolute, folder_at
+from ..io.sources import Path
 from .dataset import Dataset
 from .numbering import Splits
 from .problems import Problem, shown, summary
@@ -48,9 +49,12 @@ def read_dataset(
     strict: bool = False,
     keypoint_pairs: Sequence[Sequence[int]] | None = None,
     densepose_tables: Path | None = None,
+    storage_options: Mapping[str, Any] | None = None,
     **options: object,
 ) -> Dataset:
     """Open a dataset from its label file or its folder. Several paths are joined.
+
+    A path may lead into a zip or tar, or be a URL, whose credentials go in `storage_options`.
 
     `images` is the folder of images, if it is not found. `format` and `split` are needed where
     there are several; `split="all"` joins the splits. `classes` fixes the names and their order.
@@ -61,38 +65,48 @@ def read_dataset(
     Bad labels are left out, listed in `.problems` and summed up in one warning; with `strict`,
     the first is an error. Some formats have `options` of their own, such as `label_map=`.
     """
-    if images is not None and not _exists(_absolute(images)):
-        raise DataError(f"images={os.fspath(images)!r} does not exist")
-    parts, problems = [], []
-    for each in [path] if isinstance(path, str | os.PathLike) else path:
-        request = Request(
-            _absolute(each),
-            images=None if images is None else _absolute(images),
-            classes=classes,
-            masks=masks,
-            crowd=crowd,
-            rescale=rescale,
-            exif=exif,
-            strict=strict,
-            keypoint_pairs=keypoint_pairs,
-            densepose_tables=None if densepose_tables is None else _absolute(densepose_tables),
-        )
-        parts += _read_splits(request, _locate(request, format), split, options)
-        problems += request.problems
+    with Places(storage_options):
+        if images is not None and not _may_exist(_absolute(images)):
+            raise DataError(f"images={_absolute(images)!r} does not exist")
+        parts, problems = [], []
+        for each in [path] if isinstance(path, str | os.PathLike) else path:
+            request = Request(
+                _absolute(each),
+                images=None if images is None else _absolute(images),
+                classes=classes,
+                masks=masks,
+                crowd=crowd,
+                rescale=rescale,
+                exif=exif,
+                strict=strict,
+                keypoint_pairs=keypoint_pairs,
+                densepose_tables=None if densepose_tables is None else _absolute(densepose_tables),
+            )
+            parts += _read_splits(request, _locate(request, format), split, options)
+            problems += request.problems
     if not problems and not sum(map(len, parts)):
-        raise DataError(f"{path} lists no images; check that its files are not empty")
+        raise DataError(f"{request.path} lists no images; check that its files are not empty")
     return announced(parts[0].join(*parts[1:]) if len(parts) > 1 else parts[0], problems)
 
 
-def locate(path: Path, *, images: Path | None = None, format: str | None = None) -> Located:
+def locate(
+    path: Path,
+    *,
+    images: Path | None = None,
+    format: str | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Located:
     """What `read_dataset` would read, to be printed. It parses no labels."""
-    request = Request(_absolute(path), None if images is None else _absolute(images))
-    return _locate(request, format)
+    with Places(storage_options):
+        request = Request(_absolute(path), None if images is None else _absolute(images))
+        return _locate(request, format)
 
 
-def dataset_splits(path: Path, *, format: str | None = None) -> list[str]:
+def dataset_splits(
+    path: Path, *, format: str | None = None, storage_options: Mapping[str, Any] | None = None
+) -> list[str]:
     """The names that `read_dataset` takes as `split`; none for a dataset that has no splits."""
-    layouts = locate(path, format=format).layouts
+    layouts = locate(path, format=format, storage_options=storage_options).layouts
     return [name for name, layout in layouts.items() if name not in ("", "all") and layout]
 
 
@@ -134,9 +148,15 @@ def _exists(path: str) -> bool:
     return is_folder(path) or is_file(path)
 
 
+def _may_exist(folder: str) -> bool:
+    return not folder_at(folder).listed or _exists(folder)
+
+
 def _locate(request: Request, format: str | None) -> Located:
     if not _exists(request.path) and not matching(request.path):
-        raise DataError(f"{request.path} does not exist")
+        if folder_at(request.path).listed:
+            raise DataError(f"{request.path} does not exist")
+        raise DataError(f"{request.path} is no file, and cannot be listed; pass its label file")
     request.named = format is not None
     names = list(FORMATS) if format is None else formats_called(format)
     outer = request.folder

@@ -76,6 +76,8 @@ _built_in(
     "wider retinaface",
     "tfrecord",
     "recordio",
+    "webdataset",
+    "parquet",
     "densepose",
 )
 _built_in(Rank.MAPS, "maps masks class-maps cityscapes")

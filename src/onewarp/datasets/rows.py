@@ -11,6 +11,7 @@ from ..errors import TargetError
 from ..geometry.boxes import BoxFormat, from_format
 from ..geometry.outlines import Outlines
 from ..geometry.size import Size, as_size
+from ..io.places import Places
 from ..io.sources import ByteSource, absolute, as_source
 from ..picture import Encoded, Picture
 from ..sample.fields import FARTHEST, check_name, make_objects, make_outlines
@@ -41,6 +42,7 @@ def from_rows(
     normalized: bool = False,
     keypoint_pairs: Sequence[Sequence[int]] | None = None,
     strict: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> dict[str, Dataset]: ...
 @overload
 def from_rows(
@@ -51,6 +53,7 @@ def from_rows(
     normalized: bool = False,
     keypoint_pairs: Sequence[Sequence[int]] | None = None,
     strict: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Dataset: ...
 def from_rows(
     rows: Rows | Mapping[str, Rows],
@@ -60,23 +63,28 @@ def from_rows(
     normalized: bool = False,
     keypoint_pairs: Sequence[Sequence[int]] | None = None,
     strict: bool = False,
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Dataset | dict[str, Dataset]:
     """A dataset from mappings with the keywords of `Sample`, one an image.
 
     `labels` may be names. Given `{"train": rows, "val": rows}`, it gives a dataset for each, with
     one numbering of classes. A `size` of (height, width) saves reading the image's header.
-    Bad labels are left out and reported, as `read_dataset` does.
+    Bad labels are left out and reported, as `read_dataset` does, which also says what
+    paths and `storage_options` may be.
     """
     if isinstance(rows, Mapping) and "image" in rows:
         raise TypeError(
             "from_rows takes a list of rows, or such a list for each split; got one row"
         )
-    drafts = {}
-    for split, own in (rows if isinstance(rows, Mapping) else {"": rows}).items():
-        own = list(own)
-        request = Request("the rows", classes=classes, strict=strict, keypoint_pairs=keypoint_pairs)
-        drafts[split] = drafted(own, _store(own), request, box_format, normalized), request
-    found = finished(drafts)
+    with Places(storage_options):
+        drafts = {}
+        for split, own in (rows if isinstance(rows, Mapping) else {"": rows}).items():
+            own = list(own)
+            request = Request(
+                "the rows", classes=classes, strict=strict, keypoint_pairs=keypoint_pairs
+            )
+            drafts[split] = drafted(own, _store(own), request, box_format, normalized), request
+        found = finished(drafts)
     for split, data in found.items():
         found[split] = announced(data, drafts[split][1].problems)
     return found if isinstance(rows, Mapping) else found[""]

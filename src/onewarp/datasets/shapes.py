@@ -113,7 +113,7 @@ class MapFiles:
             load = functools.partial(_by_legend, self.legend, path, stored)
             map = make_map(self.name, load, stored, self.legend.fill)
         else:
-            map = make_map(self.name, path, stored)
+            map = make_map(self.name, source_at(path), stored)
         if stored == size:
             return map
         matrix = scaling(size[1] / stored[1], size[0] / stored[0])

@@ -9,9 +9,12 @@ import numpy as np
 from ..codecs import as_planned, picture_of, read_size
 from ..errors import DataError
 from ..geometry.size import Size
-from ..io.sources import ByteSource, Memory, source_at
+from ..io.places import current, source_at
+from ..io.sources import ByteSource, Memory
 from ..picture import Encoded, Picture
 from .columns import Texts
+
+HEADS_AHEAD, HEAD_BYTES = 32, 2**14  # of remote files whose sizes the labels do not give
 
 
 class Store(Protocol):
@@ -48,13 +51,23 @@ class Files(EncodedStore):
         shared = os.path.commonprefix(paths)  # noqa: RUF071 (cut back to a folder below)
         self.root = shared[: shared.rfind(os.sep) + 1]
         self.names = Texts.pack(path[len(self.root) :] for path in paths)
-        self.exif = exif
+        self.exif, self._measured = exif, -2
 
     def name(self, row: int) -> str:
         return os.path.basename(self.names[row])
 
     def encoded(self, row: int, size: Size) -> Encoded:
         return Encoded(source_at(self.root + self.names[row]), size, self.exif)
+
+    def path(self, row: int) -> str | None:
+        return self.root + self.names[row]
+
+    def measure(self, row: int) -> Size:
+        in_order, self._measured = row == self._measured + 1, row
+        if in_order and row % HEADS_AHEAD == 1 and self.encoded(row, (0, 0)).file.remote:
+            rows = range(row, min(row + 4 * HEADS_AHEAD, len(self.names)))
+            current().read_soon((self.root + self.names[each] for each in rows), HEAD_BYTES)
+        return super().measure(row)
 
 
 class Inside(ByteSource):
@@ -65,18 +78,22 @@ class Inside(ByteSource):
     def __init__(self, path: str, content: Callable[[], bytes]) -> None:
         self.path, self.content = path, content
         self.name = self.key = f"the image in {path}"
+        self.places = current()
 
     def read(self, start: int = 0, stop: int | None = None) -> bytes:
-        return self.content()[start:stop]
+        return self.places.run(self.content)[start:stop]
 
     def version(self) -> object:
-        return source_at(self.path).version()
+        return self.places.source(self.path).version()
 
 
 class FilesOrInside(Files):
     def __init__(self, paths: list[str], exif: bool, inside: dict[int, Inside]) -> None:
         super().__init__(paths, exif)
         self.inside = inside
+
+    def path(self, row: int) -> str | None:
+        return self.inside[row].path if row in self.inside else super().path(row)
 
     def encoded(self, row: int, size: Size) -> Encoded:
         if row in self.inside:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import DataError
 from ..geometry.outlines import offsets
+from ..io.places import Places, current
 from ..sample import Kind, Sample
 from ..sample.objects import Objects
 from ..sample.symmetry import Symmetry
@@ -42,9 +43,13 @@ class Table:
     areas: np.ndarray | None  # of each object, as its file gives it, for evaluation
     kinds: Mapping[str, Kind]  # of the columns that a user marked
     skeletons: Mapping[int, Skeleton]  # by label
+    places: Places = dataclasses.field(default_factory=current)  # what its paths lead into
 
     def sample(self, row: int, number: int) -> Sample:
         """`number` is the image's id if the files give it none."""
+        return self.places.run(self._sample, row, number)
+
+    def _sample(self, row: int, number: int) -> Sample:
         start, stop = self.starts.item(row), self.starts.item(row + 1)
         size = self.sizes.item(row, 0), self.sizes.item(row, 1)
         if not size[0]:

@@ -37,9 +37,14 @@ def read_lines(path: str, limit: int = MAX_LABEL_BYTES) -> Iterator[tuple[int, s
 
 def read_head(path: str, length: int = 2**16) -> str:
     """Enough of a file to tell its format; nothing if it cannot be read."""
+    source = source_at(path)
     try:
-        return decode_text(fetch(source_at(path), 0, length), path, "replace")
-    except (DataError, ReadError):
+        return decode_text(fetch(source, 0, length), path, "replace")
+    except DataError:
+        return ""
+    except ReadError:
+        if source.remote:  # it may be there next time, and hold labels
+            raise
         return ""
 
 

@@ -2,7 +2,6 @@
 
 import abc
 import functools
-import glob
 import os
 from collections.abc import Iterable, Iterator
 from unicodedata import normalize
@@ -29,6 +28,11 @@ class Folder(abc.ABC):
     def scan(self) -> tuple[list[str], list["Folder"]]:
         """The names of its files, and its folders. One that is not there has neither."""
 
+    @property
+    def listed(self) -> bool:
+        """False on a server that gives files by name, but does not say which it has."""
+        return True
+
     def identity(self) -> str:
         """The same for every path that leads here."""
         return self.path
@@ -38,7 +42,10 @@ class Folder(abc.ABC):
 
     @functools.cached_property
     def parent(self) -> "Folder":
-        return folder_at(os.path.dirname(self.path))
+        return self.above()
+
+    def above(self) -> "Folder":
+        return LocalFolder(os.path.dirname(self.path))
 
     @functools.cached_property
     def _listing(self) -> tuple[dict[str, list[str]], dict[str, "Folder"]]:
@@ -159,26 +166,6 @@ class LocalFolder(Folder):
         return os.path.realpath(self.path)
 
 
-# These four decide what a path is, so another kind of folder is added here and in `source_at`.
-
-
-def folder_at(path: str) -> Folder:
-    return LocalFolder(path)
-
-
-def is_folder(path: str) -> bool:
-    return os.path.isdir(path)
-
-
-def is_file(path: str) -> bool:
-    return os.path.isfile(path)
-
-
-def matching(pattern: str) -> list[str]:
-    """The sorted paths that fit a pattern with `*`, `?` or `[...]`."""
-    return sorted(glob.glob(pattern))
-
-
 def stem_of(name: str) -> str:
     """A name without its extension, if that is an image's."""
     return name[: name.rfind(".")] if name.lower().endswith(IMAGE_SUFFIXES) else name
@@ -192,3 +179,11 @@ def parts_of(path: str) -> list[str]:
 def ambiguous(name: str, paths: Iterable[str], remedy: str) -> DataError:
     first, second, *_ = paths
     return DataError(f"the labels for {name!r} fit both {first} and {second}; {remedy}")
+
+
+def __getattr__(name: str) -> object:  # until every caller has moved
+    if name not in ("folder_at", "is_folder", "is_file", "matching"):
+        raise AttributeError(name)
+    from . import places
+
+    return getattr(places, name)

@@ -1,20 +1,22 @@
 """Where the bytes of a file come from: one small class, and the sources that need no library."""
 
 import abc
+import functools
 import hashlib
 import io
 import os
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any, TypeVar
 
 from ..errors import DataError, ReadError
+from . import ahead
 
 T = TypeVar("T")
 Path = str | os.PathLike[str]
-URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")  # one letter would be a drive
 CLOCK_TICK = 10**7  # nanoseconds: the longest that the system's clock for files stands still
+TIFF_SUFFIXES = ".tif", ".tiff", ".btf", ".tf8"
+WORTH_WHOLE = 2**22  # bytes. Of a larger TIFF only the parts that are asked for are read ahead.
 SMALL_GAP, LARGEST_READ = 2**12, 2**23  # bytes, for joining ranges
 
 
@@ -31,6 +33,8 @@ class ByteSource(abc.ABC):
     """Which file it is: the same in every run, and unlike that of any other."""
     path: str | None = None
     """What `sample.path` gives."""
+    remote: bool = False
+    """Whether a read mostly waits. A loader then reads ahead, on several threads at once."""
 
     @abc.abstractmethod
     def read(self, start: int = 0, stop: int | None = None) -> bytes:
@@ -43,6 +47,10 @@ class ByteSource(abc.ABC):
     def length(self) -> int:
         """Worth overriding for a huge TIFF, of which only parts are read."""
         return len(self.read())
+
+    def known_length(self) -> int | None:
+        """Its length, if that costs nothing."""
+        return None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ByteSource) and self.key == other.key
@@ -92,6 +100,7 @@ class Span(ByteSource):
         self, whole: ByteSource, start: int, length: int, name: str, path: str | None = None
     ) -> None:
         self.whole, self.start, self.count = whole, start, length
+        self.remote = whole.remote
         self.name, self.key, self.path = (
             name,
             f"{whole.key!s}\0{start}+{length}",
@@ -106,6 +115,9 @@ class Span(ByteSource):
         return self.whole.version()
 
     def length(self) -> int:
+        return self.count
+
+    def known_length(self) -> int | None:
         return self.count
 
 
@@ -123,48 +135,54 @@ class Memory(ByteSource):
         return None
 
 
-def absolute(path: Path) -> str:
-    """A user's path, made whole."""
-    path = os.fspath(path)
-    if "://" in path and URL.match(path):
-        raise ValueError(
-            f"{path} is a URL; copy it to this machine, or make an ow.ByteSource of it"
-        )
-    return os.path.abspath(path)
-
-
-def source_at(path: str) -> ByteSource:
-    """The file at a path that `absolute` or a folder gave."""
-    return File(path)
-
-
-def as_source(file: Path | bytes | bytearray | memoryview | ByteSource) -> ByteSource:
-    """What a user gave for a file."""
-    if isinstance(file, str | os.PathLike):
-        return source_at(absolute(file))
-    return file if isinstance(file, ByteSource) else Memory(bytes(file))
-
-
 def fetch(source: ByteSource, start: int = 0, stop: int | None = None) -> bytes:
     """`source.read`, failing only with a `DataError` or a `ReadError`."""
     try:
-        return source.read(start, stop)
+        return _from_afar(source, start, stop) if source.remote else source.read(start, stop)
     except Exception as error:
         raise _failure(source, error) from error.__cause__ or error
 
 
+def begin(source: ByteSource, start: int = 0, stop: int | None = None) -> ahead.Read:
+    """Read on another thread. `fetch` finds the bytes for as long as the result is kept."""
+    length = source.known_length()
+    end = length if stop is None else min(stop, length or stop)
+    size = None if end is None else max(end - start, 0)
+    if stop is not None and length is not None and stop >= length:
+        stop = None
+    return ahead.begun(source.key, start, stop, size, functools.partial(source.read, start, stop))
+
+
 def fetch_ranges(source: ByteSource, ranges: Sequence[tuple[int, int]]) -> Iterator[bytes]:
     """The bytes from each start to its stop. Those that follow each other are read as one."""
-    first = 0
-    while first < len(ranges):
-        (start, stop), last = ranges[first], first + 1
-        while last < len(ranges) and 0 <= ranges[last][0] - stop <= SMALL_GAP:
-            if ranges[last][1] - start > LARGEST_READ:
-                break
-            stop, last = ranges[last][1], last + 1
-        data = fetch(source, start, stop) if stop > start else b""
-        yield from (data[a - start : b - start] for a, b in ranges[first:last])
-        first = last
+    runs: list[list[tuple[int, int]]] = []
+    for start, stop in ranges:
+        near = runs and 0 <= start - runs[-1][-1][1] <= SMALL_GAP
+        if near and stop - runs[-1][0][0] <= LARGEST_READ:
+            runs[-1].append((start, stop))
+        else:
+            runs.append([(start, stop)])
+    spans = [(run[0][0], run[-1][1]) for run in runs]
+    reads = {span: begin(source, *span) for span in spans if source.remote and span[1] > span[0]}
+    if reads:
+        ahead.check_arrived(list(reads.values()))
+    for (start, stop), run in zip(spans, runs, strict=True):
+        if read := reads.pop((start, stop), None):
+            data = _asked(source, functools.partial(read.part, start, stop))
+        else:
+            data = fetch(source, start, stop) if stop > start else b""
+        yield from (data[first - start : last - start] for first, last in run)
+
+
+def _from_afar(source: ByteSource, start: int, stop: int | None) -> bytes:
+    ahead.note_use()
+    if ahead.wishes():
+        # Who reads the start of an image will want the rest, unless that is a huge TIFF.
+        tiff = source.name.lower().endswith(TIFF_SUFFIXES)
+        whole = not start and (not tiff or (source.known_length() or WORTH_WHOLE) < WORTH_WHOLE)
+        ahead.check_arrived([begin(source, start, None if whole else stop)])
+    read = ahead.found(source.key, start, stop)
+    return read.part(start, stop) if read else source.read(start, stop)
 
 
 def version_of(source: ByteSource) -> str:
@@ -200,7 +218,7 @@ def _asked(source: ByteSource, method: Callable[[], T]) -> T:
 
 def _failure(source: ByteSource, error: Exception) -> Exception:
     if isinstance(error, DataError | ReadError):
-        return type(error)(*error.args)
+        return (DataError if isinstance(error, DataError) else ReadError)(*error.args)
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return DataError(f"{source.name} does not exist; restore it, or check its folder")
     if isinstance(error, IsADirectoryError):
@@ -253,3 +271,11 @@ class _Stream(io.RawIOBase):
         except ReadError as error:
             self.failure = error
             raise
+
+
+def __getattr__(name: str) -> Any:  # until every caller has moved
+    if name not in ("absolute", "source_at", "as_source"):
+        raise AttributeError(name)
+    from . import places
+
+    return getattr(places, name)

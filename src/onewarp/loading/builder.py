@@ -1,16 +1,20 @@
 """Making one batch from one job: plan every sample, then render them."""
 
-from collections.abc import Callable, MutableSequence, Sequence
+import functools
+import itertools
+from collections.abc import Callable, Generator, Iterable, MutableSequence, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from ..errors import DataError, printable
+from ..io import ahead
 from ..pipeline import make_key
 from ..render import Decoder
 from ..sample.group import map_samples
 from .collating import Collation, Preparation, collate
 from .filling import Allocate, BatchFormat, Buffers
 from .order import Job
+from .reading import ReadAhead, jobs_ahead
 
 Partners = Literal["group", "dataset"]
 ATTEMPTS = 100  # to find a sound sample for one place, before the data as a whole is blamed
@@ -21,6 +25,7 @@ class Outcome(NamedTuple):
     skipped: list[str]  # why, for each sample that was
     decoded: int  # how many files
     mixed: bool  # whether partners came from the job's group
+    remote: bool = False  # whether its maker reads ahead, and so wants to know the next jobs
 
 
 class PartnerPool(Sequence[Any]):
@@ -58,23 +63,46 @@ class BatchBuilder:
     refill: bool = True  # whether another sample takes the place of a skipped one
     decoder_type: Callable[[], Decoder] = Decoder
     preparation: Preparation | None = None  # an adapter's last step
+    read_ahead: int = 0  # bytes
 
     def __post_init__(self) -> None:
         self.decoder, self.group = self.decoder_type(), PartnerPool(self.data, [])
         self.allocate: Allocate = Buffers()
         self.current: MutableSequence[int] = [-1]  # the index of the sample in hand
+        new_pool = functools.partial(PartnerPool, self.data)
+        self._reader = ReadAhead(self.read_ahead, self.decoder, new_pool, self._plan_in)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, name) for name in self.__dataclass_fields__)
 
-    def build(self, job: Job) -> Outcome:
+    def build_all(self, jobs: Iterable[Job]) -> Generator[Outcome, None, None]:
+        jobs, coming = iter(jobs), list[Job]()
+        while job := coming.pop(0) if coming else next(jobs, None):
+            if ahead.in_use():
+                coming += itertools.islice(jobs, max(jobs_ahead(job) - len(coming), 0))
+            yield self.build(job, coming)
+
+    def build(self, job: Job, coming: Sequence[Job] = ()) -> Outcome:
+        """The `coming` jobs are those that this builder will get next."""
+        with self._reader.reads:
+            return self._build(job, coming)
+
+    def _build(self, job: Job, coming: Sequence[Job]) -> Outcome:
         if job.group != self.group.indices:
             self.group = PartnerPool(self.data, job.group)
             self.decoder.forget()
+        planned = [None] * len(job.indices)
+        if remote := ahead.in_use() and self.read_ahead > 0:
+            self.decoder.keep = False
+            foreseen = self._reader.look([job, *coming[: jobs_ahead(job)]])
+            self.group, planned = foreseen.pool, foreseen.items
         before, skipped = self.decoder.decoded, list[str]()
         try:
             try:
-                samples = [self.plan(job, place, index) for place, index in enumerate(job.indices)]
+                samples = [
+                    self.plan(job, place, index) if planned[place] is None else planned[place]
+                    for place, index in enumerate(job.indices)
+                ]
                 batch = self.assemble(samples, job)
             except DataError:
                 if not self.skip:
@@ -83,12 +111,17 @@ class BatchBuilder:
         except Exception as error:
             error.add_note(f"onewarp was loading {self.describe(self.current[0])}")
             raise
-        return Outcome(batch, skipped, self.decoder.decoded - before, self.group.used)
+        return Outcome(batch, skipped, self.decoder.decoded - before, self.group.used, remote)
 
     def plan(self, job: Job, place: int, index: int, attempt: int = 0) -> Any:
         self.current[0] = index
         pool = self.group if self.partners == "group" else self.data
         return self._planned(self.group.sample(index), pool, job, place, attempt)
+
+    def _plan_in(self, group: PartnerPool, job: Job, place: int) -> Any:
+        self.current[0] = index = job.indices[place]
+        pool = group if self.partners == "group" else self.data
+        return self._planned(group.sample(index), pool, job, place, 0)
 
     def _planned(self, item: Any, pool: Sequence[Any], job: Job, place: int, attempt: int) -> Any:
         # Another attempt moves to a position that no epoch has, and keeps the batch's draws.

@@ -24,6 +24,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from ..codecs import Decoded, Shelf
+from ..codecs.opening import CACHES
 from ..errors import DataError
 from ..geometry.matrix import IDENTITY
 from ..io.sources import fingerprint
@@ -79,31 +80,27 @@ class CachingDecoder(Decoder):
         super().__init__()
         self._old = old_cache.OldCache(folder)
         self._shelf = DiskShelf(folder, limit - self._old.bytes)
+        CACHES.add(self._shelf)
 
-    def read(self, need: Need, whole: bool = False) -> Decoded:
+    def read(self, need: Need, whole: bool = False, shelf: Shelf | None = None) -> Decoded:
         source = need.source
         # With its size and bands in the key, a hit means that the file was found to have them.
         size, bands = tuple(map(int, source.size)), source.bands
-        key = (
-            fingerprint(source.file),
-            source.exif,
-            size,
-            bands.channels,
-            bands.dtype.str,
-            need.reduce,
-        )
+        version = fingerprint(source.file)
+        key = version, source.exif, size, bands.channels, bands.dtype.str, need.reduce
         if found := self._shelf.get(key) or self._old.get(need):
             return found
         pixel = 4 if bands == RGB else bands.channels * bands.dtype.itemsize
         if not self._shelf.has_room(math.prod(size) // need.reduce**2 * pixel):
-            return self.decode(need, whole)
+            return self.decode(need, whole, shelf)
         try:
             decoded = self.decode(need, whole=True)
         except DataError:
             if whole:
                 raise
             return self.decode(need)  # the damage may lie outside what is needed
-        self._shelf.put(key, decoded)
+        if fingerprint(source.file) == version:  # or it was edited meanwhile
+            self._shelf.put(key, decoded)
         return decoded
 
     def blocks_shelf(self, need: Need) -> Shelf | None:

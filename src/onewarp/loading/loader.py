@@ -79,6 +79,7 @@ class Loader(Generic[B]):
         cache_limit: int | None = None,
         prefetch: int = 2,
         timeout: float | None = 300,
+        read_ahead: int = 2**27,
     ) -> None:
         if isinstance(data, str | os.PathLike) or not hasattr(data, "__getitem__"):
             raise TypeError(
@@ -138,6 +139,7 @@ class Loader(Generic[B]):
             refill=train or last != "keep",
             decoder_type=decoder,
             preparation=preparation,
+            read_ahead=_whole("read_ahead", read_ahead, 0),
         )
         self._worker_count = None if workers is None else _whole("workers", workers, 0)
         self._pool: WorkerPool | None = None
@@ -275,7 +277,7 @@ class Loader(Generic[B]):
     def _build(self, jobs: Iterator[Job]) -> Generator[Outcome, None, None]:
         load_kernels()  # forked workers inherit them; spawned ones find them on disk
         if not self.workers:
-            return (self.builder.build(job) for job in jobs)
+            return self.builder.build_all(jobs)
         if not (self._pool and self._pool.usable):
             self._pool = WorkerPool(
                 self.builder, self.workers, self.batch_size, self.prefetch, self._timeout

@@ -17,6 +17,7 @@ from typing import Any
 
 from .builder import BatchBuilder, Outcome
 from .order import Job
+from .reading import jobs_ahead
 from .serving import Failure, Packed, by_value, serve
 from .shared import GRAIN, Reader, Region, Writer, unpack
 
@@ -114,6 +115,7 @@ class WorkerPool:
         self._numbers = itertools.count()
         self._due: deque[Worker] = deque()  # who has each batch that was asked for, in order
         self._mixing: bool | None = None  # whether batches share partners; None until one is seen
+        self._remote = False
         sent: BatchBuilder | Packed = builder
         method = multiprocessing.get_start_method(allow_none=True)
         if method != "fork" and (method or sys.platform != "linux"):
@@ -139,6 +141,7 @@ class WorkerPool:
                     outcome = self._answer(due.popleft())
                     if isinstance(outcome, Outcome):
                         self._mixing = mixed = mixed or outcome.mixed
+                        self._remote |= outcome.remote
                         next(requests)
                 if isinstance(outcome, Failure):
                     outcome.throw()
@@ -165,7 +168,9 @@ class WorkerPool:
         if self._mixing is None:  # the first batch also compiles what kernels it needs, once
             return 1
         group = math.ceil(len(job.group) / self.batch_size) if self._mixing else 0
-        return len(self.workers) * self.prefetch + (len(self.workers) - 1) * group
+        # Besides the job in hand, one more may not have reached the worker when it looks ahead.
+        each = max(self.prefetch, 2 + jobs_ahead(job)) if self._remote else self.prefetch
+        return len(self.workers) * each + (len(self.workers) - 1) * group
 
     def _answer(self, worker: Worker) -> Outcome | Failure:
         answer = worker.receive(self.timeout)

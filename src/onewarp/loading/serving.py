@@ -66,13 +66,16 @@ def serve(builder: BatchBuilder | Packed, pipe: Any, region: Region, parent: int
     threading.Thread(target=inbox.listen, args=(pipe, writer, parent), daemon=True).start()
     dumps = by_value() if isinstance(builder, Packed) else pickle.dumps
     own: BatchBuilder | None = None
+    jobs: list[tuple[int, Job]] = []
     while True:
-        number, job = inbox.jobs.get()
+        while not (jobs and inbox.jobs.empty()):
+            jobs.append(inbox.jobs.get())
+        number, job = jobs.pop(0)
         if number < inbox.wanted_from:
             continue
         try:
             own = own or _own(builder, writer, region)
-            parcel = writer.pack(own.build(job), dumps)
+            parcel = writer.pack(own.build(job, [later for _, later in jobs]), dumps)
         except BaseException as error:
             parcel = writer.pack(Failure.of(error, dumps), dumps)
         try:

@@ -46,7 +46,8 @@ from .occlusion import Cutout, GridMask
 from .padding import Pad, PadToAspect, PadToMultiple, PadToSize, ZoomOut
 from .policies import AutoAugment, RandAugment
 from .resizing import BatchResize, Letterbox, Resize, ResizeLongSide, ResizeShortSide, ScaleJitter
-from .views import Tiles, views
+from .tiles import Tiles
+from .views import views
 
 __all__ = [
     "CLAHE", "JPEG", "Affine", "AutoAugment", "AutoContrast", "BatchResize", "CenterCrop",

@@ -1,43 +1,16 @@
 """Decoding what a render needs of each file, and keeping what other renders will need again."""
 
 import contextlib
-from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 
 from ..codecs import Decoded, Request, Shelf, check_plan, open_image
 from ..errors import DataError
 from ..geometry.matrix import multiply
 from ..io.sources import version_of
-from ..kernels.forks import fork_safe_lock
+from . import shelves
 from .buffers import Recycler
 from .needs import Need
 from .sampling import pixel_bounds
-
-
-class Recent:
-    """A shelf in memory for the whole process. What was used longest ago makes room."""
-
-    def __init__(self, limit: int) -> None:
-        self.limit, self._bytes, self._lock = limit, 0, fork_safe_lock()
-        self._kept: OrderedDict[Hashable, Decoded] = OrderedDict()
-
-    def get(self, key: Hashable) -> Decoded | None:
-        with self._lock:
-            if key in self._kept:
-                self._kept.move_to_end(key)
-            return self._kept.get(key)
-
-    def put(self, key: Hashable, decoded: Decoded) -> None:
-        with self._lock:
-            if key not in self._kept:
-                self._kept[key] = decoded
-                self._bytes += decoded.pixels.nbytes
-            while self._bytes > self.limit and len(self._kept) > 1:
-                self._bytes -= self._kept.popitem(last=False)[1].pixels.nbytes
-
-
-# Not a decoder's own, since tiles are often read one by one, with no loader.
-TILED_IMAGES, TILED_BLOCKS = Recent(2**29), Recent(2**28)
 
 
 class Decoder:
@@ -57,17 +30,25 @@ class Decoder:
         if not (self.keep or source.tiled):
             return self.read(need)
         key = source.key, version_of(source.file), source.size, source.bands, need.reduce
-        found = TILED_IMAGES.get(key) if source.tiled else self._kept.get(key)
-        if found is None:
+        if source.tiled:
+            return self._for_tile(need, key)
+        if key not in self._kept:
             try:
-                found = self.read(need, whole=True)
+                self._kept[key] = self.read(need, whole=True)
             except DataError:  # the damage may lie outside what is needed
                 return self.decode(need)
-            if source.tiled:
-                TILED_IMAGES.put(key, found)
-            else:
-                self._kept[key] = found
-        return found
+        return self._kept[key]
+
+    def _for_tile(self, need: Need, key: Hashable) -> Decoded:
+        """Shuffled tiles would push out each other's images, so those get only the free room."""
+        in_order, (height, width) = shelves.RUNS.in_order(key), need.source.size
+        if found := shelves.IMAGES.get(key):
+            return found
+        if in_order or shelves.IMAGES.has_room(4 * height * width // need.reduce**2):
+            with contextlib.suppress(DataError):
+                shelves.IMAGES.put(key, found := self.read(need, whole=True))
+                return found
+        return self.read(need, shelf=shelves.PARTS)
 
     @contextlib.contextmanager
     def keeping(self, keep: bool) -> Iterator[None]:
@@ -96,9 +77,9 @@ class Decoder:
             return decoded
         return Decoded(decoded.pixels, multiply(upright, decoded.matrix))
 
-    def read(self, need: Need, whole: bool = False) -> Decoded:
+    def read(self, need: Need, whole: bool = False, shelf: Shelf | None = None) -> Decoded:
         """From the file, or from a cache that overrides this."""
-        return self.decode(need, whole)
+        return self.decode(need, whole, shelf)
 
     def blocks_shelf(self, need: Need) -> Shelf | None:
-        return TILED_BLOCKS if self.keep or need.source.tiled else None
+        return shelves.PARTS if self.keep or need.source.tiled else None

@@ -6,9 +6,9 @@ import numpy as np
 import simplejpeg
 
 from ...geometry.matrix import scaling
-from ...io.sources import ByteSource
+from ...io.sources import ByteSource, fingerprint
 from ...kernels.simd import LANES
-from ..base import Decoded, Header, ImageFile, Request, UnusualFile, damaged
+from ..base import Decoded, Header, ImageFile, Request, Shelf, UnusualFile, damaged
 from ..exif import orientation_in
 from ..pillow import pillow_pixels, pillow_values
 from .scan import decode_scan
@@ -21,6 +21,7 @@ LAST_SEQUENTIAL, EXIF = 0xC1, 0xE1
 SPARE_ROWS = 32
 # Bytes a pixel. Under this, the library's smaller transforms gain more than our entropy decoding.
 DENSE = 0.12
+NO_MARKS = np.zeros((0, 4), np.int64)
 
 
 class JpegFile(ImageFile):
@@ -77,7 +78,17 @@ class JpegFile(ImageFile):
             return None
         words = request.allocate(shape, np.uint32)
         layout = np.array((height, width, *request.region, reduce, self.segments[-1][2], *tables))
-        return words if decode_scan(np.frombuffer(self.data, np.uint8), layout, words) else None
+        marks = self._marks(request.shelf) if request.shelf else NO_MARKS
+        return (
+            words if decode_scan(np.frombuffer(self.data, np.uint8), layout, marks, words) else None
+        )
+
+    def _marks(self, shelf: Shelf) -> np.ndarray:
+        """Where its rows start, so that the next window need not read those above it."""
+        key = fingerprint(self.file), len(self.data), "marks"
+        if (marks := shelf.get(key)) is None:
+            shelf.put(key, marks := np.zeros((-(-self.header.size[0] // 8), 4), np.int64))
+        return marks
 
     def by_libjpeg(self, request: Request, reduce: int) -> np.ndarray | None:
         """None if the file is so odd that Pillow should try."""

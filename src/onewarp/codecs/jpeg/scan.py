@@ -30,9 +30,13 @@ HEIGHT, WIDTH, LEFT, TOP, RIGHT, BOTTOM, REDUCE, START, ACROSS, DOWN, INTERVAL, 
 
 
 @kernel
-def decode_scan(data: np.ndarray, layout: np.ndarray, words: np.ndarray) -> bool:
+def decode_scan(data: np.ndarray, layout: np.ndarray, marks: np.ndarray, words: np.ndarray) -> bool:
     """`layout` is the image's height and width, the region, the reduction, where the coded data
-    starts, and what `find_tables` gives."""
+    starts, and what `find_tables` gives.
+
+    `marks` has no rows, or one for each row of units: the bit at which that starts, or 0 while it
+    is not known, and the three levels there. They are used and filled in.
+    """
     height, width, start = layout[HEIGHT], layout[WIDTH], layout[START]
     across, down, interval = layout[ACROSS], layout[DOWN], layout[INTERVAL]
     components = (len(layout) - TABLES) // 3
@@ -51,7 +55,7 @@ def decode_scan(data: np.ndarray, layout: np.ndarray, words: np.ndarray) -> bool
     lines = np.full((4, 2 * stride), 128, np.uint8)  # the chroma of grey
     return _decode(
         stream, starts, tables, quantizers, layout, blocks, np.zeros(3, np.int16), coefficients,
-        planes, lines, words,
+        planes, lines, marks, words,
     )  # fmt: skip
 
 
@@ -93,7 +97,7 @@ def _arrange(across: int, down: int, blocks: np.ndarray) -> None:
 def _decode(
     stream: np.ndarray, starts: np.ndarray, tables: np.ndarray, quantizers: np.ndarray,
     layout: np.ndarray, blocks: np.ndarray, levels: np.ndarray, coefficients: np.ndarray,
-    planes: np.ndarray, lines: np.ndarray, words: np.ndarray,
+    planes: np.ndarray, lines: np.ndarray, marks: np.ndarray, words: np.ndarray,
 ) -> bool:  # fmt: skip
     """Decode down to the last row wanted, and finish the wanted pixels of each row of units."""
     height, width, reduce = layout[HEIGHT], layout[WIDTH], layout[REDUCE]
@@ -105,10 +109,18 @@ def _decode(
     left, right = max(x1 - 2, 0) // (8 * across), min((x2 + 1) // (8 * across) + 1, columns)
     top, bottom = max(y1 - 2, 0) // (8 * down), min((y2 + 1) // (8 * down) + 1, rows)
     at, unit = index(0), top * columns // interval * interval  # restart markers let us skip rows
+    for row in range(min(top, len(marks) - 1), unit // columns, -1):  # and so do marks
+        if marks[row, 0]:
+            at, unit = index(marks[row, 0]), row * columns
+            levels[0], levels[1], levels[2] = marks[row, 1], marks[row, 2], marks[row, 3]
+            break
     while unit < bottom * columns:
         row, column, piece = unit // columns, unit % columns, unit // interval
         if unit % interval == 0:
             at, levels[:] = index(starts[piece]), 0
+        if column == 0 and row < len(marks):
+            marks[row, 1], marks[row, 2], marks[row, 3] = levels[0], levels[1], levels[2]
+            marks[row, 0] = at
         first = column - (column - left) % LANES
         stop = min(first + LANES, columns, column + interval - unit % interval)
         own = blocks[(column - first) * groups : (stop - first) * groups]

@@ -110,7 +110,8 @@ class RecordImage(ByteSource):
 
     def __init__(self, path: str, offset: int) -> None:
         self.records, self.offset, self.path = source_at(path), offset, path
-        self.name = self.key = record_name(path, offset)
+        self.name, self.key = record_name(path, offset), f"{self.records.key!s}\0{offset}"
+        self.remote = self.records.remote
 
     def read(self, start: int = 0, stop: int | None = None) -> bytes:
         try:

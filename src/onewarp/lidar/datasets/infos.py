@@ -5,7 +5,6 @@ import functools
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +13,12 @@ from ...datasets.registry import Format
 from ...datasets.request import Request
 from ...datasets.splits import split_of
 from ...errors import DataError, DataWarning
-from ...io.sources import ByteSource, fetch, length_of, source_at
+from ...io.places import is_file
+from ...io.sources import fetch, length_of, source_at
 from .. import boxes3d
 from . import info_records as records
 from .dataset import Collector, Record, SceneDataset, reading
-from .files import Archived, Files, list_tar
+from .files import Files
 from .kitti import classes_with
 from .names import KITTI, classes_for
 from .picklefile import MAX_BYTES, read_pickle
@@ -27,8 +27,7 @@ PATTERN = "*_infos_*.pkl"
 
 
 class Source(NamedTuple):
-    path: str  # for a member of a tar, below the tar's own
-    members: dict[str, ByteSource] | None = None
+    path: str
 
     def __str__(self) -> str:
         return f"labels in {self.path}"
@@ -37,14 +36,14 @@ class Source(NamedTuple):
 def locate(request: Request) -> dict[str, Source]:
     if request.suffix in (".pkl", ".pickle"):
         return {split_of(os.path.basename(request.path)): Source(request.path)}
-    packed = not request.is_folder and request.path.lower().endswith((".tar", ".tar.gz", ".tgz"))
-    members = list_tar(request.path) if packed else None
+    packed = request.is_folder and is_file(request.path)
+    paths = [path for folder in request.walk(4 if packed else 0) for path in folder.paths(".pkl")]
     found: dict[str, Source] = {}
-    for path in sorted(members or map(str, Path(request.path).glob(PATTERN)), key=len):
+    for path in sorted(paths, key=len):
         name = os.path.basename(path)
         if fnmatch.fnmatch(name, PATTERN) and not name.startswith("."):
             split = name.removesuffix(".pkl").partition("_infos_")[2]
-            found[name if split in found else split] = Source(path, members)
+            found[name if split in found else split] = Source(path)
     if {"train", "val"} <= found.keys():
         found.pop("trainval", None)  # "all" would hold those scenes twice
     return found
@@ -57,11 +56,8 @@ def read(
     which. `point_columns` is for files that do not say."""
     if convention not in (None, "legacy", "standard"):
         raise ValueError(f'convention is "legacy" or "standard"; got {convention!r}')
-    (path, members), collector = source, Collector(request)
-    files, tar = Files(request.images or os.path.dirname(path)), request.path
-    if members and not request.images:
-        files = Archived(tar, members, files.root)
-    file = members[path] if members else source_at(path)
+    path, collector = source.path, Collector(request)
+    files, file = Files(request.images or os.path.dirname(path)), source_at(path)
     length = length_of(file)
     if length > MAX_BYTES:
         raise DataError(f"{path} is past the limit of {MAX_BYTES:,} bytes; write it in parts")
