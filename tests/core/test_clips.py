@@ -186,6 +186,7 @@ def test_batches_of_clips():
     assert_array_equal(last.track_ids, batch.track_ids[1][2])
     assert_array_equal(last.masks, batch.masks[1][2])
     assert_array_equal(last.to_source().image, source.image)
+    assert batch.padded(5)["boxes"].shape == (2, 3, 5, 4)
     assert batch.draw().width > 3 * 300
 
 

@@ -20,6 +20,11 @@ class ClipBatch(GroupBatch[Clip]):
         """The same N * T frames as a plain batch, which the adapters take."""
         return self.parts[0]
 
+    def padded(self, rows: int | None = None) -> dict[str, Any]:
+        """As `Batch.padded`, with N x T in place of N."""
+        shape, fields = (len(self), len(self.names)), self.frames.padded(rows)
+        return {name: array.reshape(*shape, *array.shape[1:]) for name, array in fields.items()}
+
     def _mismatch(self, group: Clip, first: Clip) -> str:
         return f"a batch's clips need one length; got {group!r} and {first!r}"
 

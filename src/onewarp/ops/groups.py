@@ -14,7 +14,7 @@ from ..pipeline.arguments import Drawn, DrawnPositive, Fill, number
 from ..pipeline.fields import Converted
 from ..sample import Sample
 from ..sample.clip import Clip
-from ..sample.group import Item, samples_of
+from ..sample.group import Item
 from ..sample.views import Views
 from .geometry import about_centers
 from .scores import ObjectScore
@@ -95,7 +95,7 @@ class Branch(Operator):
         return {**arguments.pop("views"), **arguments}
 
 
-def _as_score(score: Any) -> Callable[[Sample], float]:
+def _as_score(score: Any) -> Callable[[Any], float]:
     if isinstance(score, Mapping):  # from a pipeline file
         try:
             return ObjectScore(**score)
@@ -109,23 +109,23 @@ def _as_score(score: Any) -> Callable[[Sample], float]:
 @dataclass(frozen=True)
 class Best(Operator):
     """Plan `pipe` `of` times, and keep the result that scores highest; the first, among equals.
-    Only that one is decoded. `score` should read labels and not pixels; a clip's frames add up."""
+    Only that one is decoded. `score` is given each result, and should read labels, not pixels."""
 
     pipe: Annotated[Operator, Converted(_as_operator)]
     of: Annotated[int, number(1, 1024, whole=True)] = 8
-    score: Annotated[Callable[[Sample], float] | Any, Converted(_as_score)] = VISIBLE
+    score: Annotated[Callable[[Any], float] | Mapping[str, Any], Converted(_as_score)] = VISIBLE
 
     hands_on = "own", "shared"
 
     def apply(self, sample: Item, rng: Rng) -> Item:
         candidates = [rng.apart(self.pipe, sample, attempt) for attempt in range(self.of)]
-        scores = [sum(map(self._scored, samples_of(item))) for item, _ in candidates]
+        scores = [self._scored(item) for item, _ in candidates]
         best, steps = candidates[rng.note(scores.index(max(scores)))]
         rng.adopt(steps)
         return best
 
-    def _scored(self, sample: Sample) -> float:
-        score = float(self.score(sample))
+    def _scored(self, sample: Item) -> float:
+        score = float(self.score(sample))  # type: ignore[operator]
         if math.isnan(score):
             raise ValueError(f"Best's score is NaN for {sample!r}; give a number for every sample")
         return score

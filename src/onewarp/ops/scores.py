@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import TargetError
 from ..pipeline.arguments import number
 from ..sample import Sample
-from ..sample.group import samples_of
+from ..sample.group import Item, samples_of
 
 __all__ = ["rare_classes", "visible_objects"]
 
@@ -18,7 +18,7 @@ __all__ = ["rare_classes", "visible_objects"]
 @dataclass(frozen=True)
 class ObjectScore:
     """The sum of `weights[label]`, or of 1, over the objects of which a share `min_visible` is
-    left and whose sides have `min_size` pixels. Crowds do not count."""
+    left and whose sides have `min_size` pixels. Crowds do not count. A clip's frames add up."""
 
     weights: Sequence[float] | None = None
     min_visible: float = 0.5
@@ -34,7 +34,10 @@ class ObjectScore:
     def _table(self) -> np.ndarray:
         return np.array(self.weights)
 
-    def __call__(self, sample: Sample) -> float:
+    def __call__(self, item: Item) -> float:
+        return sum(map(self._of_sample, samples_of(item)))
+
+    def _of_sample(self, sample: Sample) -> float:
         columns = sample.objects.columns
         sides = (columns["boxes"][:, 2:] - columns["boxes"][:, :2]).min(1)
         seen = (columns["visible"] >= self.min_visible) & (sides >= self.min_size)
