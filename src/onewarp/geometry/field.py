@@ -81,9 +81,12 @@ def _displace(grid: np.ndarray, height: int, width: int, points: np.ndarray, bac
     for point in points:
         x, y = point
         dx, dy = displacement(grid, height, width, x, y)
-        for _ in range(0 if back else 200):
+        if back:
+            point[0], point[1] = x + dx, y + dy
+            continue
+        for _ in range(200):
             last_x, last_y = dx, dy
             dx, dy = displacement(grid, height, width, x - dx, y - dy)
             if abs(dx - last_x) + abs(dy - last_y) < 1e-4:
                 break
-        point[0], point[1] = (x + dx, y + dy) if back else (x - dx, y - dy)
+        point[0], point[1] = x - dx, y - dy

@@ -1,5 +1,6 @@
 """From outlines to masks and back. A pixel is inside if its centre is."""
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -40,18 +41,34 @@ def rasterize(outlines: Outlines, size: Size, stride: int = 1, ids: bool = False
     return owners[0]
 
 
-def trace(masks: Iterable[np.ndarray], corners: Iterable[tuple[int, int]] = ()) -> Outlines:
-    """Follow the pixel edges of 2-D masks, each with its top left (x, y) at one of `corners`."""
-    places, points, rings = iter(corners), [np.zeros((0, 2), np.float32)], []
+def trace(masks: Iterable[np.ndarray]) -> Outlines:
+    """Follow the pixel edges of 2-D masks."""
+    traced = []
     for mask in masks:
-        x, y = next(places, (0, 0))
         mask = mask if mask.dtype.char in "?B" else mask > 0
-        framed, left, top = _framed(np.ascontiguousarray(mask).view(np.uint8))
-        found, lengths = trace_framed(framed, x + left, y + top)
-        points.append(found)
-        rings.append(lengths)
-    lengths = np.concatenate([np.zeros(0, np.int64), *rings])
-    return Outlines(np.concatenate(points), offsets(lengths), offsets([len(r) for r in rings]))
+        traced.append(trace_framed(*_framed(np.ascontiguousarray(mask).view(np.uint8))))
+    return _gathered(traced)
+
+
+def trace_uncovered(outlines: Outlines, cover: np.ndarray) -> tuple[Outlines, np.ndarray]:
+    """Follow the edges of each object's pixels that a mask leaves free. Also gives the box
+    around all its pixels, of which it must have some."""
+    points, rings, objects = outlines
+    traced, boxes = [], []
+    for first, last in itertools.pairwise(objects.tolist()):
+        framed, left, top = _framed_rest(points, rings[first : last + 1], cover)
+        traced.append(trace_framed(framed, left, top))
+        boxes.append((left + 1, top + 1, left + framed.shape[1] - 1, top + len(framed) - 1))
+    return _gathered(traced), np.array(boxes)
+
+
+def _gathered(traced: list[tuple[np.ndarray, np.ndarray]]) -> Outlines:
+    """From each object's points and the lengths of its rings."""
+    if not traced:
+        return Outlines.empty(0)
+    points, lengths = zip(*traced, strict=True)
+    counts = [len(each) for each in lengths]
+    return Outlines(np.concatenate(points), offsets(np.concatenate(lengths)), offsets(counts))
 
 
 @helper_kernel
@@ -117,6 +134,35 @@ def uncovered_shares(
                 total, covered = total + end - start, covered + _count(cover, y, start, end)
             shares[n] = 0.0 if 0 < total == covered else 1.0
     return shares
+
+
+@kernel
+def _framed_rest(
+    points: np.ndarray, rings: np.ndarray, cover: np.ndarray
+) -> tuple[np.ndarray, int, int]:
+    """As `_framed`, for an object's pixels that are not covered; the rim lies around them all."""
+    height, width = cover.shape
+    _, low, _, high = extent(points, rings[0], rings[-1])
+    first, stop = _first(low, height), _first(high, height)
+    lines, starts, stops = runs_of(points, rings, 0.0, 1.0, first, stop)
+    left, top, right, bottom = width, height, 0, 0
+    for y in range(first, stop):
+        for i in range(lines[y - first], lines[y - first + 1]):
+            start, end = _first(starts[i], width), _first(stops[i], width)
+            if start < end:
+                left, top, right, bottom = min(left, start), min(top, y), max(right, end), y + 1
+    framed = np.zeros((max(bottom - top, 0) + 2, max(right - left, 0) + 2), np.uint8)
+    for y in range(top, bottom):
+        for i in range(lines[y - first], lines[y - first + 1]):
+            start, end = _first(starts[i], width), _first(stops[i], width)
+            _copy_free(cover[y, start:end], framed[y - top + 1, start - left + 1 :])
+    return framed, left - 1, top - 1
+
+
+@inner_kernel
+def _copy_free(cover: np.ndarray, out: np.ndarray) -> None:
+    for x in range(np.uint64(len(cover))):
+        out[x] = not cover[x]
 
 
 @inner_kernel

@@ -28,7 +28,7 @@ def read_runs(rle: Mapping[str, Any]) -> tuple[np.ndarray, Size]:
 
 
 def trace_runs(runs: np.ndarray, height: int) -> Outlines:
-    """The outline of one mask. Only the box around it is ever drawn."""
+    """The outline of one mask. Only the box around it is ever filled."""
     columns, left, top = _draw(runs.astype(np.int64), height)
     points, lengths = trace_framed(columns, top - 1, left - 1)
     # Swapping x and y is a mirror, so the order of the points is reversed with it.

@@ -93,10 +93,11 @@ class Picture(NamedTuple):
             raise ValueError(f"interpolation is one of {INTERPOLATIONS}; got {interpolation!r}")
         old, layers, channels, dtype, peak, opaque = self
         resampling = None if is_copy(matrix) else interpolation
-        for layer in layers if resampling else ():
-            if layer.must_render_before(matrix, interpolation):
-                layers = self.filter(None).layers
-                break
+        if resampling:
+            for layer in layers:
+                if layer.must_render_before(matrix, interpolation):
+                    layers = self.filter(None).layers
+                    break
         opaque = opaque and windows.covers(old, matrix, size)
         if type(fill) is str:
             fill = self.in_units(fill)

@@ -144,11 +144,11 @@ def make_outlines(polygons: Any, masks: Any, size: Size) -> Outlines | None:
         traced = trace(stack)
     if polygons is None:
         return traced
-    drawn = _polygons(polygons)
-    if len(drawn.objects) != len(traced.objects):
+    annotated = _polygons(polygons)
+    if len(annotated.objects) != len(traced.objects):
         raise ValueError(f"got {len(polygons)} objects' polygons and {len(masks)} masks")
-    rows = np.flatnonzero(np.diff(drawn.objects))
-    return traced.substitute(rows, drawn.take(rows))
+    rows = np.flatnonzero(np.diff(annotated.objects))
+    return traced.substitute(rows, annotated.take(rows))
 
 
 def _polygons(polygons: Any) -> Outlines:

@@ -1,12 +1,11 @@
 """What happens to objects when something covers part of the picture."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from ..geometry.outlines import Outlines
-from ..geometry.raster import rasterize, trace, uncovered_shares
+from ..geometry.raster import rasterize, trace_uncovered, uncovered_shares
 from ..picture import Picture
 from .objects import Objects
 
@@ -23,47 +22,44 @@ def occlude(objects: Objects, cover: np.ndarray, refit: bool) -> Objects:
     With `refit`, each side of a box that lost its outermost pixels moves in.
     """
     whole = objects.with_rings().outlines
-    shares = uncovered_shares(*whole, np.ascontiguousarray(cover))
+    cover = np.ascontiguousarray(cover)
+    shares = uncovered_shares(*whole, cover)
     boxes, visible = objects.boxes.copy(), (objects.columns["visible"] * shares).astype(np.float32)
     outlined = objects.columns.get("outlined", np.zeros(len(boxes), bool))
-    touched, remains = np.flatnonzero((shares > 0) & (shares < 1) & (outlined | refit)), []
-    for row in touched:
-        own = whole.take(np.array([row]))
-        extent = own.boxes()[0]
-        left, top = max(math.floor(extent[0]), 0), max(math.floor(extent[1]), 0)
-        over = cover[top : math.ceil(extent[3]), left : math.ceil(extent[2])]
-        own = own._replace(points=own.points - np.array([left, top], np.float32))
-        before = rasterize(own, over.shape)[0]
-        rest = trace([before & ~over], [(left, top)])
-        remains.append(rest)
+    cut = (shares > 0) & (shares < 1) & (outlined | refit)
+    touched = np.flatnonzero(cut)
+    if len(touched):
+        before = whole.take(touched)
+        rests, pixel_boxes = trace_uncovered(before, cover)
         if refit:
-            fitted = rest.boxes()[0]
-            moved = fitted != np.add(_pixel_box(before), (left, top) * 2)
-            boxes[row, moved] = fitted[moved]
-            if not outlined[row]:
-                _restore_sides(rest, extent, moved)
-    if remains:
-        objects = objects._replace(
-            outlines=objects.outlines.substitute(touched, Outlines.join(remains))
-        )
+            fitted = rests.boxes()
+            moved = fitted != pixel_boxes
+            boxes[touched] = np.where(moved, fitted, boxes[touched])
+            _restore_sides(rests, fitted, before.boxes(), ~moved & ~outlined[touched, None])
+        objects = objects._replace(outlines=objects.outlines.substitute(touched, rests))
     if refit:
-        objects = objects.refit(np.isin(np.arange(len(boxes)), touched))
+        objects = objects.refit(cut)
     covered = {n: kind.cover(objects.columns[n], cover) for n, kind in objects.moving().items()}
     objects = objects.with_columns(boxes=boxes, visible=visible, **covered)
     return objects.take(np.flatnonzero(visible > 0))
 
 
-def _pixel_box(mask: np.ndarray) -> np.ndarray:
-    rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
-    return np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1])
-
-
-def _restore_sides(traced: Outlines, extent: np.ndarray, moved: np.ndarray) -> None:
+def _restore_sides(
+    traced: Outlines, rounded: np.ndarray, exact: np.ndarray, uncovered: np.ndarray
+) -> None:
     """Tracing rounds a bare box to whole pixels; put back the sides that were not covered."""
-    for side, rounded in enumerate(traced.boxes()[0]):
-        if not moved[side]:
-            along = traced.points[:, side % 2]
-            along[along == rounded] = extent[side]
+    if not uncovered.any():
+        return
+    owners = np.repeat(np.arange(len(exact)), np.diff(traced.rings[traced.objects]))
+    for side in range(4):
+        along = traced.points[:, side % 2]
+        restored = uncovered[owners, side] & (along == rounded[owners, side])
+        along[restored] = exact[owners[restored], side]
+
+
+def as_cover(mask: np.ndarray) -> np.ndarray:
+    """Private booleans. Comparing those that are booleans already would first widen them."""
+    return mask.copy() if mask.dtype == bool else mask > 0
 
 
 def erase(cover: np.ndarray, fill: Any, image: np.ndarray) -> np.ndarray:

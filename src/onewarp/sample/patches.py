@@ -33,7 +33,7 @@ def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
     )
     if not still and sample.projection is not None:
         raise TargetError("no `projection` stays true when part of the image moves")
-    # Drawn by itself, so that overlapping patches do not multiply one another's layers.
+    # Rendered by itself, so that overlapping patches do not multiply one another's layers.
     placed = patch.picture.filter(None).warp(translation(left, top), sample.size, None)
     picture = sample.picture.overlay([placed])
     if still:

@@ -36,7 +36,7 @@ from .kinds import Kind, Map
 from .maps import MAPS, MapPicture, is_map, make_map, remapped
 from .motion import BoxRule, Motion
 from .objects import NO_SYMMETRY, Objects
-from .occlusion import erase, occlude
+from .occlusion import as_cover, erase, occlude
 from .output import OutputFormat, OutputSettings
 from .state import NO_HISTORY, History, SourceImage, Step, replayed
 from .symmetry import Pairs, Symmetry, as_pairs
@@ -421,7 +421,7 @@ class Sample:
         elif len(others) == 1 and weight is not None and mask is None:
             state = mixing.blended(samples, numbers, weight)
         elif len(others) == 1 and weight is None and mask is not None and mask.shape == self.size:
-            state = mixing.pasted(samples, numbers, mask > 0)
+            state = mixing.pasted(samples, numbers, as_cover(mask))
         else:
             raise ValueError(
                 "overlay takes one sample with a weight, or one with a mask of its size"
@@ -441,7 +441,7 @@ class Sample:
         objects that it covers wholly. Boxes keep their size, and `visible` falls."""
         if cover.shape != self.size:
             raise ValueError(f"hide takes a mask of shape {self.size}; got {cover.shape}")
-        cover = cover > 0
+        cover = as_cover(cover)
         maps = {
             name: map._replace(
                 picture=map.picture.filter(functools.partial(erase, cover, map.fill))
