@@ -91,6 +91,13 @@ def test_scene_datasets_are_rearranged_as_others_are(tmp_path):
         data.join(ow.from_rows([{"image": np.zeros((4, 4, 3), np.uint8)}]))
 
 
+def test_kitti_is_read_from_a_zip(tmp_path):
+    kitti(tmp_path / "in/kitti")
+    scene = ow.read_scenes(shutil.make_archive(tmp_path / "all", "zip", tmp_path / "in"))[0]
+    assert_array_equal(scene.points, cloud(9))
+    assert_array_equal(scene.boxes, ow.read_scenes(tmp_path / "in/kitti")[0].boxes)
+
+
 def test_kitti_has_no_sweeps_to_stand_in_for(tmp_path):
     kitti(tmp_path)
     assert len(ow.recipes.centerpoint(train=False)(ow.read_dataset(tmp_path)[0]).points) == 9

@@ -16,7 +16,8 @@ import numpy as np
 
 from ..errors import DataError, ReadError, needs_extra
 from ..geometry.size import Size, check_pixels
-from ..io.sources import ByteSource, Path, as_source, length_of, open_stream, version_of
+from ..io.places import as_source
+from ..io.sources import ByteSource, Path, length_of, open_stream, version_of
 from ..kernels.forks import fork_safe_lock
 from .base import Decoded, Header, ImageFile, Request
 from .writing import lossless

@@ -7,8 +7,7 @@ import numpy as np
 
 from ...codecs.video import SUFFIXES, index_of
 from ...errors import DataError
-from ...io.folders import is_file
-from ...io.sources import source_at
+from ...io.places import is_file, source_at
 from ..columns import Texts
 from ..dataset import Dataset
 from ..draft import Draft

@@ -1,16 +1,22 @@
 """Where a dataset's sensor files lie: below a folder, which may be in an archive."""
 
+import fnmatch
 import os
 import posixpath
 
 from ...datasets.problems import shown
 from ...geometry.size import Size
-from ...io.places import folder_at, is_folder
-from ...io.sources import source_at
+from ...io.folders import Folder
+from ...io.places import folder_at, is_folder, source_at
 from ...picture import Encoded
 from ..scans import PointFile
 
 MAX_PATH = 1024
+INFOS = "*_infos_*.pkl"
+
+
+def has_infos(folder: Folder) -> bool:
+    return bool(fnmatch.filter(folder.files(".pkl"), INFOS))
 
 
 class Files:
@@ -19,6 +25,9 @@ class Files:
     def __init__(self, root: str) -> None:
         self.root = root
         self._folders: dict[str, str] = {}
+
+    def has_folder(self, name: str) -> bool:
+        return is_folder(self._below(name))
 
     def listing(self, folder: str) -> set[str]:
         found = folder_at(os.path.join(self.root, folder))
@@ -32,9 +41,14 @@ class Files:
         if (head := head or usual) not in self._folders:
             parts = head.split("/")
             tails = [head, *("/".join(parts[start:]) for start in range(1, len(parts)))]
-            paths = [os.path.normpath(os.path.join(self.root, tail)) for tail in tails]
+            paths = [self._below(tail) for tail in tails]
             self._folders[head] = next(filter(is_folder, paths), paths[0])
         return os.path.join(self._folders[head], base)
+
+    def _below(self, folder: str) -> str:
+        """A URL is no path to normalise."""
+        folder = os.path.normpath(folder)
+        return self.root if folder == "." else os.path.join(self.root, folder)
 
     def points(self, name: str, width: int, usual: str = "") -> PointFile:
         if not 3 <= width <= 64:

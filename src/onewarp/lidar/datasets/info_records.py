@@ -59,7 +59,7 @@ def new_nuscenes(
 ) -> Record:
     own, seconds = info.get("lidar_points", {}), float(info["timestamp"])
     width, sweeps = int(own.get("num_pts_feats", width)), []
-    lyft = files.is_folder(os.path.join(files.root, "lidar"))
+    lyft = files.has_folder("lidar")
     for sweep in info.get("lidar_sweeps") or ():
         name = os.path.basename(text(sweep["lidar_points"]["lidar_path"]).replace("\\", "/"))
         folder = "lidar" if lyft else f"{'samples' if name in keyframes else 'sweeps'}/LIDAR_TOP"

@@ -18,12 +18,10 @@ from ...io.sources import fetch, length_of, source_at
 from .. import boxes3d
 from . import info_records as records
 from .dataset import Collector, Record, SceneDataset, reading
-from .files import Files
+from .files import INFOS, Files
 from .kitti import classes_with
 from .names import KITTI, classes_for
 from .picklefile import MAX_BYTES, read_pickle
-
-PATTERN = "*_infos_*.pkl"
 
 
 class Source(NamedTuple):
@@ -41,7 +39,7 @@ def locate(request: Request) -> dict[str, Source]:
     found: dict[str, Source] = {}
     for path in sorted(paths, key=len):
         name = os.path.basename(path)
-        if fnmatch.fnmatch(name, PATTERN) and not name.startswith("."):
+        if fnmatch.fnmatch(name, INFOS) and not name.startswith("."):
             split = name.removesuffix(".pkl").partition("_infos_")[2]
             found[name if split in found else split] = Source(path)
     if {"train", "val"} <= found.keys():

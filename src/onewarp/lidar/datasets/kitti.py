@@ -1,7 +1,7 @@
 """KITTI's folders: `calib`, `velodyne`, `image_2` and `label_2`."""
 
+import os
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +10,12 @@ from ...datasets.problems import shown
 from ...datasets.registry import Format
 from ...datasets.request import Request
 from ...datasets.splits import split_folder
+from ...io.folders import Folder, stem_of
 from ...io.text import read_text
 from .. import boxes3d
 from ..space import as_pose
 from .dataset import Collector, Record, SceneDataset, reading
-from .files import Files
+from .files import Files, has_infos
 from .names import KITTI
 
 CAMERA, POINT_COLUMNS = "CAM2", 4
@@ -25,26 +26,26 @@ LEVELS = np.array([[40, 0, 0.15], [25, 1, 0.3], [25, 2, 0.5]])
 
 
 class Frames(NamedTuple):
-    folder: Path
-    listing: Path | None = None  # the file that lists those of the split
+    folder: Folder
+    listing: str | None = None  # the file that lists those of the split
 
     def __str__(self) -> str:
-        return f"frames in {self.folder}" + (
-            f", as listed in {self.listing}" if self.listing else ""
-        )
+        listed = f", as listed in {self.listing}" if self.listing else ""
+        return f"frames in {self.folder.path}{listed}"
 
 
 def locate(request: Request) -> dict[str, Frames]:
-    top = Path(request.path)
-    folders = [f for f in (top, top / "training", top / "testing") if (f / "calib").is_dir()]
-    found: dict[str, Frames] = {}
-    if not request.named and any(top.glob("*_infos_*.pkl")):
+    top, found = request.folder, dict[str, Frames]()
+    if not request.is_folder or (not request.named and has_infos(top)):
         return found
-    for folder in folders:
-        name = split_folder(folder.name)
-        lists = [folder.parent / "ImageSets" / f"{split}.txt" for split in ("train", "val")]
-        if name == "train" and all(file.is_file() for file in lists):
-            found |= {file.stem: Frames(folder, file) for file in lists}
+    for folder in top, top.child("training"), top.child("testing"):
+        if not folder or not folder.child("calib"):
+            continue
+        name, lists = split_folder(folder.name), {}
+        if name == "train" and (sets := folder.parent.child("ImageSets")):
+            lists = {split: sets.file(f"{split}.txt") for split in ("train", "val")}
+        if lists and all(lists.values()):
+            found |= {split: Frames(folder, file) for split, file in lists.items()}
         else:
             found[name] = Frames(folder)
     return found
@@ -52,22 +53,24 @@ def locate(request: Request) -> dict[str, Frames]:
 
 def read(source: Frames, request: Request) -> SceneDataset:
     (folder, listed), collector = source, Collector(request)
-    files = Files(request.images or str(folder))
-    images = {Path(name).stem: name for name in sorted(files.listing("image_2"))}
-    lidar, labeled = bool(files.listing("velodyne")), (folder / "label_2").is_dir()
+    files = Files(request.images or folder.path)
+    images = {stem_of(name): name for name in sorted(files.listing("image_2"))}
+    lidar, labeled = bool(files.listing("velodyne")), folder.child("label_2")
+    calibs, label_files = _texts(folder.child("calib")), _texts(labeled)
     if listed:
         frames = [words[0] for _, words in _lines(listed)]
     else:
-        frames = sorted(path.stem for path in (folder / "calib").glob("[!.]*.txt"))
-        for stray in sorted({p.stem for p in folder.glob("label_2/[!.]*.txt")} - set(frames)):
-            request.report("stray", str(folder / "label_2" / f"{stray}.txt"), None, "no calib file")
+        frames = sorted(calibs)
+        for stray in sorted(label_files.keys() - calibs.keys()):
+            request.report("stray", label_files[stray], None, "no calib file")
     for frame in frames:
-        calib, labels = (folder / part / f"{frame}.txt" for part in ("calib", "label_2"))
-        if labeled and not labels.exists():
-            request.report("file", str(labels), None, "it does not exist, so its frame is left out")
+        calib = calibs.get(frame, os.path.join(folder.path, "calib", f"{frame}.txt"))
+        labels = label_files.get(frame, os.path.join(folder.path, "label_2", f"{frame}.txt"))
+        if labeled and frame not in label_files:
+            request.report("file", labels, None, "it does not exist, so its frame is left out")
             continue
         places, names, rows = _labels(labels, request) if labeled else ([], [], np.zeros((0, 14)))
-        with reading(str(calib), "its calibration"):
+        with reading(calib, "its calibration"):
             given = {words[0].lower(): words[1:] for _, words in _lines(calib)}
             p2, r0, velo = (_matrix(given, name) for name in ("P2", "R0_rect", "Tr_velo_to_cam"))
             image = files.image(images.get(frame, f"{frame}.png"), usual="image_2")
@@ -79,8 +82,13 @@ def read(source: Frames, request: Request) -> SceneDataset:
                 objects(rows[:, BOX], rows[:, 3:7], rows[:, 0], rows[:, 1], r0 @ velo),
                 {"token": frame, "lidar2rect": r0 @ velo},
             )
-            collector.add(record, str(labels), places)
-    return collector.dataset(classes_with(collector.names), str(folder))
+            collector.add(record, labels, places)
+    return collector.dataset(classes_with(collector.names), folder.path)
+
+
+def _texts(folder: Folder | None) -> dict[str, str]:
+    """The path of each text file, by its frame."""
+    return {name[:-4]: folder.prefix + name for name in folder.files(".txt")} if folder else {}
 
 
 def classes_with(names: Collection[str]) -> Sequence[str]:
@@ -102,7 +110,7 @@ def objects(
     }
 
 
-def _labels(path: Path, request: Request) -> tuple[list[str], list[str], np.ndarray]:
+def _labels(path: str, request: Request) -> tuple[list[str], list[str], np.ndarray]:
     places, names, rows = [], [], []
     for place, (name, *words) in _lines(path):
         if (name := SPELLINGS.get(name.lower(), name)) == "DontCare":
@@ -112,7 +120,7 @@ def _labels(path: Path, request: Request) -> tuple[list[str], list[str], np.ndar
                 raise ValueError(f"it has {len(words)} numbers after the class, not 14 or 15")
             rows.append([float(word) for word in words[:14]])
         except ValueError as error:
-            request.report("row", str(path), place, str(error)[:200])
+            request.report("row", path, place, str(error)[:200])
         else:
             places.append(place)
             names.append(name)
@@ -126,7 +134,7 @@ def _matrix(given: dict[str, list[str]], name: str) -> np.ndarray:
     return as_pose(np.array(words, np.float64).reshape(3, -1), name)
 
 
-def _lines(path: Path) -> Iterator[tuple[str, list[str]]]:
+def _lines(path: str) -> Iterator[tuple[str, list[str]]]:
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if words := line.replace(":", " ").split():
             yield f"line {number}", words

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
@@ -13,12 +12,13 @@ from ...datasets.problems import shown
 from ...datasets.registry import Format
 from ...datasets.request import Request
 from ...errors import DataError
+from ...io.folders import Folder
 from ...io.text import read_text
 from .. import boxes3d
 from ..scans import Sweep
 from ..space import as_pose, pose
 from .dataset import Collector, Record, SceneDataset, reading
-from .files import Files
+from .files import Files, has_infos
 from .names import CAMERAS, DETECTED, classes_for, split_of_scene
 
 MAX_BYTES = 2**33
@@ -90,16 +90,18 @@ class Version(NamedTuple):
 
 def locate(request: Request) -> dict[str, Version]:
     """A version folder; or the folder above, if it has one version and no info files."""
-    folder = request.path if request.is_folder else ""
-    if folder and not _has_tables(folder):
-        if not request.named and any(Path(folder).glob("*_infos_*.pkl")):
-            return {}
-        found = sorted(filter(_has_tables, map(str, Path(folder).glob("v1.*"))))
-        if len(found) > 1:
-            raise DataError(f"{folder} holds several versions; pass one of {', '.join(found)}")
-        folder = found[0] if found else ""
-    if not folder:
+    top = request.folder
+    if not request.is_folder:
         return {}
+    if _has_tables(top):
+        folder = top.path
+    else:
+        found = [f.path for f in top.folders if f.name.startswith("v1.") and _has_tables(f)]
+        if not found or (not request.named and has_infos(top)):
+            return {}
+        if len(found) > 1:
+            raise DataError(f"{top.path} holds several versions; pass one of {', '.join(found)}")
+        folder = found[0]
     scenes = _table(folder, "scene", Named).values()
     names = sorted({split_of_scene(folder, scene.name) for scene in scenes})
     return {**{name: Version(folder, name) for name in names}, "all": Version(folder)}
@@ -231,13 +233,13 @@ def _matrix(row: Posed) -> np.ndarray:
     return pose(boxes3d.rotations(row.rotation), row.translation)
 
 
-def _has_tables(folder: str) -> bool:
+def _has_tables(folder: Folder) -> bool:
     names = "sample_data.json", "calibrated_sensor.json", "sample_annotation.json"
-    return sum(os.path.isfile(os.path.join(folder, name)) for name in names) >= 2
+    return sum(bool(folder.file(name)) for name in names) >= 2
 
 
 def _table(folder: str, name: str, kind: Any) -> dict[str, Any]:
-    path = Path(folder, f"{name}.json")
+    path = os.path.join(folder, f"{name}.json")
     text = read_text(path, MAX_BYTES)
     try:
         rows = msgspec.json.decode(text, type=list[kind], strict=False)
