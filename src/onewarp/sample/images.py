@@ -17,6 +17,8 @@ from .arrays import Values, as_array
 
 ImageLike: TypeAlias = Values | os.PathLike[str] | ByteSource | Image.Image | Encoded | Picture
 
+WHITES = {"B": 255, "H": 65535}  # by the code of the type
+
 
 def make_picture(image: Any, peak: float | None, copy: bool = True) -> tuple[Picture, bool]:
     """The picture, and whether it came without a channel axis."""
@@ -29,12 +31,18 @@ def make_picture(image: Any, peak: float | None, copy: bool = True) -> tuple[Pic
         return picture._replace(peak=float(peak)) if peak else picture, False
     if isinstance(image, Image.Image):
         image = _from_pillow(image)
-    picture, array = array_picture(image, "image", copy)
+    array = private_array(image, "image", copy)
     if peak is None and array.dtype.kind == "f":
         peak = 1.0 if _within(array, 0, 1) else None
-    elif peak is None and array.dtype in (np.uint8, np.uint16):
-        peak = np.iinfo(array.dtype).max
-    return picture._replace(peak=float(peak) if peak else None), array.ndim == 2
+    elif peak is None:
+        peak = WHITES.get(array.dtype.char)
+    return picture_showing(array, float(peak) if peak else None), array.ndim == 2
+
+
+def picture_showing(array: np.ndarray, peak: float | None) -> Picture:
+    pixels = array if array.ndim == 3 else array[..., None]
+    height, width, channels = pixels.shape
+    return Picture((height, width), (), channels, array.dtype, peak).showing(Pixels(pixels))
 
 
 def _from_pillow(image: Image.Image) -> Image.Image | np.ndarray:
@@ -53,7 +61,8 @@ def _within(array: np.ndarray, low: int, high: int) -> bool:
     return bool(array.max().item() <= high and array.min().item() >= low)
 
 
-def array_picture(value: Any, name: str, copy: bool) -> tuple[Picture, np.ndarray]:
+def private_array(value: Any, name: str, copy: bool) -> np.ndarray:
+    """Checked pixels that nobody will write to."""
     array = as_array(value)
     if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
         raise ValueError(
@@ -79,8 +88,7 @@ def array_picture(value: Any, name: str, copy: bool) -> tuple[Picture, np.ndarra
         array.flags.writeable = False
     if dtype.kind in "iu" and dtype.itemsize > 2 and not _within(array, -EXACT, EXACT):
         raise ValueError(f"`{name}` has values past the limit of {EXACT:,}; number them from 0")
-    pixels = array if array.ndim == 3 else array[..., None]
-    return Picture(size, (), pixels.shape[2], dtype, None).showing(Pixels(pixels)), array
+    return array
 
 
 def __getattr__(name: str) -> Any:

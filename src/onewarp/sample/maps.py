@@ -14,7 +14,7 @@ from ..geometry.size import Size
 from ..io.sources import ByteSource, as_source
 from ..picture import Encoded, Filtered, Interpolation, Picture
 from ..render import remap
-from .images import array_picture
+from .images import picture_showing, private_array
 from .kinds import Map
 
 # Each map's type when it is read from a file, its fill and its interpolation. Depth is not
@@ -37,7 +37,8 @@ class MapPicture(NamedTuple):
     flat: bool  # read back as H x W
 
     def warp(self, matrix: Matrix, size: Size, fill: float | None) -> "MapPicture":
-        return self._replace(picture=self.picture.warp(matrix, size, fill, self.interpolation))
+        picture = self.picture.warp(matrix, size, fill, self.interpolation)
+        return MapPicture(picture, self.fill, self.interpolation, self.flat)
 
     def distort(self, grid: np.ndarray) -> "MapPicture":
         nearest = self.interpolation == "nearest"
@@ -50,7 +51,8 @@ class MapPicture(NamedTuple):
             dtype = np.dtype(np.float32)
         elif dtype.kind != "f" and fill not in (0, 1):
             dtype = np.promote_types(dtype, np.min_scalar_type(int(fill)))
-        return self._replace(picture=self.picture._replace(dtype=dtype), fill=fill)
+        picture = self.picture if dtype == self.picture.dtype else self.picture._replace(dtype=dtype)
+        return MapPicture(picture, fill, self.interpolation, self.flat)
 
 
 def remapped(picture: Picture, grid: np.ndarray, fill: Any, nearest: bool) -> Picture:
@@ -90,8 +92,8 @@ def make_map(
         picture = Picture(size, (), 1, kind, None).showing(Filtered(load, (), size, 1, kind))
         flat = True
     else:
-        picture, array = array_picture(value, name, copy)
-        flat = array.ndim == 2
+        array = private_array(value, name, copy)
+        picture, flat = picture_showing(array, None), array.ndim == 2
         if size and picture.size != size:
             raise ValueError(
                 f"`{name}` must be {size[0]} x {size[1]}, like the image; got {array.shape}"
