@@ -79,6 +79,12 @@ def test_a_files_incidental_column_is_left_out_of_a_mix_that_lacks_it():
     assert "occluded" not in plain.overlay(read, weight=0.5)
 
 
+def test_true_labels_mix_with_scored_ones_as_certain():
+    plain = ow.Sample(BLANK, boxes=BOXES)
+    mixed = plain.overlay(plain.replace(scores=[0.5, 0.25]), weight=0.5)
+    assert mixed.scores.tolist() == [1, 1, 0.5, 0.25]
+
+
 def test_replace_keeps_a_fields_kind_and_none_takes_it_away():
     sample = FLIP(twins().replace(grip=XY + 1, zones=CLASSES + 1, heat=None, keypoints=None))
     assert sample.grip[0, 0].tolist() == [87, 15] and sample.keypoints is None

@@ -155,11 +155,14 @@ class Numbers(Kind):
             ) from None
 
 
-class Flags(Numbers):
-    """False where a sample does not say."""
+class Implied(Numbers):
+    """One number an object, which is `usual` in a sample that does not say."""
+
+    def __init__(self, dtype: type, usual: float) -> None:
+        self.dtype, self.shape, self.usual = dtype, (), usual
 
     def absent(self, name: str, boxes: np.ndarray, example: np.ndarray) -> np.ndarray:
-        return np.zeros(len(boxes), bool)
+        return np.full(len(boxes), self.usual, self.dtype)
 
 
 class Points(Kind):
@@ -349,12 +352,12 @@ KINDS: dict[str, Numbers] = {
     "weights": Numbers(np.float32),
     "crowd": Numbers(np.bool_),
     "visible": Numbers(np.float32),
-    "scores": Numbers(np.float32),
+    "scores": Implied(np.float32, 1),
     "class_scores": Numbers(np.float32, None),
     "segment_ids": Numbers(np.int64),
     "track_ids": Identities(np.int64),
     **MOVING,
-    "outlined": Flags(np.bool_),
+    "outlined": Implied(np.bool_, False),
 }
 
 

@@ -51,7 +51,9 @@ class MapPicture(NamedTuple):
             dtype = np.dtype(np.float32)
         elif dtype.kind != "f" and fill not in (0, 1):
             dtype = np.promote_types(dtype, np.min_scalar_type(int(fill)))
-        picture = self.picture if dtype == self.picture.dtype else self.picture._replace(dtype=dtype)
+        picture = (
+            self.picture if dtype == self.picture.dtype else self.picture._replace(dtype=dtype)
+        )
         return MapPicture(picture, fill, self.interpolation, self.flat)
 
 

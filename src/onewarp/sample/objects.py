@@ -73,7 +73,9 @@ class Objects(NamedTuple):
             for name in _left_out(parts, own):
                 del examples[name], own[name]
         source_index = None if sources is None else _source_index(parts, sources)
-        if sources is not None and (own or not RENUMBERED.isdisjoint(examples)):
+        if sources is not None and (
+            (own and _any_marked(own)) or not RENUMBERED.isdisjoint(examples)
+        ):
             parts = [
                 part._renumbered(numbers) for part, numbers in zip(parts, sources, strict=True)
             ]
@@ -155,7 +157,8 @@ class Objects(NamedTuple):
         changed = columns | {"boxes": boxes, "visible": visible}
         outlines = record(Outlines, (points, rings, owners))
         moved = record(Objects, (changed, outlines, symmetry, own, source_index))
-        if (own or not MOVING_NAMES.isdisjoint(columns)) and len(rows) and moved._follow(motion):
+        follows = not MOVING_NAMES.isdisjoint(columns) or (own and _any_marked(own))
+        if follows and len(rows) and moved._follow(motion):
             stale = visible < columns["visible"]
             if "outlined" in columns and not rotated.keeps_right_angles(matrix):
                 stale = stale | columns["outlined"]
@@ -200,6 +203,11 @@ class Objects(NamedTuple):
     def _renumbered(self, sources: range) -> "Objects":
         columns = self.columns.items()
         return self.with_columns(**{n: self.kind(n).renumber(c, sources) for n, c in columns})
+
+
+def _any_marked(own: Mapping[str, Kind]) -> bool:
+    """Whether some column is more than incidental."""
+    return set(map(type, own.values())) != {Incidental}
 
 
 def _source_index(parts: Sequence[Objects], sources: Sequence[range]) -> np.ndarray:
