@@ -4,7 +4,8 @@ For 8-bit RGB a line is words, and so is rounded. For any other pixels it is a p
 for each channel; there a weight of zero is skipped, so that NaN does not spread.
 """
 
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -35,6 +36,7 @@ from ..runs import START, STOP, Y, box
 from ..sampling import Region
 from ..taps import Taps, resize_taps
 from .pixels import (
+    WORD,
     Pixel,
     as_bytes,
     as_words,
@@ -52,7 +54,7 @@ from .target import Target
 
 AHEAD = 4  # rows of the output
 
-Weighed = Iterator[tuple[Lanes, Lanes]]  # values of 32 bits, and their weights
+Weighed = Iterator[tuple[Sequence[Lanes], Lanes]]  # for each tap, some planes' values and weights
 
 
 def resize(command: Resample[np.ndarray], out: Target) -> None:
@@ -61,7 +63,7 @@ def resize(command: Resample[np.ndarray], out: Target) -> None:
     in_words = pixel.is_8_bit_rgb
     _resize(
         as_bytes(surface), surface.shape[1], pixel.channels, in_words, back, region, kind,
-        _down(pixel).address, _across(in_words).address, runs, out.ending(program),
+        _down(pixel).address, _across(WORD if in_words else pixel).address, runs, out.ending(program),
     )  # fmt: skip
 
 
@@ -128,8 +130,8 @@ def _down(
         with when(shares.shape[0].equals(0)):
             for at in stretches():
                 rows = column(at, weights, steps(0, count))
-                words = ((load_words(row, pixel), weight) for row, weight in rows)
-                line.store(at, pack(_of_words(words, line)))
+                planes = ((unpack(load_words(row, pixel)), weight) for row, weight in rows)
+                line.store(at, pack(_weighed(planes, 3, False, line)))
         return
     for at in stretches():
         for group in groups(pixel, source):
@@ -156,19 +158,13 @@ def _in_16_bits(taps: Iterable[tuple[Memory, Lanes]], count: Lanes, pixel: Pixel
     return (even.get().unsigned_shift(8) | odd.get() & -256).view("i8")
 
 
-def _of_words(taps: Weighed, like: Memory) -> list[Lanes]:
-    sums = [_zeros(like) for _ in range(3)]
-    for words, weight in taps:
-        for total, plane in zip(sums, unpack(words), strict=True):
-            total.add(plane * weight)
+def _weighed(taps: Weighed, planes: int, skips_zero: bool, like: Memory) -> list[Lanes]:
+    sums = [_zeros(like) for _ in range(planes)]
+    for values, weight in taps:
+        for total, plane in zip(sums, values, strict=True):
+            more = total.get() + plane * weight
+            total.set(weight.equals(0.0).where(total.get(), more) if skips_zero else more)
     return [total.get() for total in sums]
-
-
-def _of_floats(taps: Weighed, like: Memory) -> list[Lanes]:
-    total = _zeros(like)
-    for bits, weight in taps:
-        total.set(weight.equals(0.0).where(total.get(), total.get() + bits.reread("f32") * weight))
-    return [total.get()]
 
 
 def _zeros(like: Memory) -> Cell:
@@ -177,48 +173,52 @@ def _zeros(like: Memory) -> Cell:
 
 @routine
 def _across(
-    in_words: bool,
+    pixel: Pixel,
     line: FloatRows, columns: Places, weights: FloatRows, x: Lanes, count: Lanes, reach: Lanes,
     row: FloatRows,
 ) -> None:  # fmt: skip
     """Picking from a window of the line is several times as quick as loading each value."""
-    columns, weights = columns.after(x), weights.after(x)
-    weigh = _of_words if in_words else _of_floats
-    # The values in a window, and the most taps that are written out for it.
-    windows = [(2 * LANES, 4), (4 * LANES, 0)] if can_pick() else []
-    for plane in steps(0, line.shape[0]):
-        values, out, narrower = line[plane], row[plane], 0
-        for window, most in windows:
-            with when((reach > narrower) & (reach <= window)):
-                for taps in unrolled(weights.shape[0], most):
-                    for at in steps(0, count, LANES):
-                        picked = _picked(
-                            values, window, columns.after(at), weights.after(at), taps()
-                        )
-                        store_all(out, at, weigh(picked, line))
-            narrower = window
-        with when(reach > narrower):
+    columns, weights, in_words = columns.after(x), weights.after(x), pixel.is_8_bit_rgb
+    at_once = next(count for count in (4, 3, 2, 1) if pixel.channels % count == 0)
+
+    def run(fetch: Callable[[list[Memory], Memory, Memory], Weighed]) -> None:
+        for first in steps(0, line.shape[0], at_once):
+            planes = [line[first + plane] for plane in range(1 if in_words else at_once)]
             for at in steps(0, count, LANES):
-                store_all(
-                    out, at, weigh(_loaded(values, columns.after(at), weights.after(at)), line)
+                taps = (
+                    (unpack(bits[0]) if in_words else [own.reread("f32") for own in bits], weight)
+                    for bits, weight in fetch(planes, columns.after(at), weights.after(at))
                 )
+                store_all(row[first], at, _weighed(taps, at_once, pixel.dtype.kind == "f", line))
+
+    # The values in a window, and the most taps that are written out for it.
+    windows, narrower = [(2 * LANES, 4), (4 * LANES, 0)] if can_pick() else [], 0
+    for window, most in windows:
+        with when((reach > narrower) & (reach <= window)):
+            for taps in unrolled(weights.shape[0], most):
+                run(functools.partial(_picked, window, taps))
+        narrower = window
+    with when(reach > narrower):
+        run(_loaded)
 
 
 def _picked(
-    line: Memory, window: int, columns: Memory, weights: Memory, taps: Iterable[Lanes]
-) -> Weighed:
+    window: int, taps: Callable[[], Iterable[Lanes]],
+    planes: list[Memory], columns: Memory, weights: Memory,
+) -> Weighed:  # fmt: skip
     start = columns.load(0, 0).at_most(columns.load(LANES - 1, 0))
-    pick, firsts = picker(line.load(start.to("i64"), window, "i32")), columns.load(0) - start
-    for tap in taps:
-        yield pick(firsts + tap.to("i32")), weights[tap].load(0)
+    picks = [picker(plane.load(start.to("i64"), window, "i32")) for plane in planes]
+    firsts = columns.load(0) - start
+    for tap in taps():
+        yield [pick(firsts + tap.to("i32")) for pick in picks], weights[tap].load(0)
 
 
-def _loaded(line: Memory, columns: Memory, weights: Memory) -> Weighed:
+def _loaded(planes: list[Memory], columns: Memory, weights: Memory) -> Weighed:
     """Two taps with each load."""
     last = weights.shape[0] - 1
     for tap in steps(0, last + 1, 2):
         starts = [tap + columns.load(lane, 0).to("i64") for lane in range(LANES)]
-        both = Lanes.joined([line.load(start, 0, "i64") for start in starts])
-        left, right = dealt(both.view("i32"), 2)
+        both = (Lanes.joined([plane.load(at, 0, "i64") for at in starts]) for plane in planes)
+        left, right = zip(*[dealt(pairs.view("i32"), 2) for pairs in both], strict=True)
         yield left, weights[tap].load(0)
         yield right, (tap < last).where(weights[(tap + 1).at_most(last)].load(0), 0.0)
