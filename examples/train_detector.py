@@ -1,6 +1,6 @@
 """Train a small detector on generated scenes, on the CPU, and score it on held-out ones.
 
-pip install torch pycocotools
+pip install torch
 python examples/train_detector.py --stop-after 500   # or press Ctrl-C
 python examples/train_detector.py                    # goes on from the checkpoint
 python examples/train_detector.py --no-augment
@@ -11,7 +11,6 @@ from pathlib import Path
 
 import torch
 from detector import Detector
-from scoring import average_precision
 
 import onewarp as ow
 from onewarp.demo.streets import generate
@@ -92,8 +91,7 @@ def main() -> None:
     pipe = AUGMENTED if options.augment else PLAIN
     loader = ow.Loader(data, pipe, batch_size=16, cache=out / "cache")
     if train(model, loader, options.epochs, out / f"{name}.pt", options.stop_after):
-        results = ow.coco_results(predict(model, held_out), held_out)
-        score = average_precision(out / "val" / "instances.json", results, out / f"{name}.json")
+        score = ow.evaluate(predict(model, held_out), held_out)["AP"]
         print(f"held-out AP, {name}: {score:.3f}")
 
 

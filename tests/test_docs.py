@@ -13,7 +13,8 @@ from onewarp.demo.streets import generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OPTIONAL = r"(?:No module named '|take )(torch\w*|ray|protobuf|albumentations|transformers)\b"
+PARTNERS = r"torch\w*|ray|protobuf|albumentations|transformers|lightning"
+OPTIONAL = rf"(?:No module named '|take )({PARTNERS})\b"
 
 
 def each_page(test):

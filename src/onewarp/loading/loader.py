@@ -248,6 +248,10 @@ class Loader(Generic[B]):
         return self.workers
 
     @property
+    def prefetch_factor(self) -> int | None:
+        return self.prefetch if self.workers else None
+
+    @property
     def drop_last(self) -> bool:
         return self.order.last == "drop"
 

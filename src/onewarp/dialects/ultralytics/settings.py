@@ -93,8 +93,6 @@ class Settings:
     def training(self) -> Pipeline:
         mixing = range(max(self.epochs - self.close_mosaic, 0)) if self.close_mosaic else None
         mixes = not self.rect  # images of one batch then share a shape, and partners would not
-        paste = PasteClear(self.copy_paste, epochs=mixing)
-        pastes = self.copy_paste > 0
         kept = ops.FilterBoxes(2, 0.01 if self.task in ("segment", "obb") else 0.1, 100)
         steps: list[Operator] = []
         if self.rect:
@@ -103,11 +101,11 @@ class Settings:
             steps.append(ops.Mosaic(self.size, p=self.mosaic, epochs=mixing))
         else:
             steps.append(ops.Letterbox(self.size))
-        if pastes and self.copy_paste_mode == "flip":
-            steps.append(paste)
         steps += [self._warp(), kept]
-        if pastes and self.copy_paste_mode == "mixup":
-            steps.append(dataclasses.replace(paste, mirror=False, p=self.copy_paste))
+        if self.copy_paste:  # after the warp, where a quarter of the mosaic's pixels are left
+            mirror = self.copy_paste_mode == "flip"
+            chance = 1.0 if mirror else self.copy_paste
+            steps += [PasteClear(self.copy_paste, mirror, p=chance, epochs=mixing), kept]
         if mixes and self.mixup:
             steps.append(ops.MixUp(weigh=False, p=self.mixup, epochs=mixing))
         if mixes and self.cutmix:
