@@ -59,12 +59,10 @@ def test_own_points_and_maps_go_back_to_the_source():
 
 def test_own_points_have_no_pairs_and_may_differ_in_number():
     lanes = ow.Points([[(1, 2), (3, 4)], [(5, 6)]])
-    sample = ow.Sample(BLANK, keypoints=XY, keypoint_pairs=[(0, 1)], keypoints_lane=lanes)
+    sample = ow.Sample(BLANK, keypoints=XY, keypoint_pairs=[(0, 1)], keypoints2=lanes)
     wanted = [[(99, 2), (97, 4)], [(95, 6), (np.nan, np.nan)]]
-    np.testing.assert_array_equal(FLIP(sample).keypoints_lane, wanted)
-    assert np.isnan(
-        sample.overlay(ow.Sample(BLANK, boxes=BOXES), weight=0.5).keypoints_lane[2:]
-    ).all()
+    np.testing.assert_array_equal(FLIP(sample).keypoints2, wanted)
+    assert np.isnan(sample.overlay(ow.Sample(BLANK, boxes=BOXES), weight=0.5).keypoints2[2:]).all()
 
 
 def test_a_marked_column_does_not_mix_with_a_plain_one():

@@ -38,6 +38,8 @@ def merge(
         raise ValueError(
             'merge takes the results of to_source for one image, and how="suppress" or "join"'
         )
+    if not 0 <= threshold <= 1:
+        raise ValueError(f"threshold is a share from 0 to 1; got {threshold!r}")
     objects = Objects.join([sample.objects for sample in predictions])
     scores = objects.columns.get("scores")
     order = np.argsort(-(upright.area(objects.boxes) if scores is None else scores), kind="stable")
@@ -56,7 +58,10 @@ def merge(
 
 
 def _seen(sample: Sample) -> Bounds:
-    return sample._view.shown() if sample._view else (0, 0, sample.size[1], sample.size[0])
+    """What its view showed of it, as far as is known."""
+    if sample._view and sample._trail and not sample._trail.motions:
+        return sample._view.shown()
+    return 0, 0, sample.size[1], sample.size[0]
 
 
 def _united(pieces: Objects, leaders: np.ndarray) -> Objects:

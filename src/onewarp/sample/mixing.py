@@ -103,12 +103,7 @@ def _comparable(samples: Sequence["Sample"]) -> Sequence["Sample"]:
 
 def _distinct_segments(samples: Sequence["Sample"]) -> list["Sample"]:
     """Renumber panoptic ids that an earlier sample uses, so that two segments do not merge."""
-    owned = [
-        set(ids.tolist()) - {0}
-        for sample in samples
-        for ids in [sample.objects.columns.get("segment_ids")]
-        for ids in [np.unique(render(sample.maps["panoptic"].picture)) if ids is None else ids]
-    ]
+    owned = [_segments(sample) for sample in samples]
     taken, seen, distinct = set().union(*owned), set[int](), []
     fresh = (id for id in range(1, 2**24) if id not in taken)
     for sample, ids in zip(samples, owned, strict=True):
@@ -123,6 +118,13 @@ def _distinct_segments(samples: Sequence["Sample"]) -> list["Sample"]:
         maps = {**sample.maps, "panoptic": map._replace(picture=picture)}
         distinct.append(sample._with(maps=maps, objects=objects))
     return distinct
+
+
+def _segments(sample: "Sample") -> set[int]:
+    ids = sample.objects.columns.get("segment_ids")
+    if ids is None:
+        ids = np.unique(render(sample.maps["panoptic"].picture))
+    return set(ids.tolist()) - {0}
 
 
 def _renumber(changes: dict[int, int], ids: np.ndarray) -> np.ndarray:

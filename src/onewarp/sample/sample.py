@@ -47,6 +47,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Field = Values | Kind | Map | os.PathLike[str] | Callable[[], np.ndarray] | None
+MARKS = Kind, Map
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
@@ -167,8 +168,8 @@ class Sample:
     ) -> None:
         picture, flat = make_picture(image, peak, copy)
         state: dict[str, Any] = _source_state(picture)
-        for name in fields:
-            check_name(name)
+        for name, value in fields.items():
+            _check_spelling(name, value)
         given, maps = {"boxes": boxes}, {}
         for name, value in {**fields, **(columns or {})}.items():
             _check_free(name)
@@ -475,7 +476,7 @@ class Sample:
             if name in ("image", "masks", "polygons"):
                 raise ValueError(f"replace takes columns and maps; `{name}` is not one")
             if name not in self:
-                check_name(name)
+                _check_spelling(name, value)
                 _check_free(name)
             if name in WHOLE_IMAGE:
                 state[name] = None if value is None else as_whole(name, value)
@@ -553,7 +554,7 @@ class Sample:
         trail, columns, maps, state = self._one_way("to_source"), {}, {}, {}
         for name, value in given.items():
             if name not in self:
-                check_name(name)
+                _check_spelling(name, value)
             if value is None:
                 continue
             if name in WHOLE_IMAGE and name != "projection":
@@ -680,6 +681,12 @@ def _source_state(picture: Picture) -> dict[str, Any]:
     path = source.path if isinstance(source, Encoded) else None
     trail = record(Trail, (picture.size, ()))
     return {"picture": picture, "path": path, "_origin": picture, "_trail": trail}
+
+
+def _check_spelling(name: str, value: object) -> None:
+    """A marked field moves whatever its name, so it may be called like a built-in one."""
+    if not isinstance(value, MARKS):
+        check_name(name)
 
 
 @functools.cache
