@@ -63,6 +63,9 @@ def rows(height, width, channels):
             ow.RandomSizeCrop((round(0.8 * short), long)), step("RandomCropFromBorders"), None,
         ),
         "KeepObjectsCrop": (ow.KeepObjectsCrop(), step("BBoxSafeRandomCrop"), None),
+        "KeepObjectsCrop erosion": (
+            ow.KeepObjectsCrop(erosion=0.2), step("BBoxSafeRandomCrop", 0.2), None,
+        ),
         "CoverageCrop": (ow.CoverageCrop(), step("AtLeastOneBBoxRandomCrop", *part), None),
         "IoUCrop": (ow.IoUCrop(), None, step("RandomIoUCrop")),
         "Pad": (ow.Pad(border), step("Pad", border), step("Pad", border)),
@@ -103,6 +106,17 @@ def rows(height, width, channels):
             step("Affine", scale, shift, rotate=turn, keep_ratio=True),
             step("RandomAffine", turn, (0.1, 0.1), scale, interpolation=2),
         ),
+        "Affine mirror": (
+            ow.Affine(turn, scale, shift, border="mirror"),
+            step("Affine", scale, shift, rotate=turn, keep_ratio=True, border_mode=MIRRORED),
+            None,
+        ),
+        "Affine each axis": (
+            ow.Affine(turn, scale, scale_y=scale), step("Affine", scale, rotate=turn), None,
+        ),
+        "Affine fit": (ow.Affine(turn, fit="inside"), step("SafeRotate", turn), None),
+        "GridDistortion": (ow.GridDistortion(), step("GridDistortion"), None),
+        "GridShuffle": (ow.GridShuffle(), step("RandomGridShuffle"), None),
         "Perspective": (
             ow.Perspective(0.2), step("Perspective"), step("RandomPerspective", 0.2, p=1),
         ),
@@ -127,6 +141,7 @@ def rows(height, width, channels):
         "HSVShift": (ow.HSVShift(each=1), hsv, None),
         "Lighting": (ow.Lighting(), step("RGBShift"), None),
         "Gamma": (ow.Gamma(), step("RandomGamma"), None),
+        "ToneCurve": (ow.ToneCurve(), step("RandomToneCurve"), None),
         "Grayscale": (ow.Grayscale(), step("ToGray"), step("Grayscale", 3)),
         "ChannelOrder": (
             ow.ChannelOrder(), step("ChannelShuffle"), step("RandomChannelPermutation"),
@@ -136,11 +151,15 @@ def rows(height, width, channels):
         "Solarize": (ow.Solarize(), step("Solarize"), step("RandomSolarize", 0.5, p=1)),
         "Equalize": (ow.Equalize(), step("Equalize"), step("RandomEqualize", p=1)),
         "AutoContrast": (ow.AutoContrast(), step("AutoContrast"), step("RandomAutocontrast", p=1)),
+        "ValueWindow": (ow.ValueWindow(), step("AutoContrast", 2), None),
         "CLAHE": (ow.CLAHE(), step("CLAHE"), None),
         "GaussianBlur": (
             ow.GaussianBlur((0.5, 2)), step("GaussianBlur", sigma_limit=(0.5, 2)),
             step("GaussianBlur", 9, (0.5, 2)),
         ),
+        "BoxBlur": (ow.BoxBlur(), step("Blur"), None),
+        "ZoomBlur": (ow.ZoomBlur((1, 1.31), (0.01, 0.03)), step("ZoomBlur"), None),
+        "UnsharpMask": (ow.UnsharpMask(radius=(1, 3)), step("UnsharpMask"), None),
         "MotionBlur": (ow.MotionBlur((3, 9)), step("MotionBlur", blur_limit=(3, 9)), None),
         "MedianBlur 3": median(1),
         "MedianBlur 5": median(2),
@@ -149,6 +168,17 @@ def rows(height, width, channels):
         "Noise": (
             ow.Noise(), step("GaussNoise", (0.01, 0.05), per_channel=True), step("GaussianNoise"),
         ),
+        "MultiplicativeNoise": (
+            ow.MultiplicativeNoise(), step("MultiplicativeNoise", elementwise=True), None,
+        ),
+        "SaltAndPepper": (ow.SaltAndPepper(), step("SaltAndPepper"), None),
+        "ShotNoise": (ow.ShotNoise((0.1, 0.3)), step("ShotNoise"), None),
+        "ISONoise": (ow.ISONoise(), step("ISONoise"), None),
+        "Rain": (ow.Rain(), step("RandomRain"), None),
+        "Fog": (ow.Fog(), step("RandomFog"), None),
+        "Snow": (ow.Snow(), step("RandomSnow"), None),
+        "Shadow": (ow.Shadow(), step("RandomShadow"), None),
+        "SunFlare": (ow.SunFlare(400), step("RandomSunFlare"), None),
         "JPEG": (
             ow.JPEG(), step("ImageCompression", quality_range=(50, 95)), step("JPEG", (50, 95)),
         ),

@@ -31,12 +31,12 @@ data = ow.read_dataset("demo/instances.json")
 pool = [ow.ResizeLongSide(320)(each) for each in data]
 sample = pool[0]"""
 LIDAR_SETUP = """\
-from onewarp.cli import scenes3d
+from onewarp.demo import drive
 
-drive = ow.read_dataset(drive.generate("drive", count=2))
+scenes = ow.read_dataset(drive.generate("drive", count=2))
 near = ow.Pipeline([ow.KeepSensors(["CAM_FRONT"]), ow.FilterRange((-24, -24, -5, 24, 24, 3))])
-ow.build_object_database([near(ow.Affine3D(rotate=90)(drive[1]))], "objects")
-scene = near(drive[0])"""
+ow.build_object_database([near(ow.Affine3D(rotate=90)(scenes[1]))], "objects")
+scene = near(scenes[0])"""
 
 # Each operator's arguments; and in SEEDS, its seed if 0 does not show it well.
 FAMILIES = {
@@ -49,6 +49,8 @@ FAMILIES = {
         "Perspective": "distortion=0.5, fill=114",
         "Elastic": "strength=0.15, fill=114",
         "Lens": "k=0.2, fill=114",
+        "GridDistortion": "cells=4, amount=(-0.5, 0.5)",
+        "GridShuffle": "(3, 4)",
     },
     "Resizes": {
         "Resize": "(200, 200)",
@@ -96,6 +98,7 @@ FAMILIES = {
         "PhotometricDistort": "each=1",
         "CameraJitter": "each=1",
         "Gamma": "2",
+        "ToneCurve": "std=0.25, per_channel=True",
         "Grayscale": "",
         "ChannelOrder": "(1, 2, 0)",
         "Lighting": "std=1",
@@ -105,17 +108,28 @@ FAMILIES = {
         "Equalize": "",
         "AutoContrast": "cutoff=0.05",
         "CLAHE": "limit=4, tiles=4",
+        "ValueWindow": "percentiles=(10, 90), per_channel=False",
     },
     "Filters": {
         "GaussianBlur": "sigma=2",
+        "BoxBlur": "radius=3",
+        "ZoomBlur": "zoom=1.15",
         "MotionBlur": "length=11, angle=0",
         "MedianBlur": "radius=3",
         "Sharpen": "factor=6",
-        "Noise": "std=0.08",
+        "UnsharpMask": "sigma=2, amount=3",
         "JPEG": "quality=5",
         "Downscale": "scale=0.2",
         "PixelTransform": "lambda image: image // 2 + 100",
     },
+    "Noise": {
+        "Noise": "std=0.08",
+        "MultiplicativeNoise": "(0.7, 1.3)",
+        "SaltAndPepper": "amount=0.04",
+        "ShotNoise": "scale=0.02",
+        "ISONoise": "intensity=0.5",
+    },
+    "Weather": {"Rain": "", "Fog": "0.7", "Snow": "0.3", "Shadow": "count=2", "SunFlare": "200"},
     "Control": {
         "Pipeline": "[ow.HorizontalFlip(p=1), ow.Affine(rotate=10), ow.Grayscale()]",
         "OneOf": "[ow.Grayscale(), ow.Invert(), ow.VerticalFlip(p=1)]",
@@ -124,6 +138,11 @@ FAMILIES = {
         "InsideBoxes": "[ow.Grayscale()], each=0.7",
         "RandAugment": "count=2, magnitude=7",
         "AutoAugment": '"v2"',
+    },
+    "Clips and views": {
+        "Animate": "3, translate=(0.1, 0.2), rotate=(5, 10)",
+        "Branch": "weak=ow.HorizontalFlip(p=1), strong=ow.RandAugment()",
+        "Best": "ow.RandomCrop(160), of=8",
     },
     "Output": {
         "FilterBoxes": "min_size=60",
@@ -147,9 +166,21 @@ FAMILIES = {
         "DepthMaps": "stride=16",
     },
 }
+# Further examples of an operator, shown after its first.
+VARIANTS = {
+    "Affine": [
+        'rotate=20, scale=0.6, border="mirror"',
+        'rotate=20, scale=0.7, border="edge"',
+        "scale=0.6, scale_y=1, fill=114",
+        'rotate=20, fit="grow", fill=114',
+        'rotate=20, fit="cover"',
+    ],
+    "KeepObjectsCrop": ["erosion=0.6"],
+    "FilterBoxes": ["min_area=2000"],
+}
 SEEDS = {"Affine": 2, "ColorJitter": 2, "HSVJitter": 4, "HSVShift": 5, "RandAugment": 4}
 HERO_SEEDS = 17, 21, 4, 7
-UNLABELED = "Color", "Filters"  # their labels do not change, and would hide what does
+UNLABELED = "Color", "Filters", "Noise", "Weather"  # labels would hide what they change
 SEQUENCES = {
     "Tiles": "tiles = ow.Tiles(sample, size=140, overlap=0.2)\nresult = list(tiles)",
     "views": "scales = 0.6, 0.8\nresult = ow.views(sample, scales, flip=True)",
@@ -157,10 +188,9 @@ SEQUENCES = {
 
 
 def example(name: str, arguments: str) -> str:
-    seed = f", seed={SEEDS[name]}" if name in SEEDS else ""
     pool = ", pool=pool" if name in FAMILIES["Mixing"] else ""
     given = "scene" if name in FAMILIES["Lidar scenes"] else "sample"
-    return f"op = ow.{name}({arguments})\nresult = op({given}{seed}{pool})"
+    return f"op = ow.{name}({arguments})\nresult = op({given}, seed={SEEDS.get(name, 0)}{pool})"
 
 
 def save(image: Image.Image, name: str, quality: int = 64) -> None:
@@ -175,8 +205,8 @@ def picture(name: str, result: Any, labeled: bool) -> Image.Image:
         grid, (_, y, x) = np.zeros((48, 48)), result.voxels.cells.T
         grid[47 - y, x] = result.voxels.counts / 10
         return draw(ow.Sample(grid.repeat(4, 0).repeat(4, 1)), size=192)
-    if isinstance(result, ow.Scene):
-        return draw(result, size=112)
+    if isinstance(result, ow.Group):
+        return result.draw(size=112 if isinstance(result, ow.Scene) else 200)
     if isinstance(result, list):
         return arrange(
             [draw(each, size=each.size, names=False) for each in result], columns=len(result) // 2
@@ -187,12 +217,18 @@ def picture(name: str, result: Any, labeled: bool) -> Image.Image:
     return draw(result if labeled else result.select([]), size=frame, names=False)
 
 
-def entry(name: str, code: str, space: dict, labeled: bool = True) -> str:
+def shown(name: str, file: str, code: str, space: dict, labeled: bool) -> str:
     exec(code, space)
-    save(picture(name, space["result"], labeled), f"gallery/{name}")
+    save(picture(name, space["result"], labeled), f"gallery/{file}")
+    return f"![{name}](images/gallery/{file}.jpg)\n\n```python\n{code}\n```\n"
+
+
+def entry(name: str, code: str, space: dict, labeled: bool = True) -> str:
     summary = " ".join(inspect.getdoc(getattr(ow, name)).split("\n\n")[0].split())
-    link = f"![{name}](images/gallery/{name}.jpg)"
-    return f"### {name}\n\n{summary}\n\n{link}\n\n```python\n{code}\n```\n"
+    parts = [f"### {name}\n", f"{summary}\n", shown(name, name, code, space, labeled)]
+    for number, arguments in enumerate(VARIANTS.get(name, ()), 2):
+        parts.append(shown(name, f"{name}-{number}", example(name, arguments), space, labeled))
+    return "\n".join(parts)
 
 
 def gallery() -> None:
@@ -203,8 +239,8 @@ def gallery() -> None:
     parts = [
         "# Gallery\n",
         "<!-- Written by docs/make_images.py. Edit that, and run it. -->\n",
-        "Every operator, on one generated scene. Each also takes `p=` and `epochs=`. The color\n"
-        "and filter steps change no label, so their pictures are shown without any.\n",
+        "Every operator, on one generated scene. Each also takes `p=` and `epochs=`. Color,\n"
+        "filter, noise and weather pictures are shown without any.\n",
         "| Family | Operators |\n| --- | --- |",
     ]
     for family, names in families.items():

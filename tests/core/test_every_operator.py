@@ -23,6 +23,8 @@ MOVING = [
     ow.CutMix(fill=0), ow.OneOf([FLIP, ow.QuarterTurn(1)], (1, 3)),
     ow.SomeOf([FLIP, ow.Pad(3), ow.Resize(190)], (1, 2)),
     ow.RandomOrder([FLIP, ow.Pad((9, 0, 0, 0))]), ow.Pipeline([FLIP, ow.Affine(20)]),
+    ow.GridDistortion(3, (-0.1, 0.1)), ow.GridShuffle(), ow.Affine(30, 0.7, border="mirror101"),
+    ow.Affine((-40, 40), scale_y=0.8, fit="grow"),
 ]  # fmt: skip
 SMOOTHING = [
     ow.GaussianBlur(),
@@ -30,18 +32,22 @@ SMOOTHING = [
     ow.Sharpen(1.5),
     ow.Downscale(0.5),
     ow.MedianBlur(),
+    ow.BoxBlur(),
+    ow.UnsharpMask(),
 ]
 COLORING = [
     ow.ColorJitter((0.6, 1.4), (0.6, 1.4), (0.6, 1.4), (-0.1, 0.1)), ow.HSVJitter(),
     ow.HSVShift(each=1), ow.PhotometricDistort(each=1), ow.Normalize(), ow.Gamma(), ow.Grayscale(),
     ow.ChannelOrder((1, 2, 0)), ow.Lighting(1), ow.Invert(), ow.Posterize(), ow.Solarize(),
     ow.Equalize(), ow.AutoContrast(0.05), ow.CLAHE(), ow.Noise(), ow.JPEG(),
-    ow.PixelTransform(np.invert), ow.InsideBoxes([DARKEN]),
+    ow.PixelTransform(np.invert), ow.InsideBoxes([DARKEN]), ow.ToneCurve(), ow.ValueWindow(),
+    ow.MultiplicativeNoise(), ow.SaltAndPepper(), ow.ShotNoise(), ow.ISONoise(), ow.Rain(),
+    ow.Fog(), ow.Snow(), ow.Shadow(), ow.SunFlare(),
 ]  # fmt: skip
 OTHERS = [
     ow.MixUp(), ow.CopyPaste(1), ow.Cutout(), ow.GridMask(rotate=(0, 90)), ow.FilterBoxes(),
     ow.Format(), ow.InsideBoxes([FLIP, ow.Affine(20)]), ow.RandAugment(4, 6), ow.AutoAugment("v1"),
-    ow.AutoAugment("v2"),
+    ow.AutoAugment("v2"), ow.ZoomBlur(1.03),
 ]  # fmt: skip
 EVERY = MOVING + SMOOTHING + COLORING + OTHERS
 SIZE, CENTER, RADIUS = (201, 233), (110.5, 96), 20
@@ -196,7 +202,7 @@ def test_replay_gives_the_same_result_or_refuses_a_mix(op, tables):
 @pytest.mark.parametrize("size", [(1, 1), (4, 2000)])
 def test_extreme_shapes(op, size):
     sample = ow.Sample(blank(*size, 9), polygons=[[[(0, 0), size[::-1], (0, size[0])]]])
-    if getattr(op, "mirror", False):
+    if getattr(op, "mirror", False) or getattr(op, "border", None) == "mirror101":
         op = ow.Pad(3, mirror=True)
     result = op(sample, pool=[sample])
     assert result.image.shape[:2] == result.masks.shape[1:] == result.size

@@ -9,7 +9,6 @@ from scenery import blank, blob_sample, centroid, noise, smooth
 
 import onewarp as ow
 from onewarp.ops.borders import bordered
-from onewarp.ops.geometry import GridDistortion, GridShuffle
 
 NUMPY = {"mirror": "symmetric", "mirror101": "reflect", "wrap": "wrap", "edge": "edge"}
 OPENCV = {"mirror": 2, "mirror101": 4, "wrap": 3, "edge": 1}
@@ -81,7 +80,7 @@ def test_a_turn_that_fits(turn):
 
 def test_a_grid_distortion_keeps_the_edges_and_moves_the_rest():
     sample = ow.Sample(blank(value=200), boxes=[[0, 0, 100, 80], [30, 30, 60, 50]])
-    result = GridDistortion()(sample, 1)
+    result = ow.GridDistortion()(sample, 1)
     np.testing.assert_allclose(result.boxes[0], sample.boxes[0], atol=1e-3)
     assert np.abs(result.boxes[1] - sample.boxes[1]).max() > 1 and (result.image == 200).all()
 
@@ -90,7 +89,7 @@ def test_a_grid_shuffle_keeps_every_pixel_and_labels_each_piece():
     image, mask = noise(), np.zeros((80, 100), bool)
     mask[20:60, 30:50], image[..., 0] = True, 0
     image[mask, 0] = 255
-    result = GridShuffle((3, 4))(ow.Sample(image, masks=[mask]), 0)
+    result = ow.GridShuffle((3, 4))(ow.Sample(image, masks=[mask]), 0)
     assert not np.array_equal(result.image, image) and len(result.boxes) == 3
     assert np.array_equal(np.sort(result.image, None), np.sort(image, None))
     assert np.array_equal(result.masks.any(0), result.image[..., 0] == 255)

@@ -13,6 +13,8 @@ STEPS = [
     ow.Solarize(0.3), ow.Invert(), ow.Gamma(2), ow.Lighting(1), ow.Noise(), ow.HSVShift(each=1),
     ow.Sharpen(), ow.GaussianBlur(), ow.MotionBlur(), ow.MedianBlur(), ow.Downscale(),
     ow.RandAugment(1, 8), ow.Elastic(fill="1/2"), ow.GridMask(fill="1/2"), ow.Cutout(fill="1/2"),
+    ow.UnsharpMask(), ow.ToneCurve(), ow.ValueWindow(), ow.SaltAndPepper(), ow.ShotNoise(),
+    ow.ISONoise(), ow.Rain(), ow.Fog(), ow.Snow(0.2), ow.Shadow(), ow.SunFlare(), ow.ZoomBlur(),
 ]  # fmt: skip
 
 

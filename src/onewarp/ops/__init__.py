@@ -14,6 +14,7 @@ from .color import (
     PhotometricDistort,
     Posterize,
     Solarize,
+    ToneCurve,
 )
 from .control import InsideBoxes, OneOf, RandomOrder, SomeOf
 from .crops import (
@@ -27,10 +28,22 @@ from .crops import (
     ResizedCrop,
     SquareCrop,
 )
-from .filters import JPEG, Downscale, GaussianBlur, MedianBlur, MotionBlur, Noise, Sharpen
+from .filters import (
+    JPEG,
+    BoxBlur,
+    Downscale,
+    GaussianBlur,
+    MedianBlur,
+    MotionBlur,
+    Sharpen,
+    UnsharpMask,
+    ZoomBlur,
+)
 from .geometry import (
     Affine,
     Elastic,
+    GridDistortion,
+    GridShuffle,
     HorizontalFlip,
     Lens,
     Perspective,
@@ -39,27 +52,30 @@ from .geometry import (
     VerticalFlip,
 )
 from .groups import Animate, Best, Branch
-from .histograms import CLAHE, AutoContrast, Equalize
+from .histograms import CLAHE, AutoContrast, Equalize, ValueWindow
 from .labels import FilterBoxes, Format
 from .mixing import CopyPaste, CutMix, GridMosaic, MixUp, Mosaic
+from .noise import ISONoise, MultiplicativeNoise, Noise, SaltAndPepper, ShotNoise
 from .occlusion import Cutout, GridMask
 from .padding import Pad, PadToAspect, PadToMultiple, PadToSize, ZoomOut
 from .policies import AutoAugment, RandAugment
 from .resizing import BatchResize, Letterbox, Resize, ResizeLongSide, ResizeShortSide, ScaleJitter
 from .tiles import Tiles
 from .views import views
+from .weather import Fog, Rain, Shadow, Snow, SunFlare
 
 __all__ = [
-    "CLAHE", "JPEG", "Affine", "AutoAugment", "AutoContrast", "BatchResize", "CenterCrop",
-    "ChannelOrder", "ColorJitter", "CopyPaste", "CoverageCrop", "Crop", "CutMix", "Cutout",
-    "Downscale", "Elastic", "Equalize", "FilterBoxes", "Format", "Gamma", "GaussianBlur",
-    "Grayscale", "GridMask", "GridMosaic", "HSVJitter", "HSVShift", "HorizontalFlip", "InsideBoxes",
-    "Invert", "IoUCrop", "KeepObjectsCrop", "Lens", "Letterbox", "Lighting", "MedianBlur", "MixUp",
-    "Mosaic", "MotionBlur", "Noise", "Normalize", "OneOf", "Operator", "Pad", "PadToAspect",
-    "PadToMultiple", "PadToSize", "Perspective", "PhotometricDistort", "Pipeline", "PixelTransform",
-    "Posterize", "QuarterTurn", "RandAugment", "RandomCrop", "RandomOrder", "RandomSizeCrop",
-    "Resize", "ResizeLongSide", "ResizeShortSide", "ResizedCrop", "Rng", "ScaleJitter", "Sharpen",
-    "Solarize", "SomeOf", "SquareCrop", "Tiles", "Transpose", "VerticalFlip", "ZoomOut",
-    "views",
+    "CLAHE", "JPEG", "Affine", "Animate", "AutoAugment", "AutoContrast", "BatchResize", "Best",
+    "BoxBlur", "Branch", "CenterCrop", "ChannelOrder", "ColorJitter", "CopyPaste", "CoverageCrop",
+    "Crop", "CutMix", "Cutout", "Downscale", "Elastic", "Equalize", "FilterBoxes", "Fog", "Format",
+    "Gamma", "GaussianBlur", "Grayscale", "GridDistortion", "GridMask", "GridMosaic", "GridShuffle",
+    "HSVJitter", "HSVShift", "HorizontalFlip", "ISONoise", "InsideBoxes", "Invert", "IoUCrop",
+    "KeepObjectsCrop", "Lens", "Letterbox", "Lighting", "MedianBlur", "MixUp", "Mosaic",
+    "MotionBlur", "MultiplicativeNoise", "Noise", "Normalize", "OneOf", "Operator", "Pad",
+    "PadToAspect", "PadToMultiple", "PadToSize", "Perspective", "PhotometricDistort", "Pipeline",
+    "PixelTransform", "Posterize", "QuarterTurn", "Rain", "RandAugment", "RandomCrop",
+    "RandomOrder", "RandomSizeCrop", "Resize", "ResizeLongSide", "ResizeShortSide", "ResizedCrop",
+    "Rng", "SaltAndPepper", "ScaleJitter", "Shadow", "Sharpen", "ShotNoise", "Snow", "Solarize",
+    "SomeOf", "SquareCrop", "SunFlare", "Tiles", "ToneCurve", "Transpose", "UnsharpMask",
+    "ValueWindow", "VerticalFlip", "ZoomBlur", "ZoomOut", "views",
 ]  # fmt: skip
-__all__ += ["Animate", "Best", "Branch"]

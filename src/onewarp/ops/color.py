@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import TargetError
 from ..picture import Picture, color
+from ..picture.coding import coding_of
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import (
     Amount,
@@ -22,7 +23,7 @@ from ..pipeline.arguments import (
     pair,
     several,
 )
-from ..render.filters.tones import split_levels
+from ..render.filters.tones import bent_tones, split_levels
 from ..sample import Sample
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -71,6 +72,14 @@ def white(sample: Sample) -> float:
 def _white(picture: Picture) -> float:
     picture.check_color(color.Gain(), clip=True)
     return picture.peak or 1.0
+
+
+def white_if_known(sample: Sample) -> float | None:
+    """None for an image that never had one, such as a signed one."""
+    picture = sample.picture
+    if picture.peak is None and coding_of(picture).peak is not None:
+        raise TargetError("the image is normalised; put this step before Normalize")
+    return picture.peak
 
 
 def as_float(sample: Sample) -> Sample:
@@ -223,6 +232,25 @@ class Gamma(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return sample.recolor(color.Gamma(rng.draw(self.exponent)))
+
+
+@dataclass(frozen=True)
+class ToneCurve(Operator):
+    """Bend the tones between black and white, along a Bézier curve whose two inner points are
+    normal draws about a quarter and three quarters of white."""
+
+    std: Fraction = 0.1
+    per_channel: bool = False
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        channels = sample.picture.channels
+        count = channels if self.per_channel else 1
+        shadows, lights = (
+            [min(max(rng.normal(middle, self.std), 0), 1) for _ in range(count)]
+            * (channels // count)
+            for middle in (0.25, 0.75)
+        )
+        return sample.filter(functools.partial(bent_tones, shadows, lights, white(sample)))
 
 
 @dataclass(frozen=True)

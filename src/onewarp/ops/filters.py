@@ -1,4 +1,4 @@
-"""Blur, noise and other losses. The picture is rendered once before each, so put them late."""
+"""Blurs, sharpening and other losses. The picture is rendered before each, so put them late."""
 
 import math
 from dataclasses import dataclass
@@ -7,27 +7,46 @@ from typing import Annotated
 
 import numpy as np
 
-from ..geometry.size import scaled
-from ..picture.color import Gain
+from ..geometry.matrix import Matrix, scaling
+from ..geometry.size import Size, scaled
+from ..picture import Interpolation, Picture, Pixels
 from ..pipeline import Operator, Rng
-from ..pipeline.arguments import ABOVE_ZERO, Drawn, DrawnAmount, Range, drawn
+from ..pipeline.arguments import ABOVE_ZERO, Drawn, DrawnAmount, Fraction, Range, drawn
+from ..render import render
+from ..render.filters import pure
 from ..render.filters.compression import compressed
-from ..render.filters.neighbors import convolve, gaussian, median
+from ..render.filters.median import median
+from ..render.filters.neighbors import convolve, gaussian, separable, unsharp
 from ..sample import Sample
-from .color import white
-from .histograms import white_if_known
+from .color import white, white_if_known
+from .geometry import about_centers
+
+Whole = int | tuple[int, int]
+Sigma = Annotated[Range, drawn(0, 100)]
+Radius = Annotated[Whole | None, drawn(0, 300, whole=True)]
 
 
 @dataclass(frozen=True)
 class GaussianBlur(Operator):
     """Blur by `sigma` pixels, out to `radius` pixels each way: by default, three sigmas."""
 
-    sigma: Annotated[Range, drawn(0, 100)] = (0.1, 2.0)
-    radius: Annotated[int | tuple[int, int] | None, drawn(0, 300, whole=True)] = None
+    sigma: Sigma = (0.1, 2.0)
+    radius: Radius = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         sigma = rng.draw(self.sigma)
         return blurred(sample, sigma, None if self.radius is None else rng.draw_whole(self.radius))
+
+
+@dataclass(frozen=True)
+class BoxBlur(Operator):
+    """The mean of a square that reaches `radius` pixels each way."""
+
+    radius: Annotated[Whole, drawn(0, 300, whole=True)] = (1, 3)
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        side = 2 * rng.draw_whole(self.radius) + 1
+        return sample.filter(partial(separable, np.full(side, 1 / side)))
 
 
 @dataclass(frozen=True)
@@ -39,24 +58,43 @@ class MotionBlur(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         reach, angle = (rng.draw(self.length) - 1) / 2, math.radians(rng.draw(self.angle))
-        x = np.arange(-math.ceil(reach), math.ceil(reach) + 1)
-        y = x[:, None]
-        along, off = (
-            x * math.cos(angle) - y * math.sin(angle),
-            x * math.sin(angle) + y * math.cos(angle),
+        x = np.arange(-math.ceil(reach), math.ceil(reach) + 1.0)
+        y, cos, sin = x[:, None], math.cos(angle), math.sin(angle)
+        along = np.minimum(np.maximum(reach + 1 - abs(x * cos - y * sin), 0), 1)
+        weights = along * np.maximum(1 - abs(x * sin + y * cos), 0)
+        return sample.filter(partial(convolve, weights / weights.sum(), None))
+
+
+@dataclass(frozen=True)
+class ZoomBlur(Operator):
+    """The mean of the image and of copies enlarged about its centre, `step` apart up to `zoom`.
+
+    Labels go to the middle of their smear, unless `moves_labels` is off.
+    """
+
+    zoom: Annotated[Range, drawn(1, 4)] = (1.03, 1.15)
+    step: Annotated[Range, drawn(0.001, 1)] = 0.01
+    moves_labels: bool = True
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        zoom, step = rng.draw(self.zoom), rng.draw(self.step)
+        zooms = [1.0, *np.arange(1, zoom, step).tolist()]
+        smeared = sample.filter(partial(_smeared, zooms))
+        return (
+            smeared.through(partial(_labels_zoomed, np.mean(zooms)))
+            if self.moves_labels
+            else smeared
         )
-        weights = (reach + 1 - abs(along)).clip(0, 1) * (1 - abs(off)).clip(0, 1)
-        return sample.filter(partial(convolve, (weights / weights.sum(),)))
 
 
 @dataclass(frozen=True)
 class MedianBlur(Operator):
     """The median of a square that reaches `radius` pixels each way."""
 
-    radius: Annotated[int | tuple[int, int], drawn(1, 5, whole=True)] = 1
+    radius: Annotated[Whole, drawn(1, 15, whole=True)] = 1
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.filter(partial(median, 2 * rng.draw_whole(self.radius) + 1))
+        return sample.filter(partial(median, rng.draw_whole(self.radius)))
 
 
 @dataclass(frozen=True)
@@ -74,25 +112,29 @@ class Sharpen(Operator):
 
 
 @dataclass(frozen=True)
-class Noise(Operator):
-    """Add Gaussian noise, whose `std` is a fraction of white, to each value or to each pixel."""
+class UnsharpMask(Operator):
+    """Add `amount` times the detail that a Gaussian blur would take away, near where that is more
+    than `threshold`, a fraction of white. So flat parts gain no noise."""
 
-    std: DrawnAmount = (0.01, 0.05)
-    per_channel: bool = True
+    sigma: Sigma = (0.8, 1.4)
+    amount: DrawnAmount = (0.2, 0.5)
+    threshold: Fraction = 10 / 255
+    radius: Radius = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        std = rng.draw(self.std) * white(sample)
-        return sample.filter(partial(_noisy, std, self.per_channel, rng.bits())).recolor(Gain())
+        sigma, amount, peak = rng.draw(self.sigma), rng.draw(self.amount), white(sample)
+        weights = gaussian(sigma, None if self.radius is None else rng.draw_whole(self.radius))
+        return sample.filter(partial(unsharp, weights, amount, self.threshold * peak, peak))
 
 
 @dataclass(frozen=True)
 class JPEG(Operator):
-    """Compress as JPEG, with 4:2:0 chroma, and decode again.
+    """Lose what JPEG loses at this `quality`, with 4:2:0 chroma.
 
     A deeper image passes through 256 levels. Channels that are not RGB are compressed one by one.
     """
 
-    quality: Annotated[int | tuple[int, int], drawn(1, 100, whole=True)] = (50, 95)
+    quality: Annotated[Whole, drawn(1, 100, whole=True)] = (50, 95)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return recompressed(sample, rng.draw_whole(self.quality))
@@ -100,16 +142,39 @@ class JPEG(Operator):
 
 @dataclass(frozen=True)
 class Downscale(Operator):
-    """Lose detail: shrink by `scale` and enlarge again. Labels keep theirs."""
+    """Lose detail: shrink by `scale` and enlarge again. Labels keep theirs.
+
+    `down` and `up` are the two interpolations.
+    """
 
     scale: Annotated[Range, drawn(ABOVE_ZERO, 1)] = (0.25, 0.75)
+    down: Interpolation = "antialias"
+    up: Interpolation = "antialias"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample.filter(partial(_coarsened, scaled(sample.size, rng.draw(self.scale))))
+        return sample.through(partial(self._coarsened, scaled(sample.size, rng.draw(self.scale))))
+
+    def _coarsened(self, small: Size, sample: Sample) -> Sample:
+        (height, width), (rows, columns) = sample.size, small
+        shrunk = sample.picture.warp(
+            scaling(columns / width, rows / height), small, None, self.down
+        )
+        matrix = scaling(width / columns, height / rows)
+        return sample.with_parts(
+            picture=shrunk.filter(None).warp(matrix, sample.size, None, self.up)
+        )
 
 
 def blurred(sample: Sample, sigma: float, radius: int | None) -> Sample:
-    return sample.filter(partial(convolve, gaussian(sigma, radius)))
+    return sample.filter(partial(separable, gaussian(sigma, radius)))
+
+
+def convolved(sample: Sample, weights: np.ndarray) -> Sample:
+    """Correlate with a 2-D kernel of odd sides, and clip to the image's range if it has one."""
+    weights = np.asarray(weights, np.float64)
+    if weights.ndim != 2 or not weights.shape[0] % 2 == weights.shape[1] % 2 == 1:
+        raise ValueError(f"a kernel has two odd sides; got shape {weights.shape}")
+    return sample.filter(partial(convolve, weights, sample.picture.peak))
 
 
 def recompressed(sample: Sample, quality: int) -> Sample:
@@ -119,20 +184,31 @@ def recompressed(sample: Sample, quality: int) -> Sample:
 def sharpened(sample: Sample, factor: float, edges: bool = True) -> Sample:
     weights = np.full((3, 3), (1 - factor) / 13)
     weights[1, 1] = (1 - factor) * 5 / 13 + factor
-    sharp = sample.filter(partial(convolve if edges else _convolved_within, (weights,)))
-    return sharp if sample.picture.peak is None else sharp.recolor(Gain())
+    function = convolve if edges else _convolved_within
+    return sample.filter(partial(function, weights, sample.picture.peak))
 
 
-def _convolved_within(kernels: tuple[np.ndarray, ...], image: np.ndarray) -> np.ndarray:
-    result = convolve(kernels, image)
-    result[[0, -1]], result[:, [0, -1]] = image[[0, -1]], image[:, [0, -1]]
+@pure
+def _convolved_within(weights: np.ndarray, peak: float | None, image: np.ndarray) -> np.ndarray:
+    result = convolve(weights, peak, image)
+    for edges in np.s_[[0, -1]], np.s_[:, [0, -1]]:
+        result[edges] = image[edges] if peak is None else image[edges].clip(0, peak)
     return result
 
 
-def _noisy(std: float, per_channel: bool, seed: int, image: np.ndarray) -> np.ndarray:
-    shape = image.shape if per_channel else (*image.shape[:2], 1)
-    return image + np.random.default_rng(seed).standard_normal(shape, np.float32) * np.float32(std)
+def _zooming(zoom: float, size: Size) -> Matrix:
+    return about_centers(scaling(zoom, zoom), size, size)
 
 
-def _coarsened(size: tuple[int, int], image: np.ndarray) -> np.ndarray:
-    return Sample(Sample(image).resize(size).image).resize(image.shape[:2]).image
+@pure
+def _smeared(zooms: list[float], image: np.ndarray) -> np.ndarray:
+    size, total = (len(image), image.shape[1]), np.zeros(image.shape, np.float32)
+    picture = Picture(size, (), image.shape[2], total.dtype, None).showing(Pixels(image))
+    for zoom in zooms:
+        total += render(picture.warp(_zooming(zoom, size), size))
+    total /= len(zooms)
+    return render(picture._replace(dtype=image.dtype).showing(Pixels(total)))
+
+
+def _labels_zoomed(zoom: float, sample: Sample) -> Sample:
+    return sample.warp(_zooming(zoom, sample.size)).with_parts(picture=sample.picture)

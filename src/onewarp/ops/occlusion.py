@@ -21,8 +21,8 @@ from ..pipeline.arguments import (
     Range,
     drawn,
 )
+from ..render.filters.veils import erased, grid_of_squares
 from ..sample import Sample
-from ..sample.occlusion import erase
 from .geometry import FixedFill
 
 
@@ -62,12 +62,10 @@ class GridMask(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         period = max(rng.draw(self.period) * min(sample.size), 2)
         ratio, angle = rng.draw(self.ratio), math.radians(rng.draw(self.rotate))
-        y, x = (np.arange(side, dtype=np.float32) / period for side in sample.size)
-        cover = np.ones(sample.size, bool)
-        for across, down in (math.cos(angle), -math.sin(angle)), (math.sin(angle), math.cos(angle)):
-            phase = x * across + (y[:, None] * down + rng.random())
-            cover &= phase - np.floor(phase) < ratio
-        sample = sample.filter(partial(erase, cover, sample.picture.per_channel(self.fill, "fill")))
+        cover = grid_of_squares(sample.size, period, ratio, angle, (rng.random(), rng.random()))
+        sample = sample.filter(
+            partial(erased, cover, sample.picture.per_channel(self.fill, "fill"))
+        )
         return sample.through(partial(_covered, cover, self.max_covered))
 
 

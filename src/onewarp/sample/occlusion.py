@@ -1,7 +1,5 @@
 """What happens to objects when something covers part of the picture."""
 
-from typing import Any
-
 import numpy as np
 
 from ..geometry.outlines import Outlines
@@ -60,9 +58,3 @@ def _restore_sides(
 def as_cover(mask: np.ndarray) -> np.ndarray:
     """Private booleans. Comparing those that are booleans already would first widen them."""
     return mask.copy() if mask.dtype == bool else mask > 0
-
-
-def erase(cover: np.ndarray, fill: Any, image: np.ndarray) -> np.ndarray:
-    """A pixel filter that fills where a mask is set."""
-    image[cover] = fill
-    return image

@@ -18,6 +18,7 @@ from ..geometry.window import frame
 from ..picture import Encoded, Fill, Interpolation, Picture, color
 from ..picture.coding import Coding
 from ..render import Decoder, Layout, render, render_into
+from ..render.filters.veils import erased
 from . import mixing
 from .arrays import Values, as_array
 from .fields import (
@@ -36,7 +37,7 @@ from .kinds import Kind, Map
 from .maps import MAPS, MapPicture, is_map, make_map, remapped
 from .motion import BoxRule, Motion
 from .objects import NO_SYMMETRY, Objects
-from .occlusion import as_cover, erase, occlude
+from .occlusion import as_cover, occlude
 from .output import OutputFormat, OutputSettings
 from .state import NO_HISTORY, History, SourceImage, Step, replayed
 from .symmetry import Pairs, Symmetry, as_pairs
@@ -445,7 +446,7 @@ class Sample:
         cover = as_cover(cover)
         maps = {
             name: map._replace(
-                picture=map.picture.filter(functools.partial(erase, cover, map.fill))
+                picture=map.picture.filter(functools.partial(erased, cover, map.fill))
             )
             for name, map in self.maps.items()
         }

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from ... import ops as ours
 from ...errors import TargetError
 from ...ops import Operator, Rng
 from ...ops.color import LEVELS, with_levels
 from ...ops.filters import sharpened
-from ...ops.histograms import remapped, stretched
 from ...pipeline.arguments import Count, DrawnAmount, Fraction, number, one_or, pair
 from ...sample import Sample
 
@@ -54,12 +54,8 @@ class AutoContrast(Operator):
     ignore: Annotated[int | Sequence[int] | None, _ignored] = None
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return remapped(_eight_bit(sample), self.curve)
-
-    def curve(self, counts: np.ndarray) -> np.ndarray:
-        counts = np.where(np.isin(LEVELS, () if self.ignore is None else self.ignore), 0, counts)
-        aside = counts.sum() * int(self.cutoff) // 100
-        return stretched((aside + 0.5) / counts.sum(), counts) if counts.any() else LEVELS
+        ignore = None if self.ignore == () else self.ignore
+        return ours.AutoContrast(int(self.cutoff) / 100, ignore).apply(sample, rng)
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ class Equalize(Operator):
     """Flatten each channel's histogram, by OpenCV's rule."""
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return remapped(_eight_bit(sample), _equalized)
+        return ours.Equalize("opencv").apply(sample, rng)
 
 
 @dataclass(frozen=True)
@@ -120,17 +116,3 @@ class OneHot(Operator):
             raise TargetError(f"the labels {labels.tolist()} do not fit {self.num_classes} classes")
         hot = labels[..., None] == np.arange(self.num_classes)
         return hot * (1 - self.smoothing_rate) + self.smoothing_rate / self.num_classes
-
-
-def _equalized(counts: np.ndarray) -> np.ndarray:
-    darkest = counts[counts > 0][0]
-    rest = counts.sum() - darkest
-    return np.floor(255 * (counts.cumsum() - darkest) / rest + 0.5) if rest else LEVELS
-
-
-def _eight_bit(sample: Sample) -> Sample:
-    if sample.picture.peak != 255:
-        raise TargetError(
-            f"it needs levels from 0 to 255, and this {sample.picture.dtype} image has others"
-        )
-    return sample

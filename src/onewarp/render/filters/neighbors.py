@@ -1,68 +1,172 @@
-"""Pixel filters that need real neighbours. Each maps an HWC array to one of the same shape."""
+"""Blurs and sharpening: weighted sums of neighbours."""
+
+import math
+from collections.abc import Callable
 
 import numpy as np
-from numpy import float32 as f32
-from numpy import uint64 as index
 
-from ...kernels.jit import fast_kernel
+from ...kernels.simd import (
+    ByteRows,
+    Bytes,
+    Cell,
+    Floats,
+    IntRows,
+    Lanes,
+    Memory,
+    covering,
+    routine,
+    steps,
+)
+from ..buffers import new_array
+from ..cpu.pixels import BYTE, Pixel, as_bytes, from_floats, to_floats
+from . import pure
+from .blocks import FLOAT, Flat, blocks, floats, in_own_type, limits, run_of, spread, within
+from .ring import (
+    PLACE,
+    REGISTER,
+    SOURCE,
+    START,
+    Scratch,
+    finished_row,
+    plan,
+    read_row,
+    room,
+    tap_table,
+)
+
+SUMS = 8  # registers summed at once, so that an addition need not wait for the one before
+# What sums are made in. A blur of 8-bit values takes 256ths of a level, as twice as many fit in a
+# register; with up to FEW weights a pass, their rounding stays far below a level.
+FLOATS, FRACTIONS, FEW = Pixel(FLOAT, 1, 1), Pixel(np.dtype(np.uint16), 1, 1), 48
 
 
-def convolve(kernels: tuple[np.ndarray, ...], image: np.ndarray) -> np.ndarray:
-    """Correlate with each 2-D kernel of odd sides in turn, mirroring the image at its edges."""
-    for weights in kernels:
-        wider = _mirrored(image.astype(f32, copy=False), weights.shape)
-        image = _correlate(wider, weights.astype(f32), image.shape[2]).reshape(image.shape)
-    return image
+def gaussian(sigma: float, radius: int | None = None) -> np.ndarray:
+    """The weights along one axis, which reach three sigmas unless told otherwise."""
+    # Past seven sigmas they are nothing, even to a float.
+    radius = int(3 * sigma + 0.5) if radius is None else min(radius, math.ceil(7 * sigma))
+    weights = [math.exp(-0.5 * (x / max(sigma, 1e-6)) ** 2) for x in range(-radius, radius + 1)]
+    return np.array(weights) / sum(weights)
 
 
-def gaussian(sigma: float, radius: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The two kernels of a Gaussian blur, which reach three sigmas unless told otherwise."""
-    radius = int(3 * sigma + 0.5) if radius is None else radius
-    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / max(sigma, 1e-6)) ** 2)[None]
-    return weights / weights.sum(), weights.T / weights.sum()
+@pure
+def separable(weights: np.ndarray, image: np.ndarray, dtype: np.dtype | None = None) -> np.ndarray:
+    """Correlate with an odd number of weights along the rows, and then down the columns."""
+    return _correlated(image, weights, weights[:, None], None, dtype)
 
 
-def median(size: int, image: np.ndarray) -> np.ndarray:
-    pixels = image if image.dtype == np.uint8 else image.astype(f32)
-    return _median(_mirrored(pixels, (size, size)), size, image.shape[2]).reshape(image.shape)
+@pure
+def convolve(weights: np.ndarray, white: float | None, image: np.ndarray) -> np.ndarray:
+    """Correlate with a 2-D kernel of odd sides, and clip. Its zeros cost nothing."""
+    return _correlated(image, None, weights, white, None)
 
 
-def _mirrored(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    wider = np.pad(image, [(shape[0] // 2,) * 2, (shape[1] // 2,) * 2, (0, 0)], "reflect")
-    return wider.reshape(len(wider), -1)
-
-
-@fast_kernel
-def _correlate(rows: np.ndarray, weights: np.ndarray, channels: int) -> np.ndarray:
-    height, width = weights.shape
-    out = np.zeros((len(rows) - height + 1, rows.shape[1] - (width - 1) * channels), f32)
-    for y in range(len(out)):
-        total = out[y]
-        for dy in range(height):
-            for dx in range(width):
-                weight, source = weights[dy, dx], rows[y + dy, dx * channels :]
-                for i in range(index(len(total) if weight else 0)):
-                    total[i] += weight * source[i]
+def _correlated(
+    image: np.ndarray, first: np.ndarray | None, weights: np.ndarray, white: float | None,
+    dtype: np.dtype | None,
+) -> np.ndarray:  # fmt: skip
+    image = in_own_type(image)
+    (_, width, channels), (down, across) = image.shape, weights.nonzero()
+    reach = (weights.shape[1] if first is None else len(first)) // 2
+    rows, margins, stride = plan(image.shape, len(weights) // 2, reach)
+    out = new_array(image.shape, image.dtype if dtype is None else dtype)
+    used = weights[down, across].astype(FLOAT)
+    blurs = image.dtype == out.dtype == BYTE and _is_a_small_blur(used.tolist(), white)
+    sums = FRACTIONS if blurs else FLOATS
+    code = _correlate(Pixel(image.dtype, 1, 1), sums, Pixel(out.dtype, 1, 1), first is not None)
+    code(
+        as_bytes(image), width * channels, channels, rows, margins,
+        floats() if first is None else first.astype(FLOAT), room(stride, sums.size),
+        tap_table(down, across, channels), used, room(stride * len(weights), sums.size),
+        floats(*limits(white)), as_bytes(out),
+    )  # fmt: skip
     return out
 
 
-@fast_kernel
-def _median(rows: np.ndarray, size: int, channels: int) -> np.ndarray:
-    """Half a selection sort, on whole rows at once, so that every comparison is a vector one."""
-    out = np.empty((len(rows) - size + 1, rows.shape[1] - (size - 1) * channels), rows.dtype)
-    near, count = np.empty((size * size, out.shape[1]), rows.dtype), index(out.shape[1])
-    for y in range(len(out)):
-        for k in range(len(near)):
-            source, copy = rows[y + k // size, k % size * channels :], near[k]
-            for i in range(count):
-                copy[i] = source[i]
-        for k in range(len(near) // 2 + 1):
-            for other in range(k + 1, len(near)):
-                low, high = near[k], near[other]
-                for i in range(count):
-                    a, b = low[i], high[i]
-                    low[i], high[i] = a if a < b else b, b if a < b else a
-        middle, line = near[len(near) // 2], out[y]
-        for i in range(count):
-            line[i] = middle[i]
-    return out
+def _is_a_small_blur(weights: list[float], white: float | None) -> bool:
+    needs_no_clip = white in (None, 255) and min(weights, default=0) > 0 and sum(weights) < 1.0001
+    return needs_no_clip and len(weights) <= FEW
+
+
+@routine
+def _correlate(
+    value: Pixel, sums: Pixel, result: Pixel, twice: bool,
+    source: ByteRows, count: Lanes, channels: Lanes, rows: IntRows, margins: IntRows,
+    first: Floats, spare_room: Bytes, taps: IntRows, weights: Floats, ring_room: Bytes,
+    ends: Floats, out: ByteRows,
+) -> None:  # fmt: skip
+    """If it filters `twice`, the ring holds rows that have passed through the `first` weights."""
+    spare, ring = Scratch.within(spare_room, sums), Scratch.within(ring_room, sums)
+    low, high, block = ends.load(0, 0), ends.load(1, 0), SUMS * REGISTER // sums.size
+
+    def widened(values: Lanes) -> Lanes:
+        return to_floats(values, value) if sums == FLOATS else values.to("i16", signed=False) << 8
+
+    def narrowed(values: Lanes) -> Lanes:
+        if sums == FRACTIONS:
+            return (values + 128).unsigned_shift(8).to("i8")
+        values = values if twice else within(values, low, high)
+        return from_floats(values if result.kind == "f32" else values.rint(), result)
+
+    for read in steps(0, rows.shape[0]):
+        row = Scratch(source[rows[read].load(SOURCE, 0)], value)
+        line = ring.after(rows[read].load(START, 0))
+        read_row(row, count, margins, spare if twice else line, widened)
+        if twice:
+            for at, lanes in covering(count, block):
+                line.store(at, _weighed(spare.after(at), lanes, first, lambda n: n * channels))
+        for y in finished_row(read, rows, source.shape[0], taps):
+            for at, lanes in covering(count, block):
+                total = _weighed(ring.after(at), lanes, weights, lambda n: taps[n].load(PLACE, 0))
+                out[y].store(at * result.size, narrowed(total))
+
+
+def _weighed(
+    values: Scratch, lanes: int, weights: Memory, place: Callable[[Lanes], Lanes]
+) -> Lanes:
+    count = weights.shape[0]
+    if values.pixel == FLOATS:
+        total = Cell(count.constant([0.0] * lanes, "f32"))
+    else:  # each product is rounded down, by a half on average
+        total = Cell((count >> 1).to("i16").spread(lanes))
+    for n in steps(0, count):
+        near, weight = values.load(place(n), lanes), weights.load(n, 0)
+        if values.pixel == FLOATS:
+            total.add(near * weight)
+        else:
+            share = (weight * 65536.0 + 0.5).at_most(65535.0).to("i32").to("i16").spread(lanes)
+            product = near.to("i32", signed=False) * share.to("i32", signed=False)
+            total.add(product.unsigned_shift(16).to("i16"))
+    return total.get()
+
+
+@pure
+def unsharp(
+    weights: np.ndarray, amount: float, threshold: float, white: float | None, image: np.ndarray
+) -> np.ndarray:
+    """Add back what a blur takes away, near where that is over a `threshold`."""
+    flat, blur = Flat.of(image, by_value=True), run_of(separable(weights, image, FLOAT), 1).ravel()
+    edges = flat.mapped(_edges(flat.pixel), blur, floats(threshold), dtype=BYTE)
+    near = run_of(separable(weights, edges, FLOAT), 1).ravel()
+    return flat.mapped(_unsharp(flat.pixel), blur, near, floats(amount, *limits(white)))
+
+
+@routine
+def _edges(
+    pixel: Pixel, source: Bytes, count: Lanes, blur: Floats, numbers: Floats, out: Bytes
+) -> None:
+    (threshold,) = spread(numbers, 1)
+    for block in blocks(pixel, source, count):
+        detail = abs(block.load(source)[0] - blur.load(block.at))
+        out.store(block.at, (detail > threshold).to("i8", signed=False))
+
+
+@routine
+def _unsharp(
+    pixel: Pixel,
+    source: Bytes, count: Lanes, blur: Floats, near: Floats, numbers: Floats, out: Bytes,
+) -> None:  # fmt: skip
+    amount, low, high = spread(numbers, 3)
+    for block in blocks(pixel, source, count):
+        (values,) = block.load(source)
+        sharp = within(values + (values - blur.load(block.at)) * amount, low, high)
+        block.store(out, [values + (sharp - values) * near.load(block.at)])
