@@ -14,6 +14,7 @@ from PIL import Image
 
 import onewarp as ow
 from onewarp.codecs import lossless
+from onewarp.codecs.tiff.lzw import unpack_lzw
 
 KINDS = [("u1", 3), ("u1", 2), ("u1", 4), ("u1", 8), ("u2", 1), ("u2", 3), ("u2", 4), ("i2", 3)]
 KINDS += [("i4", 1), ("f4", 1), ("f4", 5)]
@@ -128,7 +129,7 @@ def test_png_filters_are_undone_as_libpng_does(data, height, width, kind, deep):
 
 LAYOUTS = [
     {},
-    {"byteorder": ">", "rowsperstrip": 7, "compression": "lzw"},
+    {"byteorder": ">", "rowsperstrip": 7, "compression": "lzw", "predictor": True},
     {"tile": (128, 256), "compression": "zstd", "predictor": True, "bigtiff": True},
     {"tile": (256, 256), "planarconfig": "separate"},
 ]
@@ -196,3 +197,13 @@ def test_stray_bytes_do_not_hide_that_a_jpeg_is_cut_off():
     assert np.array_equal(ow.Sample(stray).image, ow.Sample(file).image)
     with pytest.raises(ow.DataError, match="cut off"):
         ow.Sample(stray[:-200] + b"\xff\xd9").image  # noqa: B018
+
+
+@given(st.integers(0, 30_000), st.sampled_from([1, 2, 9, 256]), st.binary(max_size=60))
+def test_lzw_is_undone_as_the_library_does(length, levels, junk):
+    content = np.random.default_rng(length).integers(0, levels, length, np.uint8).tobytes()
+    packed = bytes(imagecodecs.lzw_encode(content))
+    assert unpack_lzw(packed, length).tobytes() == content
+    assert unpack_lzw(packed, length // 2).tobytes() == content[: length // 2]
+    damaged = unpack_lzw(packed[: len(packed) // 2] + junk, length)
+    assert damaged is None or len(damaged) <= length
