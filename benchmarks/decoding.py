@@ -100,12 +100,18 @@ def by_rasterio(path):
 
 def tiles(folder):
     image, count = large_image(), (SIDE // TILE) ** 2
-    paths = {"JPEG": folder / "a.jpg", "PNG": folder / "a.png", "TIFF": folder / "a.tif"}
+    paths = {"JPEG": folder / "a.jpg", "PNG": folder / "a.png", "Deflate TIFF": folder / "a.tif"}
     Image.fromarray(image).save(paths["JPEG"], quality=90)
     Image.fromarray(image).save(paths["PNG"], compress_level=3)
     tifffile.imwrite(paths["TIFF"], image, tile=(256, 256), compression="zlib", predictor=True)
+    Image.fromarray(image).save(lzw := folder / "lzw.tif", compression="tiff_lzw")
+    paths["LZW TIFF"] = lzw
     for name, path in paths.items():
-        decode = (lambda file: tifffile.imread(file, maxworkers=1)) if name == "TIFF" else by_peer
+        decode = (
+            (lambda file: tifffile.imread(file, maxworkers=1))
+            if name == "Deflate TIFF"
+            else by_peer
+        )
         peer = sliced(path, decode)
         yield compared(
             f"{name}: tiles in order", "one decode, sliced", in_order(path), peer, 3 * count, count

@@ -31,6 +31,10 @@ def render(picture: Picture, layout: Layout = "HWC", decoder: Decoder | None = N
         result = renderer.filtered(source)
         if result.flags.carray:  # not if the filter handed its input back
             return result
+    if layout == "HWC" and isinstance(source, Encoded) and not (decoder or source.tiled):
+        pixels, _, matrix = renderer._decoded(source.key)  # nobody else keeps these
+        if matrix == IDENTITY and pixels.shape == (*picture.size, picture.channels):
+            return pixels
     return renderer.array(picture, layout)
 
 
@@ -122,7 +126,7 @@ class CpuRenderer(Walk[np.ndarray]):
     def _read_only(self, picture: Picture) -> np.ndarray:
         """A picture's pixels, with no copy where they exist already."""
         source = _shown_as_it_is(picture)
-        if source is None:
+        if source is None or isinstance(source, Encoded):
             pixels = self.array(picture)
         else:
             pixels = source.array if isinstance(source, Pixels) else self.filtered(source)
@@ -131,8 +135,8 @@ class CpuRenderer(Walk[np.ndarray]):
         return pixels
 
 
-def _shown_as_it_is(picture: Picture) -> Pixels | Filtered | None:
-    """The array or the filter's result that is all there is to a picture."""
+def _shown_as_it_is(picture: Picture) -> Encoded | Pixels | Filtered | None:
+    """The file, the array or the filter's result that is all there is to a picture."""
     if len(picture.layers) != 1 or not picture.opaque:
         return None
     layer = picture.layers[0]
@@ -141,6 +145,8 @@ def _shown_as_it_is(picture: Picture) -> Pixels | Filtered | None:
         return None
     if isinstance(source, Pixels):
         dtype = source.array.dtype
+    elif isinstance(source, Encoded):
+        dtype = source.bands.dtype
     elif isinstance(source, Filtered) and source.function:
         dtype = source.dtype
     else:
