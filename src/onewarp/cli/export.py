@@ -24,7 +24,6 @@ from ..picture import Encoded, Pixels
 from ..picture.coding import coding_of
 from ..render import render
 from ..sample import Sample
-from ..visualize.pixels import viewable
 from . import terminal
 from .inputs import Epoch, Inputs, Json, Overwrite, Seed, Workers, name_of, shared_options
 from .parallel import mapped, ray_cluster
@@ -124,8 +123,9 @@ class Copier:
         index, copy = divmod(number, self.copies)
         sample = self.source[index]
         result = self.pipe(sample, self.seed, self.epoch, self.source, position=number)
-        content, suffix = image_file(_as_levels(result), self.quality)
-        name = self._stem(index, sample) + f"_{copy}" * (self.copies > 1) + suffix
+        content, suffix = image_file(_like_source(result, sample.picture), self.quality)
+        stem = self._stem(index, sample)
+        name = f"{stem}_{copy}{suffix}" if self.copies > 1 else stem + suffix
         maps = {
             key: map._replace(picture=map.picture.showing(Pixels(render(map.picture))))
             for key, map in result.maps.items()
@@ -150,9 +150,13 @@ class Copier:
         return f"{os.path.splitext(name)[0]}_x{left:.0f}_y{top:.0f}"
 
 
-def _as_levels(sample: Sample) -> Sample:
-    """A file holds RGB levels, so a pipeline's normalisation is undone."""
-    coding = coding_of(sample.picture)
-    if coding.peak is None or (sample.picture.dtype.kind == "u" and not coding.reversed):
+def _like_source(sample: Sample, source: Picture) -> Sample:
+    """A file holds the levels of its source, so a pipeline's normalisation is undone."""
+    picture, coding = sample.picture, coding_of(sample.picture)
+    plain = (picture.dtype, picture.peak) == (source.dtype, source.peak) and not coding.steps
+    if coding.peak is None or (plain and not coding.reversed):
         return sample
-    return Sample(np.ascontiguousarray(viewable(sample, sample.size)))
+    levels = coding.decode(render(picture)) * (source.peak or 1)
+    if source.dtype.kind in "iu":
+        levels = np.rint(levels).clip(np.iinfo(source.dtype).min, np.iinfo(source.dtype).max)
+    return Sample(levels.astype(source.dtype))

@@ -20,6 +20,8 @@ WRITERS = {
     "voc": "voc:VocWriter",
     "tfrecord": "tfrecord:TFRecordWriter",
     "recordio": "recordio:RecordIOWriter",
+    "cvat": "cvat:CvatWriter",
+    "labelme": "labelme:LabelMeWriter",
 }
 
 

@@ -2,17 +2,21 @@
 
 import collections
 import contextlib
+import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
+from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
 from ...sample import Sample
+from ...sample.kinds import KINDS
 from ...sample.objects import Objects
 from ...sample.symmetry import Pairs, pairs_from_names
 from ..dataset import Dataset
+from ..table import Skeleton
 
 UNSAID = ("boxes", "labels", "visible")
 
@@ -21,6 +25,7 @@ class Writer(contextlib.ExitStack):
     """Called with `begin`, `add` for each image and `end`, for each split; then with `finish`."""
 
     holds: frozenset[str] = frozenset()  # the fields of a sample, besides boxes and labels
+    pages = False  # whether its tool reads many bands only as the pages of a TIFF
 
     def __init__(self, folder: Path, classes: Sequence[str] | Dataset) -> None:
         super().__init__()
@@ -31,6 +36,7 @@ class Writer(contextlib.ExitStack):
             for n, name in enumerate(known.classes)
         ]
         self.category_ids, self.keypoint_names = known.category_ids, known.keypoint_names
+        self.skeletons = known.skeletons
         self.slots: int = 0
         self.pairs: Pairs | None = None
         self.lost: collections.Counter[str] = collections.Counter()
@@ -53,10 +59,11 @@ class Writer(contextlib.ExitStack):
             if self.slots not in (0, slots):
                 raise ValueError(f"{stem} has {slots} keypoints an object, and others {self.slots}")
             self.slots, self.pairs = slots, objects.symmetry.keypoint_pairs
+        plain = self._plain_columns(objects)
         fields = [
             "masks" if name == "outlined" else name
             for name, column in objects.columns.items()
-            if name not in UNSAID and (column != _plain(name, column)).any()
+            if name not in UNSAID and name not in plain and _says_something(name, column)
         ]
         whole = [n for n in ("image_labels", "image_scores") if getattr(sample, n) is not None]
         self.lost.update(n for n in (*fields, *sample.maps, *whole) if n not in self.holds)
@@ -84,15 +91,51 @@ class Writer(contextlib.ExitStack):
     def save_classes(self) -> None:
         self.save("".join(f"{name}\n" for name in self.classes), "classes.txt")
 
+    def extras(self, objects: Objects) -> list[dict[str, Any]]:
+        """Each object's score, track and plain columns, as the keys of a file."""
+        columns = self._plain_columns(objects)
+        for name, key in ("scores", "score"), ("track_ids", "track_id"):
+            if name in objects.columns and name in self.holds:
+                columns[key] = objects.columns[name]
+        rows: list[dict[str, Any]] = [{} for _ in objects.boxes]
+        for key, column in columns.items():
+            if column.dtype == np.float32:  # by the digits that it has: 0.9, not 0.899999976
+                column = column.astype(str).astype(np.float64)
+            for row, value in zip(rows, map(_plain_value, column), strict=True):
+                if not _is_absent(value) and (key, value) != ("track_id", -1):
+                    row[key] = value
+        return rows
+
+    def holds_plain(self, name: str, column: np.ndarray) -> bool:
+        """Whether the format can hold a column of the user's own, which nothing moves."""
+        return False
+
+    def skeleton_of(self, label: int) -> Skeleton:
+        """The class's own, if a reader finds the same pairs of keypoints again from its names."""
+        own = self.skeletons.get(label, Skeleton((), ()))
+        if 0 < len(own.names) <= self.slots and self._keeps_pairs(own.names):
+            return own
+        return Skeleton(tuple(self.point_names()), own.edges)
+
     def point_names(self) -> list[str]:
-        """Names from which a reader finds the same pairs of keypoints again."""
+        """Names for all classes, from which a reader finds the same pairs again."""
         names = self.keypoint_names
-        if names and len(names) == self.slots and self.pairs in (None, pairs_from_names(names)):
+        if names and len(names) == self.slots and self._keeps_pairs(names):
             return names
         made = [f"point_{n}" for n in range(self.slots)]
         for left, right in self.pairs or ():
             made[left], made[right] = f"left_{left}", f"right_{left}"
-        return names if names and len(names) == self.slots and not self.pairs else made
+        return made
+
+    def _keeps_pairs(self, names: Sequence[str]) -> bool:
+        return not self.pairs or set(self.pairs) == set(pairs_from_names(names) or ())
+
+    def _plain_columns(self, objects: Objects) -> dict[str, np.ndarray]:
+        return {
+            name: column
+            for name, column in objects.columns.items()
+            if name not in KINDS and name not in objects.own and self.holds_plain(name, column)
+        }
 
     def _made(self, names: Sequence[str]) -> Path:
         path = self.folder.joinpath(*names)
@@ -100,6 +143,42 @@ class Writer(contextlib.ExitStack):
         return path
 
 
-def _plain(name: str, column: np.ndarray) -> Any:
-    """The value that says nothing, so that dropping it is no loss."""
-    return 1 if name == "weights" else np.zeros((), column.dtype)
+def rounded(values: np.ndarray, decimals: int = 3) -> Any:
+    """As lists of short numbers."""
+    return values.astype(np.float64).round(decimals).tolist()
+
+
+def ring_areas(rings: list[np.ndarray]) -> list[float]:
+    """That of a hole is negative."""
+    sides = [ring.astype(np.float64).T for ring in rings]
+    return [float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2 for x, y in sides]
+
+
+def has_holes(rings: list[np.ndarray]) -> bool:
+    return len(rings) > 1 and min(ring_areas(rings)) < 0
+
+
+def fill_xml(parent: Element, values: dict[str, Any]) -> None:
+    for tag, value in values.items():
+        element = SubElement(parent, tag)
+        if isinstance(value, dict):
+            fill_xml(element, value)
+        else:
+            element.text = str(value)
+
+
+def _plain_value(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    return [*map(_plain_value, value)] if isinstance(value, list) else value
+
+
+def _is_absent(value: Any) -> bool:
+    return value is None or value == "" or (isinstance(value, float) and math.isnan(value))
+
+
+def _says_something(name: str, column: np.ndarray) -> bool:
+    """Whether leaving it out is a loss."""
+    if name in KINDS or column.dtype.kind in "biu":
+        return bool((column != {"weights": 1, "track_ids": -1}.get(name, 0)).any())
+    return not all(_is_absent(_plain_value(value)) for value in column)

@@ -1,7 +1,8 @@
 """COCO's labels, and its format for predictions."""
 
+import contextlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,23 @@ from ...geometry.size import Size
 from ...sample import Sample
 from ...sample.objects import Objects
 from ..dataset import Dataset
-from .base import Writer
+from .base import Writer, has_holes, ring_areas, rounded
+
+# Keys that mean something in the format, and so cannot hold a column or an entry of `meta`.
+ANNOTATION_KEYS = {
+    "id", "image_id", "category_id", "bbox", "area", "segmentation", "iscrowd", "ignore",
+    "num_keypoints", "bbox_mode",
+}  # fmt: skip
+IMAGE_KEYS = {"id", "image_id", "file_name", "filename", "height", "width"}
 
 
 class CocoWriter(Writer):
     """Annotations go straight to the file, ahead of the images and the categories."""
 
-    holds = frozenset({"crowd", "masks", "keypoints", "densepose", "ignore"})
+    holds = frozenset({"crowd", "masks", "keypoints", "densepose", "ignore", "scores", "track_ids"})
+
+    def holds_plain(self, name: str, column: np.ndarray) -> bool:
+        return name not in ANNOTATION_KEYS and column.dtype.kind in "biufUO"
 
     def begin(self, split: str) -> None:
         super().begin(split)
@@ -42,9 +53,9 @@ class CocoWriter(Writer):
             id = self.spare = self.spare + 1
         height, width = sample.size
         entry = {"id": id, "file_name": stem + suffix, "height": height, "width": width}
-        listed = ("neg_category_ids", "not_exhaustive_category_ids")
-        self.images[id] = entry | {key: sample.meta[key] for key in listed if key in sample.meta}  # type: ignore[index]
+        self.images[id] = entry | _plain_meta(sample.meta)  # type: ignore[index]
         shapes, columns = objects.shapes(), objects.columns
+        extras = self.extras(objects)
         for n, fields in enumerate(_shared_fields(objects, self.category_ids)):
             self.count += 1
             crowd = bool(columns["crowd"][n])
@@ -53,21 +64,29 @@ class CocoWriter(Writer):
             if "outlined" in columns:
                 fields |= _segmentation(shapes.take(np.array([n])), sample.size, crowd)
             if "keypoints" in columns:
-                fields["num_keypoints"] = int(np.count_nonzero(columns["keypoints"][n, :, 2]))
+                labeled = np.flatnonzero(columns["keypoints"][n, :, 2])
+                named = len(self.skeleton_of(int(columns["labels"][n])).names)
+                del fields["keypoints"][3 * max(named, labeled.max(initial=-1) + 1) :]
+                fields["num_keypoints"] = len(labeled)
             if "ignore" in columns:
                 fields["ignore"] = int(columns["ignore"][n])
             if "densepose" in columns and len(points := _surface(objects, n)):
                 fields |= {
-                    f"dp_{key}": _listed(row, 4) for key, row in zip("xyIUV", points.T, strict=True)
+                    f"dp_{key}": rounded(row, 4) for key, row in zip("xyIUV", points.T, strict=True)
                 }
-            self.file.write(f"{',' * (self.count > 1)}\n{json.dumps(fields)}".encode())
+            self.file.write(b",\n" if self.count > 1 else b"\n")
+            self.file.write(json.dumps(fields | extras[n], default=str).encode())
 
     def end(self) -> None:
-        points = {"keypoints": self.point_names(), "skeleton": []} if self.slots else {}
-        categories = [
-            {"id": id, "name": name, **points}
-            for id, name in zip(self.category_ids, self.classes, strict=True)
-        ]
+        categories = []
+        for label, (id, name) in enumerate(zip(self.category_ids, self.classes, strict=True)):
+            categories.append({"id": id, "name": name})
+            if self.slots:
+                names, edges = self.skeleton_of(label)
+                categories[-1] |= {
+                    "keypoints": names,
+                    "skeleton": [[a + 1, b + 1] for a, b in edges],
+                }
         images = json.dumps(list(self.images.values()))
         self.file.write(
             f'],\n"images": {images},\n"categories": {json.dumps(categories)}}}\n'.encode()
@@ -106,12 +125,22 @@ def coco_results(predictions: Sample | Iterable[Sample], data: Dataset) -> list[
     return results
 
 
+def _plain_meta(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """The entries that JSON can hold, such as a caption."""
+    kept = {}
+    for key, value in meta.items():
+        with contextlib.suppress(TypeError, ValueError):
+            if key not in IMAGE_KEYS and value is not None:
+                kept |= json.loads(json.dumps({key: value}, allow_nan=False))
+    return kept
+
+
 def _shared_fields(objects: Objects, category_ids: list[Any]) -> Iterable[dict[str, Any]]:
-    boxes = _listed(to_format(objects.boxes.astype(np.float64), "xywh"))
+    boxes = rounded(to_format(objects.boxes.astype(np.float64), "xywh"))
     for n, label in enumerate(objects.columns["labels"].tolist()):
         fields = {"category_id": category_ids[label], "bbox": boxes[n]}
         if "keypoints" in objects.columns:
-            points = _listed(objects.columns["keypoints"][n])
+            points = rounded(objects.columns["keypoints"][n])
             fields["keypoints"] = [each for x, y, v in points for each in (x, y, int(v))]
         yield fields
 
@@ -119,14 +148,15 @@ def _shared_fields(objects: Objects, category_ids: list[Any]) -> Iterable[dict[s
 def _segmentation(shape: Outlines, size: Size, crowd: bool) -> dict[str, Any]:
     """COCO's polygons have no holes, and its crowds are run lengths."""
     rings = shape.to_rings()[0] if len(shape.points) else []
-    sides = [ring.astype(np.float64).T for ring in rings]
-    areas = [float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2 for x, y in sides]
     if not rings:
         return {"segmentation": []}
-    if crowd or min(areas) < 0:
+    if crowd or has_holes(rings):
         mask = rasterize(shape, size)[0]
         return {"segmentation": rle.encode(mask), "area": int(np.count_nonzero(mask))}
-    return {"segmentation": [_listed(ring.ravel()) for ring in rings], "area": round(sum(areas), 3)}
+    return {
+        "segmentation": [rounded(ring.ravel()) for ring in rings],
+        "area": round(sum(ring_areas(rings)), 3),
+    }
 
 
 def _surface(objects: Objects, n: int) -> np.ndarray:
@@ -134,7 +164,3 @@ def _surface(objects: Objects, n: int) -> np.ndarray:
     points = points[points[:, 2] > 0]
     points[:, :2] = (points[:, :2] - box[:2]) / np.maximum(box[2:] - box[:2], 1e-6) * 255
     return points
-
-
-def _listed(values: np.ndarray, decimals: int = 3) -> Any:
-    return values.astype(np.float64).round(decimals).tolist()

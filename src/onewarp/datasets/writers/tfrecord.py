@@ -35,7 +35,11 @@ class TFRecordWriter(Writer):
         self.ids = np.array(ids if rising else range(1, len(self.classes) + 1), np.int64)
 
     def begin(self, split: str) -> None:
-        ends = [f"-{n:05}-of-{self.shards:05}" * (self.shards > 1) for n in range(self.shards)]
+        ends = (
+            [f"-{n:05}-of-{self.shards:05}" for n in range(self.shards)]
+            if self.shards > 1
+            else [""]
+        )
         self.files = itertools.cycle([self.open(f"{split or 'data'}.record{end}") for end in ends])
 
     def write(
@@ -44,7 +48,7 @@ class TFRecordWriter(Writer):
         height, width = sample.size
         features: dict[str, Any] = {
             "encoded": [content],
-            "format": ["png" if suffix == ".png" else "jpeg"],
+            "format": [{".png": "png", ".tif": "tiff"}.get(suffix, "jpeg")],
             "filename": [stem + suffix],
             "source_id": [str(sample.meta.get("image_id", stem))],
             "key/sha256": [hashlib.sha256(content).hexdigest()],

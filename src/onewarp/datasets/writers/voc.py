@@ -1,6 +1,5 @@
 """Pascal VOC: XML files, lists of splits, and masks as palette PNGs."""
 
-from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,7 +9,7 @@ from ...geometry.raster import rasterize
 from ...sample import Sample
 from ...sample.objects import Objects
 from ..formats.voc import SIDES
-from .base import Writer
+from .base import Writer, fill_xml
 from .pictures import encoded
 
 MOST_MASKS = 254  # 0 is the background, and 255 is void
@@ -34,8 +33,8 @@ class VocWriter(Writer):
     ) -> None:
         columns, (height, width) = objects.columns, sample.size
         root = ElementTree.Element("annotation")
-        size = {"width": width, "height": height, "depth": 3}
-        _fill(
+        size = {"width": width, "height": height, "depth": sample.picture.channels}
+        fill_xml(
             root, {"filename": stem + suffix, "size": size, "segmented": int("outlined" in columns)}
         )
         for n, box in enumerate(objects.boxes.astype(np.float64) + np.array([1, 1, 0, 0])):
@@ -47,7 +46,9 @@ class VocWriter(Writer):
                 for side, value in zip(SIDES, box, strict=True)
             }
             name = self.classes[columns["labels"][n]]
-            _fill(root, {"object": {"name": name, "pose": "Unspecified", **flags, "bndbox": sides}})
+            fill_xml(
+                root, {"object": {"name": name, "pose": "Unspecified", **flags, "bndbox": sides}}
+            )
         ElementTree.indent(root)
         self.save(ElementTree.tostring(root, "unicode") + "\n", "Annotations", stem + ".xml")
         self.save(content, "JPEGImages", stem + suffix)
@@ -76,12 +77,3 @@ class VocWriter(Writer):
         image = Image.fromarray(values.astype(np.uint8))
         image.putpalette(PALETTE)
         self.save(encoded(image, "PNG"), folder, stem + ".png")
-
-
-def _fill(parent: ElementTree.Element, values: dict[str, Any]) -> None:
-    for tag, value in values.items():
-        element = ElementTree.SubElement(parent, tag)
-        if isinstance(value, dict):
-            _fill(element, value)
-        else:
-            element.text = str(value)

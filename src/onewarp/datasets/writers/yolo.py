@@ -1,5 +1,6 @@
 """Ultralytics' layout: data.yaml, and a text file an image with rows for one task."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -14,6 +15,7 @@ from ...sample.objects import Objects
 from ...sample.symmetry import Symmetry
 from ..dataset import Dataset
 from ..formats.yolo import Task
+from ..splits import split_folder
 from .base import Writer
 
 # By default the task is the first of these whose column the first sample has.
@@ -21,6 +23,8 @@ COLUMNS = {"obb": "rotated_boxes", "pose": "keypoints", "segment": "outlined", "
 
 
 class YoloWriter(Writer):
+    pages = True
+
     def __init__(self, folder: Path, classes: Sequence[str] | Dataset, task: Task | None = None):
         if task not in (None, *COLUMNS):
             raise ValueError(f"task is one of {get_args(Task)}; got {task!r}")
@@ -30,13 +34,20 @@ class YoloWriter(Writer):
 
     def begin(self, split: str) -> None:
         super().begin(split or "train")
-        self.settings[self.split] = f"images/{self.split}"
+        key = (
+            "val" if split_folder(self.split) == "val" and not self.settings["val"] else self.split
+        )
+        if self.settings.get(key):
+            raise ValueError(f"two splits would both be `{key}` in data.yaml; rename one")
+        self.settings[key] = f"images/{self.split}"
         (self.folder / "images" / self.split).mkdir(parents=True)
 
     def add(self, sample: Sample, stem: str, suffix: str, content: bytes) -> None:
         columns = sample.objects.columns
         self.task = self.task or next(task for task, name in COLUMNS.items() if name in columns)
         self.holds = frozenset({"masks" if self.task == "segment" else COLUMNS[self.task]})
+        if sample.picture.channels not in (1, 3):
+            self.settings["channels"] = sample.picture.channels
         super().add(sample, stem, suffix, content)
 
     def write(
@@ -59,17 +70,32 @@ class YoloWriter(Writer):
             settings["kpt_shape"] = [self.slots, 3]
             if self.pairs is not None:
                 settings["flip_idx"] = Symmetry(self.pairs).order(self.slots)
-            if self.keypoint_names and len(self.classes) == 1:
-                settings["kpt_names"] = {0: self.keypoint_names}
+            if named := self._named_keypoints():
+                settings["kpt_names"] = named
+            if edges := {skeleton.edges for skeleton in self.skeletons.values()} - {()}:
+                if len(edges) == 1:
+                    settings["skeleton"] = [[a + 1, b + 1] for a, b in edges.pop()]
+                else:
+                    self.lost["skeletons that differ between classes"] += 1
         self.save(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), "data.yaml")
+
+    def _named_keypoints(self) -> dict[int, list[str]]:
+        named = {label: list(skeleton.names) for label, skeleton in sorted(self.skeletons.items())}
+        if not named and self.keypoint_names:
+            return {label: list(self.keypoint_names) for label in range(len(self.classes))}
+        return named
 
     def _rows(self, objects: Objects, scale: np.ndarray, stem: str) -> Any:
         columns, corners = objects.columns, upright.corners(objects.boxes)
         if not len(objects.boxes):
             return []
         if self.task == "obb":
-            turned = columns.get("rotated_boxes")
-            return (corners if turned is None else rotated.corners(turned)) / scale
+            if (turned := columns.get("rotated_boxes")) is None:
+                return corners / scale
+            fitted = _no_larger_than(turned, scale)
+            if (fitted != turned).any():
+                self.lost["rotated boxes larger than their image, which were cut to fit"] += 1
+            return rotated.corners(fitted) / scale
         if self.task == "segment":
             shapes = objects.shapes().to_rings()
             if not all(shapes):
@@ -86,6 +112,23 @@ class YoloWriter(Writer):
         points = columns["keypoints"] / [*scale, 1]
         points[(points[..., 2] == 0) | (np.abs(points[..., :2] - 0.5) > 0.5).any(2)] = 0
         return np.concatenate([boxes, points.reshape(len(boxes), -1)], 1)
+
+
+def _no_larger_than(boxes: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """Ultralytics drops an image if the upright box around one of its rotated boxes is larger
+    than the image, or has its centre outside. The longer side gives way first."""
+    boxes = boxes.copy()
+    boxes[:, :2] = boxes[:, :2].clip(0, frame)
+    spans = np.ptp(rotated.corners(boxes), axis=1)
+    for row in np.flatnonzero((spans > frame + 1e-3).any(1)):
+        sides, angle = boxes[row, 2:4], boxes[row, 4]
+        cos, sin = abs(math.cos(angle)) + 1e-9, abs(math.sin(angle)) + 1e-9
+        reach = np.array([[cos, sin], [sin, cos]])  # of each side, along x and y
+        long = int(sides.argmax())
+        room = ((frame - sides[1 - long] * reach[1 - long]) / reach[long]).min()
+        sides[long] = max(room, sides[1 - long])
+        sides *= min((frame / (sides @ reach)).min(), 1)
+    return boxes
 
 
 def _bridged(rings: list[np.ndarray]) -> np.ndarray:
