@@ -119,3 +119,18 @@ def test_the_sweep_for_duplicates_agrees_with_trying_every_pair(rows):
 @pytest.mark.parametrize("name, counts", [("coco", {}), ("coco_cvat", {"mismatch": 9})])
 def test_real_datasets(run, shared, name, counts):
     assert run("check --json", shared / "data" / name, code=int(bool(counts)))["counts"] == counts
+
+
+def test_boxes_in_fractions(run, edit):
+    def shrink(coco):
+        for annotation in coco["annotations"]:
+            annotation.update(bbox=[0.1, 0.2, 0.3, 0.4], segmentation=[])
+
+    edit(shrink)
+    assert "multiply fractions by its size" in run("check demo", code=1).stdout
+
+
+def test_one_file_under_two_ids(run, edit):
+    edit(lambda coco: coco["images"].append(coco["images"][0] | {"id": 999}))
+    (finding,) = run("check demo --json", code=1)["findings"]
+    assert finding["kind"] == "copy" and "listed twice" in finding["cause"]

@@ -160,3 +160,12 @@ def test_an_ended_export_leaves_no_worker(demo, ending):
         process.send_signal(getattr(signal, ending))
         process.communicate(timeout=120)  # the workers share the pipe, so it waits for them too
     assert Path("out").exists() == (ending == "SIGKILL")
+
+
+def test_copies_of_deep_images_keep_their_levels(run):
+    pixels = np.random.default_rng(0).integers(0, 2**16, (40, 60, 4), np.uint16)
+    ow.write_dataset([ow.Sample(pixels, boxes=[[1, 1, 9, 9]])], "deep", "coco", classes=["a"])
+    ow.Pipeline([ow.HorizontalFlip(p=1), ow.Normalize(0.5, 0.25)]).save("pipe.yaml")
+    run("export deep --config pipe.yaml -o out")
+    image = ow.read_dataset("out")[0].image
+    assert image.dtype == np.uint16 and (image == pixels[:, ::-1]).all()

@@ -20,7 +20,7 @@ from ..dialects.config import Views
 from ..errors import DataWarning
 from ..io.sources import Memory
 from ..ops import Pipeline, Tiles
-from ..picture import Encoded, Pixels
+from ..picture import Encoded, Picture, Pixels
 from ..picture.coding import coding_of
 from ..render import render
 from ..sample import Sample

@@ -36,7 +36,7 @@ def split_members(splits: Mapping[str, Any]) -> dict[str, list[str]]:
 
 def find_copies(seen: list[Seen], members: Mapping[str, list[str]]) -> Iterator[Finding]:
     groups = collections.defaultdict(list)
-    for name, digest in dict.fromkeys(seen):
+    for name, digest in seen:
         groups[digest].append(name)
     for names in groups.values():
         firsts: dict[str, str] = {}  # each split's first file with these pixels
@@ -53,7 +53,9 @@ def find_copies(seen: list[Seen], members: Mapping[str, list[str]]) -> Iterator[
                 leaked.add(twin)
         for name in names[1:]:
             if name not in leaked:
-                yield Finding("copy", name, None, f"it has the same pixels as {names[0]}", name)
+                twice = "it is listed twice, each time with labels of its own"
+                cause = twice if name == names[0] else f"it has the same pixels as {names[0]}"
+                yield Finding("copy", name, None, cause, name)
 
 
 def _apart(split: str, other: str) -> bool:

@@ -52,6 +52,9 @@ def examine(data: Any, index: int) -> tuple[list[Finding], Seen | None]:
         name = data.classes[sample.objects.columns["labels"][row]]
         cause = f"it repeats {data.where(index, earlier)[1]}, a {name!r} in the same place"
         found.append(about_object("duplicate", row, cause))
+    if len(boxes := sample.objects.boxes) and boxes.max() <= 2 and min(sample.size) > 8:
+        cause = "all boxes lie in the image's first pixel; multiply fractions by its size"
+        found.append(about_object("box", 0, cause))
     found += [about_object("mismatch", row, cause) for row, cause in _mismatches(sample)]
     return found, seen
 

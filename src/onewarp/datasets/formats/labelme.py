@@ -1,5 +1,6 @@
 """LabelMe and X-AnyLabeling: a JSON file an image."""
 
+import functools
 import math
 import re
 from typing import Any
@@ -8,11 +9,12 @@ import msgspec
 
 from .. import figures
 from ..builder import Builder
-from ..documents import read_json
+from ..documents import decode_json, read_json
 from ..parsing import parsed_by
 from ..regions import Region, add_regions, decode_mask
 
 IGNORED = "__ignore__"  # LabelMe's label for a region to leave alone
+NO_DATA = msgspec.Raw(b"null")
 # The keys of a shape that are not attributes of its object.
 OWN_KEYS = {
     "label", "points", "shape_type", "mask", "flags", "attributes", "direction", "visible",
@@ -26,12 +28,11 @@ class Skeleton(msgspec.Struct):
 
 
 class Document(msgspec.Struct, rename="camel", gc=False):
-    """Without `imageData`, which is most of a file."""
-
     shapes: list[Any]
     image_path: str | None = None
     image_height: Any = None
     image_width: Any = None
+    image_data: msgspec.Raw = NO_DATA  # most of a file, so not decoded yet
     flags: dict[str, Any] | None = None
     skeletons: dict[str, Skeleton] | None = None  # our own, which keeps the order of keypoints
 
@@ -39,7 +40,10 @@ class Document(msgspec.Struct, rename="camel", gc=False):
 def parse(path: str, out: Builder) -> None:
     document = read_json(path, Document)
     size = document.image_height, document.image_width
-    out.image(document.image_path or "", size, document.flags and {"flags": document.flags})
+    meta = {"flags": document.flags} if document.flags else None
+    embedded = len(document.image_data) > len(NO_DATA)
+    content = functools.partial(_embedded_image, path) if embedded else None
+    out.image(document.image_path or "", size, meta, content=content)
     for label, skeleton in (document.skeletons or {}).items():
         out.skeleton(label, skeleton.names, skeleton.edges)
     regions = []
@@ -52,6 +56,10 @@ def parse(path: str, out: Builder) -> None:
                 Region(number, str(shape["label"] or ""), figure, _attributes(shape), group)
             )
     add_regions(out, regions)
+
+
+def _embedded_image(path: str) -> bytes:
+    return decode_json(bytes(read_json(path, Document).image_data), path, bytes)
 
 
 def _figure(shape: dict[str, Any], out: Builder) -> dict[str, Any]:

@@ -75,7 +75,7 @@ def write_dataset(
             for index, sample in enumerate(samples):
                 destination.spare(sample.path)
                 name = samples.name_of(index) if isinstance(samples, Dataset) else _name(sample)
-                content, suffix = image_file(sample, quality)
+                content, suffix = image_file(sample, quality, writer.pages)
                 writer.add(sample, namer(name), suffix, content)
                 images += 1
                 if progress:

@@ -25,6 +25,7 @@ class Writer(contextlib.ExitStack):
     """Called with `begin`, `add` for each image and `end`, for each split; then with `finish`."""
 
     holds: frozenset[str] = frozenset()  # the fields of a sample, besides boxes and labels
+    most_skeletons = math.inf  # how many different sets of edges between keypoints
     pages = False  # whether its tool reads many bands only as the pages of a TIFF
 
     def __init__(self, folder: Path, classes: Sequence[str] | Dataset) -> None:
@@ -37,6 +38,7 @@ class Writer(contextlib.ExitStack):
         ]
         self.category_ids, self.keypoint_names = known.category_ids, known.keypoint_names
         self.skeletons = known.skeletons
+        self.edges = {skeleton.edges for skeleton in self.skeletons.values() if skeleton.edges}
         self.slots: int = 0
         self.pairs: Pairs | None = None
         self.lost: collections.Counter[str] = collections.Counter()
@@ -59,6 +61,8 @@ class Writer(contextlib.ExitStack):
             if self.slots not in (0, slots):
                 raise ValueError(f"{stem} has {slots} keypoints an object, and others {self.slots}")
             self.slots, self.pairs = slots, objects.symmetry.keypoint_pairs
+            if len(self.edges) > self.most_skeletons:
+                self.lost["the edges of skeletons"] += 1
         plain = self._plain_columns(objects)
         fields = [
             "masks" if name == "outlined" else name

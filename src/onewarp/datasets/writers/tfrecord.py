@@ -24,6 +24,7 @@ KEYS = {name: key for key, (name, _) in PLAIN.items()} | {name: key for key, nam
 
 class TFRecordWriter(Writer):
     holds = frozenset({*KEYS, "masks", "keypoints", "densepose", "image_labels", "image_scores"})
+    most_skeletons = 0
 
     def __init__(self, folder: Path, classes: Sequence[str] | Dataset, shards: int = 1) -> None:
         if not 1 <= shards <= 1000:

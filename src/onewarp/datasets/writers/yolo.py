@@ -23,6 +23,7 @@ COLUMNS = {"obb": "rotated_boxes", "pose": "keypoints", "segment": "outlined", "
 
 
 class YoloWriter(Writer):
+    most_skeletons = 1
     pages = True
 
     def __init__(self, folder: Path, classes: Sequence[str] | Dataset, task: Task | None = None):
@@ -72,11 +73,8 @@ class YoloWriter(Writer):
                 settings["flip_idx"] = Symmetry(self.pairs).order(self.slots)
             if named := self._named_keypoints():
                 settings["kpt_names"] = named
-            if edges := {skeleton.edges for skeleton in self.skeletons.values()} - {()}:
-                if len(edges) == 1:
-                    settings["skeleton"] = [[a + 1, b + 1] for a, b in edges.pop()]
-                else:
-                    self.lost["skeletons that differ between classes"] += 1
+            if len(self.edges) == 1:  # Ultralytics has no key for it, and passes over this one
+                settings["skeleton"] = [[a + 1, b + 1] for edges in self.edges for a, b in edges]
         self.save(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), "data.yaml")
 
     def _named_keypoints(self) -> dict[int, list[str]]:
