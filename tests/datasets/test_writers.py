@@ -54,7 +54,7 @@ def test_round_trip(data, tmp_path, format):
     result = written({"train": data, "val": data[:1]}, tmp_path, format)
     back = ow.read_dataset(tmp_path, split="train", strict=True)
     assert (result.images, len(read(tmp_path, split="val")), back.classes) == (4, 1, CLASSES)
-    crowds = format in ("coco", "tfrecord", "cvat", "labelme")
+    crowds = format in ("coco", "tfrecord", "cvat", "labelme", "webdataset")
     assert any("crowd" in what for what in result.lost) != crowds
     assert ("masks" in result.lost) == (format == "recordio")
     for old, new in zip(data, back, strict=True):

@@ -28,6 +28,8 @@ from . import terminal
 from .inputs import Epoch, Inputs, Json, Overwrite, Seed, Workers, name_of, shared_options
 from .parallel import mapped, ray_cluster
 
+FORMATS_WITH = {"task": ["yolo"], "shards": ["tfrecord", "webdataset"]}
+
 
 @shared_options
 def export(
@@ -40,7 +42,7 @@ def export(
     quality: Annotated[int, Option(min=1, max=100, help="For images that are changed.")] = 95,
     png: Annotated[bool, Option("--png", help="Write changed images as PNG, not JPEG.")] = False,
     task: Annotated[str | None, Option(help="For YOLO: detect, segment, pose or obb.")] = None,
-    shards: Annotated[int | None, Option(min=1, help="For TFRecord: files a split.")] = None,
+    shards: Annotated[int | None, Option(min=1, help="For records: files a split.")] = None,
     seed: Seed = 0,
     epoch: Epoch = 0,
     workers: Workers = None,
@@ -54,9 +56,9 @@ def export(
     augmented, options = bool(inputs.settings.pipeline.ops), dict[str, Any]()
     if copies > 1 and not augmented:
         raise ValueError("--copies would all be alike; give --recipe or --config")
-    for name, value, format in ("task", task, "yolo"), ("shards", shards, "tfrecord"):
-        if value and to.lower() != format:
-            raise ValueError(f"--{name} is for --to {format}")
+    for name, value in ("task", task), ("shards", shards):
+        if value and to.lower() not in FORMATS_WITH[name]:
+            raise ValueError(f"--{name} is for --to {' or '.join(FORMATS_WITH[name])}")
         options |= {name: value} if value else {}
     whole, splits = _splits(inputs, augmented)
     whole = whole.data if isinstance(whole, Views) else whole

@@ -80,5 +80,6 @@ _built_in(
     "parquet",
     "densepose",
 )
+_built_in(Rank.SOURCE, "cvat", "labelme", "labelstudio label-studio", "via", "createml", "results")
 _built_in(Rank.MAPS, "maps masks class-maps cityscapes")
 _built_in(Rank.UNLABELED, "images", "video")

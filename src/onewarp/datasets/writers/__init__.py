@@ -22,6 +22,7 @@ WRITERS = {
     "recordio": "recordio:RecordIOWriter",
     "cvat": "cvat:CvatWriter",
     "labelme": "labelme:LabelMeWriter",
+    "webdataset": "webdataset:WebDatasetWriter",
 }
 
 
@@ -47,7 +48,7 @@ def write_dataset(
 
     Samples that are not a `Dataset` need `classes`: the names, or the dataset that they came from.
     Untouched images are copied; others become JPEG of this `quality`, or PNG if it is None.
-    `progress` is called after each image. YOLO also takes `task=`, and TFRecord `shards=`.
+    `progress` is called after each image. YOLO also takes `task=`, TFRecord and WebDataset `shards=`.
     What the format cannot hold is named in one warning, and in the result's `lost`.
     """
     if format.lower() not in WRITERS:

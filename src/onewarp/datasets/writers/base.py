@@ -92,8 +92,8 @@ class Writer(contextlib.ExitStack):
     def save(self, content: bytes | str, *names: str) -> None:
         self._made(names).write_bytes(content.encode() if isinstance(content, str) else content)
 
-    def save_classes(self) -> None:
-        self.save("".join(f"{name}\n" for name in self.classes), "classes.txt")
+    def save_classes(self, folder: str = "") -> None:
+        self.save("".join(f"{name}\n" for name in self.classes), folder, "classes.txt")
 
     def extras(self, objects: Objects) -> list[dict[str, Any]]:
         """Each object's score, track and plain columns, as the keys of a file."""

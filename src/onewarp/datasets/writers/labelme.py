@@ -62,8 +62,9 @@ class LabelMeWriter(ToolWriter):
             {k: v for k, v in row.items() if k != "group_id"} for row in super().extras(objects)
         ]
 
-    def finish(self) -> None:
-        self.save_classes()
+    def end(self) -> None:
+        self.save_classes(self.split)
+        super().end()
 
 
 def _shapes(figure: Figure) -> Iterator[dict[str, Any]]:

@@ -18,10 +18,11 @@ from ...sample import Sample
 SUFFIXES = {b"\xff\xd8": ".jpg", b"\x89P": ".png"}
 
 
-def image_file(sample: Sample, quality: int | None = 95) -> tuple[bytes, str]:
+def image_file(sample: Sample, quality: int | None = 95, pages: bool = False) -> tuple[bytes, str]:
     """A sample's image as a file's bytes, and its extension.
 
     An untouched JPEG or PNG is copied, unless it is turned or transparent, where readers disagree.
+    `pages` gives each band of a TIFF its own page.
     """
     picture = sample.picture
     source = picture.layers[0].source if picture.layers else None
@@ -40,7 +41,7 @@ def image_file(sample: Sample, quality: int | None = 95) -> tuple[bytes, str]:
         )
     pixels = render(picture)
     if quality is None or picture.dtype != np.uint8 or picture.channels not in (1, 3):
-        return lossless(pixels)
+        return lossless(pixels, pages)
     pixels = pixels[..., 0] if picture.channels == 1 else pixels
     return encoded(Image.fromarray(pixels), "JPEG", quality=quality), ".jpg"
 
