@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test quick lint bench clean
 
 demo: $(VENV)/.base
 	$(BIN)/onewarp demo demo
@@ -11,10 +11,14 @@ demo: $(VENV)/.base
 test: $(VENV)/.test
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
+quick: $(VENV)/.test
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow" $(ARGS)
+
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --strict --follow-imports=silent tests/typing/program.py
 
 bench: $(VENV)/.bench
 	$(BIN)/python benchmarks/recipes.py $(ARGS)

@@ -126,11 +126,11 @@ def test_yolo_calls_any_validation_split_val(tmp_path):
 
 
 ULTRALYTICS = """
-import numpy, yaml
+import os, numpy, yaml
 from ultralytics.data import YOLODataset
 
 settings = yaml.safe_load(open("data.yaml"))
-data = YOLODataset("images", data=settings, task="obb", imgsz=100)
+data = YOLODataset(os.path.abspath("images"), data=settings, task="obb", imgsz=100)
 numpy.savez("seen", counts=[len(each["cls"]) for each in data.labels], image=data.load_image(0)[0])
 """
 

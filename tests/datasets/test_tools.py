@@ -37,7 +37,7 @@ def test_labelme_shapes(tmp_path):
     data = labelme(
         tmp_path,
         ("box", "rectangle", [[30, 40], [10, 10]], {"flags": {"wet": True}}),
-        ("box", "rectangle", [[10, 10], [30, 10], [30, 40], [10, 40]], {"score": 0.5}),
+        ("box", "rectangle", [[10, 10], [30, 10], [30, 40], [10, 40]], {"score": "0.5"}),
         ("disc", "circle", [[50, 40], [53, 44]]),
         ("bar", "rotation", [[55, 20], [55, 60], [45, 60], [45, 20]], {"direction": math.pi / 2}),
         ("brush", "mask", [[4, 6], [6, 7]], {"mask": png(np.uint8([[1, 0, 0], [1, 1, 1]]))}),

@@ -12,6 +12,7 @@ from ..io.sources import Memory
 from ..picture import Encoded
 from . import figures
 from .builder import Builder
+from .text import typed
 
 # An object has one shape of each part, but any number of polygons.
 PARTS = {
@@ -113,6 +114,9 @@ def _meanings(attributes: dict[str, Any]) -> dict[str, Any]:
     """Take out those that have a meaning, unless they are words such as "high"."""
     found = {}
     for name in attributes.keys() & MEANINGS.keys():
-        if isinstance(attributes[name], int | float):
-            found[MEANINGS[name]] = attributes.pop(name)
+        value = attributes[name]
+        value = typed(value) if isinstance(value, str) else value
+        if isinstance(value, int | float):
+            found[MEANINGS[name]] = value
+            del attributes[name]
     return found

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-# The first eight are the kinds of `Problem`, which reading finds.
+# The first nine are the kinds of `Problem`, which reading finds.
 KINDS = {
     "image": "Missing, unreadable or cut-off images",
     "file": "Label files and entries that cannot be used",
@@ -12,6 +12,7 @@ KINDS = {
     "box": "Broken boxes",
     "outline": "Broken polygons and masks",
     "keypoints": "Broken keypoints",
+    "attribute": "Attributes that cannot be kept",
     "size": "Images whose size is not the declared one",
     "map": "Label maps that cannot be used",
     "duplicate": "Objects labeled twice",

@@ -64,7 +64,7 @@ def _embedded_image(path: str) -> bytes:
 
 def _figure(shape: dict[str, Any], out: Builder) -> dict[str, Any]:
     points = figures.flat(shape["points"], 1)
-    match (shape.get("shape_type") or "polygon").lower():
+    match (shape.get("shape_type") or "polygon").strip().lower():
         case "rectangle":  # two corners in any order, or X-AnyLabeling's four
             return {"box": figures.around(points)}
         case "polygon" | "quadrilateral":

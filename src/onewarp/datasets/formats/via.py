@@ -100,7 +100,7 @@ def _value(value: Any) -> Any:
 
 
 def _figure(shape: dict[str, Any]) -> dict[str, Any]:
-    match name := shape["name"].lower():
+    match name := shape["name"].strip().lower():
         case "rect":
             box = shape["x"], shape["y"], shape["width"], shape["height"]
             return {"box": box, "box_format": "xywh"}
