@@ -61,9 +61,10 @@ def resize(command: Resample[np.ndarray], out: Target) -> None:
     runs, program, surface, (back, region, kind) = command
     surface, pixel = with_room(surface), pixel_of(surface)
     in_words = pixel.is_8_bit_rgb
+    down, across = _down(pixel), _across(WORD if in_words else pixel)
     _resize(
         as_bytes(surface), surface.shape[1], pixel.channels, in_words, back, region, kind,
-        _down(pixel).address, _across(WORD if in_words else pixel).address, runs, out.ending(program),
+        down.address, across.address, runs, out.ending(program),
     )  # fmt: skip
 
 
