@@ -68,6 +68,6 @@ def test_importing_loads_nothing_heavy():
     loaded = subprocess.run(
         [sys.executable, "-c", program], capture_output=True, text=True, check=True
     )
-    assert not {"numba", "torch", "ray", "rich", "typer", "cv2", "scipy"} & set(
+    assert not {"numba", "torch", "ray", "rich", "typer", "cv2", "scipy", "av", "yaml"} & set(
         loaded.stdout.split()
     )

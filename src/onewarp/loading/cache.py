@@ -17,7 +17,6 @@ import warnings
 import weakref
 import zlib
 from collections.abc import Hashable, Iterator
-from importlib import metadata
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -111,6 +110,8 @@ class DiskShelf:
     """A cache folder. Trouble with its files costs time and one warning, and nothing else."""
 
     def __init__(self, folder: Path, limit: int) -> None:
+        from importlib import metadata  # a tenth of the time of importing onewarp
+
         self.folder, self.limit, self._writing = folder, limit, True
         self._libraries = [metadata.version(library) for library in LIBRARIES]
         self._files: _Files | None = None

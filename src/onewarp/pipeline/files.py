@@ -5,10 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-import yaml
-
 from ..errors import nearest
-from ..io.yamlfile import read_yaml
 from . import registry
 from .operator import Operator
 from .plain import from_data, to_data
@@ -30,6 +27,8 @@ class PipelineFile:
     the `dialects` which it names can be imported first."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
+        from ..io.yamlfile import read_yaml  # PyYAML is slow to import
+
         document = read_yaml(path, unique=True)
         self.splits: dict[Any, Any] = document if isinstance(document, dict) else {}
         self.version = as_type(self.splits.pop("onewarp", None), int)
@@ -73,6 +72,8 @@ class PipelineFile:
 
 def to_yaml(splits: Mapping[str, Mapping[str, Any]]) -> str:
     """A pipeline file. Each split has a `pipeline`, and may have a `dataset` and a `loader`."""
+    import yaml
+
     document: dict[str, Any] = {"onewarp": VERSION}
     for split, section in splits.items():
         document[split] = to_data({**section, "pipeline": section["pipeline"].as_steps()})

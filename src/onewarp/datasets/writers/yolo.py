@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-import yaml
 
 from ...geometry import boxes as upright
 from ...geometry import rotated
@@ -75,6 +74,8 @@ class YoloWriter(Writer):
                 settings["kpt_names"] = named
             if len(self.edges) == 1:  # Ultralytics has no key for it, and passes over this one
                 settings["skeleton"] = [[a + 1, b + 1] for edges in self.edges for a, b in edges]
+        import yaml  # which is slow to import
+
         self.save(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True), "data.yaml")
 
     def _named_keypoints(self) -> dict[int, list[str]]:
