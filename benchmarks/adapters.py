@@ -40,13 +40,14 @@ def row(data, adapter, steps, ending, masks, images):
         "collate": batches(steps, collate=adapter),
         "after": map(adapter, batches(steps)),
     }
+    race(contenders, 128)  # buffers grow to the largest batch, and are then reused
     alone, collate, after = race(contenders, images, turn=64).values()
     return [alone, collate, collate / alone, after, after / alone]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--images", type=int, default=640)
+    parser.add_argument("--images", type=int, default=512)
     images = parser.parse_args().images
     data = ow.read_dataset(DATA / "coco/instances.json")
     rows = [[name, *row(data, *case, images)] for name, case in CASES.items()]

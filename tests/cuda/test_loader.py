@@ -280,3 +280,13 @@ def test_asking_for_cuda_without_the_extra(data, monkeypatch):
 def test_an_unknown_device(data):
     with pytest.raises(ValueError, match='"cpu", "cuda"'):
         ow.Loader(data, batch_size=1, device="gpu")
+
+
+def test_a_ray_loader_renders_what_its_tasks_send(gpu, torch, data, levels, monkeypatch):
+    adapter = pytest.importorskip("onewarp.adapters.ray")
+    remote = adapter.RayLoader(data, ow.Resize(16), batch_size=2, device="cuda")
+    monkeypatch.setattr(remote, "_dataset", list)  # in place of a cluster
+    monkeypatch.setattr(adapter, "_read", remote.builder.build_all)
+    assert_alike(remote, loaders(data, ow.Resize(16))[1], levels)
+    with pytest.raises(ValueError, match="leave out device="):
+        remote.dataset()

@@ -36,12 +36,19 @@ def collate(
     return batch.to("cpu")
 
 
-def as_batch(samples: Samples, preparation: Preparation, masks: bool = False) -> Batch[Any]:
+def as_batch(samples: Samples, preparation: Preparation) -> Batch[Any]:
     if isinstance(samples, Batch):
         return samples
     if not isinstance(samples, Sequence) or not all(isinstance(s, Sample) for s in samples):
         raise TypeError(f"an adapter takes a Batch or a list of samples; got {samples!r:.80}")
-    return _rendered([preparation(sample) for sample in samples], BatchFormat(masks=masks))
+    return _rendered([preparation(sample) for sample in samples], BatchFormat())
+
+
+def device_for(batch: Batch[Any], device: Device | None) -> Device:
+    """By default, where the batch's images are."""
+    if device is None:
+        return batch.images.device if isinstance(batch.images, torch.Tensor) else "cpu"
+    return device
 
 
 def _rendered(items: Sequence[Item], batch_format: BatchFormat) -> Any:

@@ -21,6 +21,7 @@ from ..sample.arrays import as_array
 from .batches import (
     Samples,
     as_batch,
+    device_for,
     masks_of,
     padded,
     real_samples,
@@ -71,7 +72,8 @@ def _family(model: object, coding: Coding) -> Family:
     """Without a model the pipeline's end tells: only RT-DETR's kin take 0..1."""
     if model is not None:
         return _named(model)
-    if coding.steps and not coding.reversed or coding.peak is None:  # noqa: RUF021
+    normalized = bool(coding.steps) and not coding.reversed
+    if normalized or coding.peak is None:
         return DETR._replace(coding=coding)
     return RT_DETR if coding == UNIT else DETR
 
@@ -88,7 +90,7 @@ def _prepared(sample: Sample, model: object = None, **options: Any) -> Sample:
 @prepared_by(_prepared)
 def to_detr(
     batch: Samples,
-    device: Device = "cpu",
+    device: Device | None = None,
     *,
     model: object = None,
     masks: bool = False,
@@ -101,6 +103,7 @@ def to_detr(
     and any other DETR's. With `class_ids`, label n becomes `class_ids[n]`, for a pretrained head.
     """
     batch = as_batch(batch, functools.partial(_prepared, model=model))
+    device = device_for(batch, device)
     family = _family(model, batch._coding)
     masks = masks or bool(batch.arrays.get("masks"))
     labels = []
@@ -183,6 +186,6 @@ def _pixel_mask(batch: Batch[Any], moved: bool) -> np.ndarray:
     for plane, (left, top, right, bottom) in zip(mask, batch.regions, strict=True):
         if moved:
             left, top, right, bottom = 0, 0, right - left, bottom - top
-        plane[:top] = plane[bottom:] = False
-        plane[top:bottom] = (left <= (columns := np.arange(plane.shape[1]))) & (columns < right)
+        plane[top:bottom] = True
+        plane[:top] = plane[bottom:] = plane[:, :left] = plane[:, right:] = False
     return mask

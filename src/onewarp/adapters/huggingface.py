@@ -1,7 +1,8 @@
 """Hugging Face's `Trainer` on onewarp's loader, with COCO's metrics."""
 
 import functools
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 import torch
 import transformers
@@ -10,6 +11,7 @@ from transformers.trainer_utils import EvalLoopOutput
 from ..datasets.evaluation import evaluate
 from ..loading import Loader
 from ..loading.collating import preparation_of
+from ..sample import Sample
 from .batches import gathered
 from .detr import from_detr, to_detr
 from .pytorch import Transformed
@@ -43,7 +45,8 @@ class Trainer(transformers.Trainer):
 
     def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
         data = self.eval_dataset if eval_dataset is None else eval_dataset
-        data = self.eval_dataset[data] if isinstance(data, str) else data
+        if isinstance(data, str) and isinstance(self.eval_dataset, dict):
+            data = self.eval_dataset[data]
         if not isinstance(data, Transformed):
             return super().get_eval_dataloader(eval_dataset)
         # Padded, since a loss or a sharded model may wait for the other ranks at each step.
@@ -63,7 +66,8 @@ class Trainer(transformers.Trainer):
             )
         if self.compute_metrics:
             raise ValueError("this Trainer computes COCO's metrics itself; drop compute_metrics=")
-        model, adapter = self._wrap_model(self.model, training=False).eval(), self._adapter()
+        model = self._wrap_model(self.model, training=False).eval()  # type: ignore[arg-type]
+        adapter, data = self._adapter(), cast(Sequence[Sample], dataloader.data)
         self.callback_handler.eval_dataloader = dataloader
         found, losses = [], []
         with dataloader, torch.no_grad(), self.accelerator.autocast():
@@ -76,9 +80,9 @@ class Trainer(transformers.Trainer):
                     self.args, self.state, self.control
                 )
         losses = gathered(losses)
-        metrics = {"loss": sum(losses) / len(losses), **evaluate(gathered(found), dataloader.data)}
+        metrics = {"loss": sum(losses) / len(losses), **evaluate(gathered(found), data)}
         named = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
-        return EvalLoopOutput(None, None, named, len(losses))
+        return EvalLoopOutput(None, None, named, len(losses))  # type: ignore[arg-type]
 
     def _loader(self, data: Transformed, **options: Any) -> Loader[Any]:
         workers = self.args.dataloader_num_workers

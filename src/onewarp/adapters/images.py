@@ -84,9 +84,8 @@ def model_images(
     out = _empty((len(images), channels, *batch.size), _type_of(wanted), images.device)
     if change and not as_bytes and not moves and _can_stream(images, change, batch):
         planes = (each.flatten(2).numpy() for each in (images, out))
-        _scale_bytes(
-            *planes, np.array(change.order), np.float32([change.scale, change.shift]).T.copy()
-        )
+        gains = np.column_stack([change.scale, change.shift]).astype(np.float32)
+        _scale_bytes(*planes, np.array(change.order), gains)
         return out
     regions = regions or [(0, 0, width, height) for height, width in batch._sizes]
     for image, whole, (left, top, right, bottom) in zip(images, out, regions, strict=True):
@@ -155,11 +154,15 @@ def _change(coding: Coding, wanted: Coding, channels: int) -> Change | None:
         )
     # A step that mixes channels is an augmentation, even after Normalize.
     undone = tuple(
-        step._make(tuple(field) if hasattr(field, "__len__") else field for field in step)
+        _hashable(step)
         for step in coding.steps
         if isinstance(step, Gain) or np.count_nonzero(step.matrix) == 3
     )
     return _solved(Coding(coding.peak, undone, coding.reversed), wanted, channels)
+
+
+def _hashable(step: Any) -> Any:
+    return step._make(tuple(field) if hasattr(field, "__len__") else field for field in step)
 
 
 @functools.lru_cache(32)

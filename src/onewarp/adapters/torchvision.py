@@ -16,6 +16,7 @@ from ..sample.arrays import as_array
 from .batches import (
     Samples,
     as_batch,
+    device_for,
     has_shapes,
     masks_of,
     real_samples,
@@ -31,7 +32,7 @@ def _prepared(sample: Sample, **options: Any) -> Sample:
 
 @prepared_by(_prepared)
 def to_torchvision(
-    batch: Samples, device: Device = "cpu", *, masks: bool = True, crowd: bool = False
+    batch: Samples, device: Device | None = None, *, masks: bool = True, crowd: bool = False
 ) -> tuple[list[torch.Tensor], list[dict[str, Any]]]:
     """`model(*to_torchvision(batch))`. Those models normalize and pad by themselves, so images come
     in 0..1 and at their real sizes. Labels are one higher than ours; 0 is the background.
@@ -40,6 +41,7 @@ def to_torchvision(
     crowd and ignored regions, marked in `iscrowd`: metrics need them, and losses must not get them.
     """
     batch = as_batch(batch, _prepared)
+    device = device_for(batch, device)
     masks = masks and has_shapes(batch)
     images, targets = [], []
     for place, image in enumerate(model_images(batch, UNIT, device)):

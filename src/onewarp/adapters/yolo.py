@@ -17,6 +17,7 @@ from ..sample.arrays import as_array
 from .batches import (
     Samples,
     as_batch,
+    device_for,
     has_shapes,
     masks_of,
     padded,
@@ -35,7 +36,7 @@ def _prepared(sample: Sample, **options: Any) -> Sample:
 
 @prepared_by(_prepared)
 def to_ultralytics(
-    batch: Samples, device: Device = "cpu", *, task: Task | None = None, overlap: bool = True
+    batch: Samples, device: Device | None = None, *, task: Task | None = None, overlap: bool = True
 ) -> dict[str, Any]:
     """The dictionary that Ultralytics' loaders give, for training and validation.
 
@@ -46,6 +47,7 @@ def to_ultralytics(
     if task not in (None, *get_args(Task)):
         raise ValueError(f"task is one of {get_args(Task)}; got {task!r}")
     batch = as_batch(batch, _prepared)
+    device = device_for(batch, device)
     samples, (height, width) = batch.samples, batch.size
     rows = [target_rows(sample) for sample in samples]
     tasks = {task} if task else _tasks_of(batch)

@@ -40,7 +40,7 @@ def prepared_by(preparation: Callable[..., Sample]) -> Callable[[Adapter], Adapt
 def preparation_of(adapter: Callable[..., Any] | None) -> Preparation | None:
     keywords: dict[str, Any] = {}
     if isinstance(adapter, functools.partial):
-        adapter, keywords = adapter.func, adapter.keywords
+        keywords, adapter = adapter.keywords, adapter.func
     preparation = getattr(adapter, "preparation", None)
     return preparation and functools.partial(preparation, **keywords)
 

@@ -51,6 +51,7 @@ class Mixture(Sequence[Any]):
         relabeled = functools.partial(_relabeled, table)
         if isinstance(item, Group):
             return item.relabeled(table, self.classes, relabeled) if self.classes else item
+        new_id: ImageId | None
         if self._new_ids is None:
             new_id = self._starts[part] + place if "image_id" in item.meta else None
         else:

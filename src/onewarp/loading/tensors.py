@@ -11,7 +11,9 @@ from ..errors import needs_extra
 if TYPE_CHECKING:
     import torch
 
-Device: TypeAlias = "str | int | torch.device"
+    Device: TypeAlias = str | int | torch.device
+else:
+    Device = str | int
 
 
 def unchanged(value: Any) -> Any:
