@@ -1,17 +1,20 @@
-"""Opening large datasets: COCO beside pycocotools, YOLO beside Ultralytics' first scan, and how
-each format grows from 10,000 to 100,000 images.
+"""Opening datasets: COCO beside pycocotools, YOLO beside Ultralytics, the other formats beside
+supervision or Datumaro, and how each grows from a tenth of the images to all.
 
-`python benchmarks/opening.py [coco] [yolo] [growth]`; by default the first two. Every figure is
-from a fresh process on Linux, with the files in the page cache. Memory is resident memory beyond
-that of the imports, so ours includes Numba where reading loads it.
+`python benchmarks/opening.py [coco] [yolo] [formats] [growth] [--images 10000]`; by default the
+first three, and `formats` takes a fifth of the images. The files are in the page cache. All but
+`formats` run in fresh processes on Linux, and memory is resident memory beyond that of the
+imports, so ours includes Numba where reading loads it.
 """
 
+import argparse
 import contextlib
 import gc
 import importlib.util
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,19 +23,9 @@ from pathlib import Path
 
 import numpy as np
 import simplejpeg
+from labelsets import HEIGHT, MAKERS, WIDTH, link_images
 
-HEIGHT, WIDTH = 480, 640
 OBJECTS = 860_000 / 118_000  # an image, as in COCO train2017
-JPEG = simplejpeg.encode_jpeg(np.zeros((HEIGHT, WIDTH, 3), np.uint8))
-
-
-def link_images(folder, count):
-    folder.mkdir(parents=True)
-    for n in range(count):
-        if n % 10_000:  # a file can have only so many names
-            os.link(folder / f"{n - n % 10_000:012}.jpg", folder / f"{n:012}.jpg")
-        else:
-            (folder / f"{n:012}.jpg").write_bytes(JPEG)
 
 
 def make_coco(folder, count):
@@ -137,40 +130,109 @@ def compare(title, path, peer, *ours):
         assert figures[peer][0] == figures["onewarp"][0], "the readers found different images"
         figures[f"{peer} / onewarp"] = figures[peer] / figures["onewarp"]
     for name, row in figures.items():
-        print(f"| {name} | {' | '.join(f'{value:,.1f}' for value in row[1:])} |")
+        print(f"| {name} | {' | '.join(f'{value:,.2f}' for value in row[1:])} |")
     if peer not in figures:
         print(f"\n{peer} is not installed, so there is nothing to compare with.")
 
 
-def growth(folder):
-    print(f"\n| Format | CPU, s: 10,000 | 100,000 | Peak, MB: 10,000 | 100,000 |\n|{' --- |' * 5}")
-    makers = {"coco": make_coco, "yolo": make_yolo}
-    makers |= {format: written_as(format) for format in ("voc", "tfrecord", "recordio")}
+def peers():
+    """For each format, who else reads it, and a function from its folder to a count of objects."""
+    found = {}
+    if importlib.util.find_spec("supervision"):
+        from supervision import DetectionDataset as Sets
+
+        def supervision(read, images, labels):
+            def count(folder):
+                data = read(str(folder / images), str(folder / labels))
+                return sum(map(len, data.annotations.values()))
+
+            return "supervision", count
+
+        found["voc"] = supervision(Sets.from_pascal_voc, "JPEGImages", "Annotations")
+        found["labelme"] = supervision(Sets.from_labelme, "images", "labels")
+        found["createml"] = supervision(Sets.from_createml, "images", "labels.json")
+    if importlib.util.find_spec("datumaro"):
+        from datumaro import Dataset
+
+        def datumaro(format):
+            def count(folder):
+                return sum(
+                    len(item.annotations) for item in Dataset.import_from(str(folder), format)
+                )
+
+            return "Datumaro", count
+
+        names = {"cvat": "cvat", "kitti-2d": "kitti_detection", "icdar": "icdar_text_localization"}
+        names |= {"mot": "mot_seq", "open images": "open_images"}
+        found |= {ours: datumaro(theirs) for ours, theirs in names.items()}
+    return found
+
+
+def formats(folder, count):
+    import onewarp as ow
+
+    def ours(path):
+        shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
+        return ow.read_dataset(path, strict=True).counts.sum()
+
+    def seconds(read, path):
+        start = time.process_time()
+        assert read(path) == 7 * count, "a reader missed objects"
+        return time.process_time() - start
+
+    print(
+        f"\n| {count:,} images, first opening | CPU, s | Peer | CPU, s | Ratio |\n|{' --- |' * 5}"
+    )
+    others = peers()
+    for format, make in MAKERS.items():
+        few, path = make(folder / f"few {format}", 3), make(folder / format, count)
+        name, theirs = others.get(format, ("", None))
+        ours(few)  # for the imports
+        own = min(seconds(ours, path) for _ in range(2))
+        if theirs:
+            theirs(few)
+            other = seconds(theirs, path)
+            print(f"| {format} | {own:.2f} | {name} | {other:.2f} | {other / own:.1f} |")
+        else:
+            print(f"| {format} | {own:.2f} | | | |")
+
+
+def growth(folder, count):
+    counts = count // 10, count
+    print(f"\n| Format | CPU, s: {counts[0]:,} | {count:,} | Peak, MB: {counts[0]:,} | {count:,} |")
+    print(f"|{' --- |' * 5}")
+    makers = {"coco": make_coco, "yolo": make_yolo} | MAKERS
+    makers |= {format: written_as(format) for format in ("tfrecord", "recordio")}
     for format, make in makers.items():
-        few, many = (
-            measure("onewarp", make(folder / f"{format}{count}", count))
-            for count in (10_000, 100_000)
-        )
+        few, many = (measure("onewarp", make(folder / f"{format}{n}", n)) for n in counts)
         print(f"| {format} | {few[2]:.2f} | {many[2]:.2f} | {few[4]:.0f} | {many[4]:.0f} |")
 
 
-def main(parts):
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["coco", "yolo", "formats"])
+    parser.add_argument("--images", type=int, default=10_000)
+    parts, count = vars(parser.parse_args()).values()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        os.environ["XDG_CACHE_HOME"] = str(folder / "cache")
         measure("onewarp", make_coco(folder / "warm", 10))  # compiles, the first time ever
         if "coco" in parts:
-            path = make_coco(folder / "coco", 118_000)
-            title = f"COCO, 118,000 images, 860,000 objects, {path.stat().st_size / 1e6:.0f} MB"
+            path = make_coco(folder / "large coco", count)
+            title = f"COCO, {count:,} images, {path.stat().st_size / 1e6:.0f} MB"
             compare(title, path, "pycocotools", "onewarp", "onewarp, masks=False")
         if "yolo" in parts:
-            path = make_yolo(folder / "yolo", 100_000)
-            compare("YOLO, 100,000 images, first scan", path, "ultralytics", "onewarp")
+            path = make_yolo(folder / "large yolo", count)
+            for turn in ("first opening", "opened again"):  # then each has its index
+                compare(f"YOLO, {count:,} images, {turn}", path, "ultralytics", "onewarp")
+        if "formats" in parts:
+            formats(folder, count // 5)
         if "growth" in parts:
-            growth(folder)
+            growth(folder, count)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--measure"]:
         measure_here(*sys.argv[2:])
     else:
-        main(sys.argv[1:] or ["coco", "yolo"])
+        main()

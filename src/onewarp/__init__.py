@@ -10,6 +10,7 @@ from .datasets import (
     from_huggingface,
     from_rows,
     read_dataset,
+    register_format,
     write_dataset,
 )
 from .dialects import load_config, register, translate
@@ -59,4 +60,5 @@ __all__ = [
 __all__ += ["ByteSource", "ReadError"]
 __all__ += ["Kind", "Map", "Motion", "Points", "arguments", "evaluate", "merge", "read_scenes"]
 __all__ += ["Clip", "ClipBatch", "Clips", "Group", "VideoFrame", "Views", "ViewsBatch", "scores"]
+__all__ += ["register_format"]
 __all__ += ops.__all__

@@ -13,7 +13,7 @@ LABELS[10:40, 10:30], LABELS[50:70, 40:90] = 1, 2
 COLORS = np.array([[0, 0, 0], [40, 90, 220], [200, 10, 10]], np.uint8)
 LEGENDS = {
     "labelmap.txt": "# label:color_rgb:parts:actions\nbackground:0,0,0::\nkite:40,90,220::\nboat:200,10,10::",  # noqa: E501
-    "class_dict.csv": "name,r,g,b\r\nbackground,0,0,0\r\nkite, 40, 90, 220\r\nboat,200,10,10",
+    "class_dict.csv": 'name;r;g;b;used\r\n"background";0;0;0;1\r\n;;\r\nkite;40;90;220;1\nboat;200;10;10;0',  # noqa: E501
     "colors.txt": "0 0 0\tbackground\n40 90 220\tkite\n200 10 10\tboat",
     "map.json": '{"type": "rgb", "colors": {"kite": [40, 90, 220], "boat": "#c80a0a"}}',
 }
@@ -152,6 +152,11 @@ def test_drawings_are_pictures(tmp_path):
         save(tmp_path / name, COLORS[LABELS])
     assert len(ow.read_dataset(tmp_path)) == 2
     assert len(ow.read_dataset(lay_out(tmp_path, {"night/b.jpg": None}) / "night")) == 2
+
+
+def test_a_chart_among_photographs_is_no_mask(tmp_path):
+    save(lay_out(tmp_path, dict.fromkeys(["a.jpg", "b.jpg", "c.jpg"])) / "a_chart.png", LABELS)
+    assert len(ow.read_dataset(tmp_path, strict=True)) == 4
 
 
 def test_voc_with_masks_in_colours(tmp_path):

@@ -4,7 +4,17 @@ import os
 
 import numpy as np
 import pytest
-from labelfiles import BOX, YOLO_ROW, coco_text, kinds_of, lay_out, objects_of, read, voc_text
+from labelfiles import (
+    BOX,
+    YOLO_ROW,
+    coco_text,
+    kinds_of,
+    lay_out,
+    objects_of,
+    read,
+    save_image,
+    voc_text,
+)
 
 import onewarp as ow
 
@@ -220,6 +230,25 @@ def test_an_edited_label_is_seen(tmp_path):
     os.utime(label, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     assert read(tmp_path)[0].boxes.tolist() == [[30, 10, 50, 40]]
     assert read(tmp_path).fingerprint != before.fingerprint
+
+
+def test_sizes_are_remembered_until_an_image_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    first = lay_out(tmp_path / "set", SETS["yolo"]) / "images/a.jpg"
+    for n in range(1000):
+        os.link(first, first.with_name(f"b{n}.jpg"))
+    before, sizes = sorted((tmp_path / "set").rglob("*")), read(tmp_path / "set").sizes
+    (index,) = (path for path in (tmp_path / "cache").rglob("*") if path.is_file())
+    with monkeypatch.context() as patched:
+        patched.setattr("onewarp.datasets.sizes.measured", None)
+        assert (read(tmp_path / "set").sizes == sizes).all()
+    first.unlink()
+    save_image(first, 40, 50)
+    (tmp_path / "set/labels/a.txt").write_text(ROW.replace("0 0.2", "0 0.4"))
+    assert read(tmp_path / "set")[0].boxes.tolist() == [[15, 5, 25, 20]]
+    index.write_bytes(index.read_bytes()[:-1] + b"\7")
+    assert (read(tmp_path / "set").sizes[1:] == sizes[1:]).all()
+    assert sorted((tmp_path / "set").rglob("*")) == before
 
 
 def test_class_names_that_yaml_would_change(tmp_path):

@@ -62,7 +62,7 @@ def test_notes_are_no_labels_whatever_they_are_called(tmp_path):
         ("l.json", '{"frames": [], "owner": 1}', "JSON with the keys frames, owner"),
         ("l.xml", "<?xml version='1.0'?><dataset/>", "XML whose outer element is <dataset>"),
         ("l.txt", "one two", "text whose first line is 'one two'"),
-        ("l.parquet", b"PAR1", "a table"),
+        ("l.xlsx", b"PK", "a table"),
     ],
 )
 def test_a_file_in_no_known_format_is_described(tmp_path, name, content, words):

@@ -23,9 +23,7 @@ EYES = {
 POINTS = [0, 0, 0, 12, 12, 2, 28, 12, 1]
 
 
-@pytest.mark.parametrize(
-    "format", ["coco", pytest.param("yolo", marks=pytest.mark.xfail), "cvat", "labelme"]
-)
+@pytest.mark.parametrize("format", ["coco", "yolo", "cvat", "labelme"])
 def test_a_skeleton_keeps_its_names_and_edges(tmp_path, format):
     data = read(coco_file(tmp_path / "in", [{"keypoints": POINTS}], [EYES]))
     assert not ow.write_dataset(data, tmp_path / "out", format).lost
@@ -63,11 +61,12 @@ def test_scores_tracks_and_own_columns(tmp_path, format):
 
 
 def test_coco_keeps_ragged_keys_and_captions(tmp_path):
-    spans = [{"tokens_positive": [[0, 3], [8, 11]]}, {"tokens_positive": [[4, 7]]}, {}]
+    spans = [{"tokens_positive": [[0, 3], [8, 11]], "size": "S"}, {"tokens_positive": [[4, 7]]}, {}]
     data = read(coco_file(tmp_path / "in", spans, images=[{"caption": "two old cats"}]))
     assert not ow.write_dataset(data, tmp_path / "out", "coco").lost
     written = json.loads((tmp_path / "out/instances.json").read_text())
     assert written["images"][0]["caption"] == "two old cats"
+    assert written["annotations"][0]["size"] == "S"
     assert [each.get("tokens_positive") for each in written["annotations"]] == [
         each.get("tokens_positive") for each in spans
     ]

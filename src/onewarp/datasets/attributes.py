@@ -2,15 +2,17 @@
 
 import functools
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..sample import Sample
 from ..sample.fields import COLUMNS, SPATIAL
+from ..sample.kinds import Incidental, Kind
 from .columns import Column
 
+T = TypeVar("T")
 MAX_ATTRIBUTES = 256
 
 
@@ -34,7 +36,13 @@ class Attributes:
                 values += [None] * (place + 1 - len(values))
                 values[place] = value
 
-    def columns(self, count: int, pack: Callable[[Sequence[Any]], Column]) -> dict[str, Column]:
+    def extend(self, name: str, first: int, given: list[Any]) -> None:
+        """The values of one attribute, from a place on."""
+        if given.count(None) < len(given):
+            values = self.values.setdefault(name, [])
+            values += [None] * (first - len(values)) + given
+
+    def columns(self, count: int, pack: Callable[[list[Any]], T]) -> dict[str, T]:
         return {
             str(name): pack(values + [None] * (count - len(values)))
             for name, values in self.values.items()
@@ -56,11 +64,23 @@ def track_ids_of(values: Sequence[Any]) -> Column:
     return np.array([numbers[id] for id in ids], np.int64)
 
 
+def incidental(names: Iterable[str]) -> dict[str, Kind]:
+    """The marks with which samples that have these columns still mix with those that do not."""
+    plain = (*COLUMNS, "difficult", "truncated")  # a mix has always filled these in
+    return {name: Incidental() for name in names if name not in plain}
+
+
 def column_name(attribute: str) -> str:
     """An attribute called `size` or `visible` must not be taken for the sample's own."""
     if attribute in _taken() or attribute.startswith(("_", "keypoint")):
         return f"attribute_{attribute}"
     return attribute
+
+
+def attribute_name(column: str) -> str:
+    """The inverse of `column_name`."""
+    name = column.removeprefix("attribute_")
+    return name if column_name(name) == column else column
 
 
 @functools.cache

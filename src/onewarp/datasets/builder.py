@@ -13,15 +13,16 @@ from ..geometry import rle, rotated
 from ..geometry.size import Size
 from ..io.folders import parts_of, stem_of
 from . import figures
-from .attributes import MAX_ATTRIBUTES, Attributes, column_name, scores_of, track_ids_of
+from .attributes import MAX_ATTRIBUTES, Attributes, column_name, incidental, scores_of, track_ids_of
 from .columns import Column, Growing, Texts, column_of, meta_of
 from .draft import Draft
+from .layout import Part
 from .problems import Kind, Problem, shown
 from .request import Names
 from .shapes import Drawn, Polygons, Runs
 from .stores import Store
 from .table import Skeleton
-from .text import MAX_KEYPOINTS
+from .text import MAX_KEYPOINTS, typed
 
 Points = Iterable[Any]  # (x, y) pairs, or x, y, x, y, ...
 # "voc" is corners that count pixels from 1, with both ends included.
@@ -44,10 +45,13 @@ class Builder:
     Numbers may be given as text. Positions are in pixels, unless `fractions` is set.
     """
 
+    part: Part  # where the file lies, for a format that has further files beside it
+
     def __init__(self, unit: str = "object") -> None:
         self.unit = unit  # what `at` counts
         self.fractions = False
         self.usual_size: Size | None = None  # for an image that is absent and has no size
+        self.usual_classes: Sequence[str] = ()  # the classes, unless the files name any other
         self.file = ""
         self.problems: list[tuple[Problem, int]] = []  # each with its image's row, or -1
         self.left_out: list[int] = []
@@ -64,7 +68,8 @@ class Builder:
         self._corners, self._angles = Growing(np.float64, 9), Growing(np.float64, 2)
         self._points = Growing(np.float64, 5)  # the object, the slot, x, y and v
         self._labels: dict[str, int] = {}
-        self._listed: dict[str, None] = {}
+        self._listed: dict[str, int | None] = {}  # with their ids
+        self._named = False  # whether any label is other than a number
         self._slots: dict[str, int] = {}
         self._skeletons: dict[str, Skeleton] = {}
         self._sided = False  # whether any keypoint may have a twin
@@ -72,9 +77,10 @@ class Builder:
         self._row, self._number, self._stem = -1, 0, ""
         self._at: int | None = None
 
-    def classes(self, names: Iterable[Any]) -> None:
+    def classes(self, names: Iterable[Any], ids: Iterable[int] = ()) -> None:
         """The classes that the file declares, in order. Any others follow them, sorted."""
-        self._listed.update(dict.fromkeys(str(name).strip() for name in names))
+        for name, id in itertools.zip_longest(names, ids):
+            self._listed[str(name).strip()] = id
 
     def skeleton(
         self, label: str, names: Sequence[str], edges: Iterable[tuple[int, int]] = ()
@@ -126,7 +132,7 @@ class Builder:
 
     def object(
         self,
-        label: str | int | None,
+        label: str | float | None,
         box: Iterable[Any] | None = None,
         box_format: Literal["xyxy", "xywh", "cxcywh", "voc"] = "xyxy",
         *,
@@ -139,12 +145,14 @@ class Builder:
         origin: tuple[int, int] = (0, 0),
         points: Points | None = None,
         keypoints: Mapping[str, Sequence[Any]] | Sequence[Sequence[Any]] | None = None,
-        crowd: bool = False,
+        crowd: bool | int | str | None = False,
         score: float | None = None,
         track: int | str | None = None,
         attributes: dict[str, Any] | None = None,
     ) -> None:
         """Add an object to the image. Without a `box`, it has the one around its shapes.
+
+        `label` is the name of its class, or for a file without names its number.
 
         `angle` turns the box, or else the `ellipse` (cx, cy, rx, ry), clockwise about its centre,
         in radians. `corners` are the four of a rotated box. `polygons`, `ellipse` and `line` unite
@@ -155,6 +163,8 @@ class Builder:
         if self._row < 0:
             self._begin_own_image()
         self._number += 1
+        if isinstance(label, float) and label.is_integer():
+            label = int(label)
         name = "" if label is None else str(label).strip()
         if not name:
             return self.problem("it has no name", "class")
@@ -180,6 +190,7 @@ class Builder:
         if len(sides := [*map(float, box)]) != 4:
             raise ValueError(f"its box {shown(sides)} is not four numbers")
         code = BOX_FORMATS[box_format]
+        crowd = bool(typed(crowd) if isinstance(crowd, str) else crowd)
         score = None if score is None else float(score)
         angle = None if angle is None else float(angle)
         if attributes and not isinstance(attributes, dict):
@@ -203,8 +214,10 @@ class Builder:
         if attributes:
             self._attributes.add(place, attributes)
         own = self._labels.setdefault(name, len(self._labels))
+        if type(label) is not int:
+            self._named = True
         number = self._number if self._at is None else self._at
-        self._objects.extend((self._row, number, own, key, bool(crowd), code, *sides))
+        self._objects.extend((self._row, number, own, key, crowd, code, *sides))
         self._count += 1
 
     def at(self, number: int) -> Self:
@@ -217,6 +230,11 @@ class Builder:
         number = self._number if self._at is None else self._at
         where = f"{self.unit} {number}" if number else None
         self.problems.append((Problem(self.file, where, cause, kind), self._row))
+
+    def within_one(self) -> bool:
+        """Whether there are boxes, and their values all look like fractions of the image."""
+        values = np.array(self._objects.values).reshape(-1, 10)[:, 6:]
+        return bool(self._count and not (values > 1.5).any() and (values % 1 > 0).any())
 
     def __enter__(self) -> None:
         pass
@@ -247,14 +265,27 @@ class Builder:
         if self._row >= 0:
             self.left_out.append(self._row)
 
-    def own_names(self) -> Names:
-        return Names(list(self._listed), list(self._labels), list(self._slots))
+    def has_numbers(self, wanted: Sequence[str] | None) -> bool:
+        """Whether its labels are numbers, and not names that look like them."""
+        return not self._named and not self._labels.keys() <= {*self._listed, *(wanted or ())}
 
-    def draft(self, images: Store, names: Names) -> Draft:
-        """All that was collected, with the classes and keypoints in the order of `names`."""
+    def own_names(self) -> Names:
+        met = [] if self.has_numbers(None) else list(self._labels)
+        return Names(list(self._listed), met, list(self._slots))
+
+    def category_ids(self, classes: Sequence[str]) -> list[int] | None:
+        ids = [id for name in classes if (id := self._listed.get(name)) is not None]
+        return ids if len(set(ids)) == len(classes) else None
+
+    def draft(
+        self, images: Store, classes: Sequence[str] | None, keypoints: Sequence[str]
+    ) -> Draft:
+        """All that was collected. Labels are places in `classes`, or else the files' numbers."""
         table = self._objects.done()
         owners, numbers, labels, keys, crowd, codes = table[:, :6].T.astype(np.int64)
-        places = {name: label for label, name in enumerate(names.listed)}
+        places = {name: label for label, name in enumerate(classes or ())}
+        if classes is None:
+            places = {name: max(-1, min(int(name), 2**62)) for name in self._labels}
         columns: dict[str, Column] = {
             "labels": np.array([*map(places.get, self._labels)], np.int64)[labels],
             "crowd": crowd > 0,
@@ -264,7 +295,8 @@ class Builder:
             sizes=self._sizes.done(),
             owners=owners,
             boxes=_corners_of(table[:, 6:], codes),
-            columns=columns | self._columns(),
+            columns=columns | (further := self._columns()),
+            kinds=incidental(further),
             files=Texts.pack(self.files),
             ids=numbers,
             unit=self.unit,
@@ -279,8 +311,8 @@ class Builder:
             draft.shapes = Drawn(self._polygons.done(), self._runs.done())
         if len(self._corners.values) or len(self._angles.values):
             draft.corners = self._turned(draft.boxes)
-        if names.keypoints and (len(self._points.values) or not self._count):
-            self._add_keypoints(draft, names.keypoints, places)
+        if keypoints and (len(self._points.values) or not self._count):
+            self._add_keypoints(draft, keypoints, places)
         return draft
 
     @property
@@ -359,7 +391,7 @@ class Builder:
         for label, (own_names, edges) in self._skeletons.items():
             moved = [places[name] for name in own_names]
             joined = tuple((moved[a], moved[b]) for a, b in edges if max(a, b) < len(moved))
-            draft.skeletons[labels[label]] = Skeleton(tuple(names), joined)
+            draft.skeletons[labels.get(label, len(labels))] = Skeleton(tuple(names), joined)
 
 
 def turned_corners(boxes: np.ndarray, angles: np.ndarray) -> np.ndarray:

@@ -20,7 +20,8 @@ from .dataset import CategoryId, Dataset
 from .problems import Kind
 from .request import Request
 from .shapes import Drawn, Maps, Shapes
-from .stores import Files, Store, measured
+from .sizes import measure_all
+from .stores import Files, Store
 from .table import Skeleton, Table
 
 
@@ -124,22 +125,25 @@ class Draft:
         sizes[~declared] = 0
         told = {problem.image for problem in request.problems if problem.kind == "image"}
         doubted = np.ones_like(declared) if request.rescale and not self.measured else ~declared
-        for row in np.flatnonzero(doubted).tolist():
-            size, path = measured(self.images, row), None
+        rows = np.flatnonzero(doubted).tolist()
+        found, measures = list[int](), list[Size]()
+        for row, size in zip(rows, measure_all(self.images, rows), strict=True):
             if isinstance(size, DataError):
                 if self.usual_size and not declared[row]:
                     sizes[row] = self.usual_size
                 if (path := self.images.path(row)) not in told and None not in told:
                     cause = str(size).removeprefix(f"{path} ")
                     request.report("image", path or self._file(row), None, cause, path)
-            elif size[0] != size[1] and size[::-1] == tuple(sizes[row]) and not self.fractions:
+            elif request.rescale and not self.fractions and size != size[::-1] == tuple(sizes[row]):
                 cause = (
                     f"it is {size[1]} x {size[0]} and its labels are for {size[0]} x {size[1]}, "
                     "a turn that scaling cannot mend; if they ignore EXIF, pass exif=False"
                 )
                 request.report("image", path := str(self.images.path(row)), None, cause, path)
             else:
-                sizes[row] = size
+                found.append(row)
+                measures.append(size)
+        sizes[found] = np.reshape(measures, (-1, 2))
         for row in np.flatnonzero(sizes.max(1, initial=0) > 2**14).tolist():
             try:
                 size, name = tuple(sizes[row].tolist()), self.images.name(row)

@@ -18,27 +18,13 @@ from ..io.places import Places
 from ..io.sources import ByteSource, Memory, fetch, fingerprint
 from ..picture import Encoded, Picture
 from .dataset import Dataset
+from .hub import NO_CLASS, rings_of, triples_of, unknown_classes, usual_fields
 from .numbering import merged
 from .opening import announced
 from .request import Names, Request
 from .rows import drafted, finished
 from .splits import training_first
 from .stores import EncodedStore
-
-# Our fields, and what datasets on the Hub call them.
-NAMES = {
-    "boxes": ("bbox", "bboxes", "boxes"),
-    "labels": (
-        "category", "categories", "category_id", "label", "labels", "class_id", "classes",
-        "category_ids", "class", "class_name", "category_name", "class_label", "class_labels",
-    ),
-    "crowd": ("iscrowd", "is_crowd"),
-    "polygons": ("segmentation", "polygons"),
-    "keypoints": ("keypoints",),
-    "scores": ("score", "scores"),
-}  # fmt: skip
-# Other values of an object that cannot be its class.
-NO_CLASS = ("id", "ids", "area", "areas", "bbox_id", "image_id", "num_keypoints", "difficult")
 
 
 @overload
@@ -123,10 +109,7 @@ def field_names(
 ) -> tuple[dict[str, str], list[str] | None]:
     """What the dataset calls each of our fields, and the classes that it declares."""
     features = _inner(columns.get(objects, columns))
-    usual = {
-        ours: name for ours, names in NAMES.items() for name in names[::-1] if name in features
-    }
-    names = {ours: name for ours, name in {**usual, **given}.items() if name}
+    names = usual_fields(features, given)
     if image not in columns or "boxes" not in names or set(names.values()) - set(features):
         raise DataError(
             f"the dataset has the columns {list(columns)}, and labels {list(features)}; "
@@ -144,10 +127,7 @@ def field_names(
             )
         ]
         if others:
-            raise DataError(
-                f"the dataset's classes may be in {' or '.join(map(repr, others))}; pass "
-                f"fields={{'labels': {others[0]!r}}}, or fields={{'labels': None}} for one class"
-            )
+            raise unknown_classes("the dataset", others)
     return names, getattr(_inner(features.get(names.get("labels"))), "names", None)
 
 
@@ -167,25 +147,12 @@ def hub_rows(dataset: Any, objects: str, names: Mapping[str, str]) -> Iterator[d
         if any(isinstance(shape, dict) for shape in shapes):
             row["masks"] = shapes
         elif any(shapes):
-            row["polygons"] = [_rings(shape) for shape in shapes]
+            row["polygons"] = [rings_of(shape) for shape in shapes]
         if points := row.pop("keypoints", None):
-            row["keypoints"] = [_triples(each) for each in points]
+            row["keypoints"] = [triples_of(each) for each in points]
         if entry.get("height") and entry.get("width"):
             row["size"] = entry["height"], entry["width"]
         yield row | ({"meta": {"image_id": entry["image_id"]}} if "image_id" in entry else {})
-
-
-def _rings(shape: list[Any] | None) -> list[Any]:
-    """An object has a list of rings, or one ring of numbers."""
-    rings = [shape] if shape and not isinstance(shape[0], list) else shape or []
-    return [ring for ring in rings if len(ring) > 2]
-
-
-def _triples(points: list[Any]) -> list[Any]:
-    """COCO's flat x, y, v, x, y, v, ... as points."""
-    if not points or isinstance(points[0], list):
-        return points
-    return [points[n : n + 3] for n in range(0, len(points), 3)]
 
 
 def _plain_rows(images: Any) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.outlines import Outlines
-from ..sample.images import MAPS
+from ..sample.maps import MAPS
 from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts, identifiers
 from .shapes import Drawn, MapFiles

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ import numpy as np
 from ..codecs import stored_values
 from ..codecs.pillow import opened
 from ..errors import DataError
-from ..io.folders import Folder
+from ..io.folders import IMAGE_SUFFIXES, Folder
 from ..io.sources import fetch, source_at
 from ..io.text import read_text
 from ..picture import Encoded
@@ -88,9 +89,21 @@ def find_legend(*folders: Folder) -> Legend | None:
     for folder in folders:
         for path in folder.paths(".txt", ".json", ".csv")[:16]:
             with contextlib.suppress(ValueError, TypeError, LookupError, RecursionError):
-                if entries := list(_entries(read_text(path, MAX_BYTES).strip())):
+                entries = list(_entries(read_text(path, MAX_BYTES).strip()))
+                if _is_legend(entries, path):
                     return legend_of(entries, path)
     return None
+
+
+def _is_legend(entries: list[tuple[str, Any]], path: str) -> bool:
+    """Many files are names with one number each, so such a list must also be called one."""
+    names, keys = {name for name, _ in entries}, {key_of(value) for _, value in entries}
+    if not entries or 2 * min(len(names), len(keys)) <= len(entries):
+        return False
+    if any(str(name).lower().endswith(IMAGE_SUFFIXES) for name in names):
+        return False
+    called = re.search("class|label|colou?r|categor|map|legend", os.path.basename(path).lower())
+    return max(keys) >= COLOR or bool(called)
 
 
 @functools.cache
@@ -187,22 +200,18 @@ def _entries(text: str) -> Iterator[tuple[str, Any]]:
         else:
             yield from found.items()
         return
-    lines = [line.strip() for line in text.splitlines() if line.strip()[:1] not in ("#", "")]
-    has_header = bool(lines) and not re.search(r"\d", lines[0]) and re.search("[,;]", lines[0])
-    for line in lines[1:] if has_header else lines:
-        yield _entry(line[:1000])
+    for line in text.splitlines():
+        line = line[:1000].replace('"', "").strip(" \t,;")
+        if re.search(r"(^|[\s,;:])\d+($|[\s,;:])", line) and not line.startswith("#"):
+            yield _entry(line)
 
 
 def _entry(line: str) -> tuple[str, Any]:
     """`kite:40,90,220::`, `kite,40,90,220`, `40 90 220 kite`, `1, kite` or `kite,1`."""
-    value, name = r"(\d{1,5}(?:[\s,;]+\d{1,3}[\s,;]+\d{1,3})?)", r"\"?([^\W\d][^,;:\"]*?)\"?"
-    if found := re.fullmatch(rf"{name}\s*[:,;\s]\s*{value}(?::.*)?", line):
-        label, numbers = found.groups()
-    elif found := re.fullmatch(rf"{value}[\s,;:]+{name}", line):
-        numbers, label = found.groups()
-    else:
-        raise ValueError(line)
-    if re.search(r"\.(jpe?g|png|bmp|tiff?)$|\d\s+\d", label.lower()):
-        raise ValueError(line)
-    parts = re.findall(r"\d+", numbers)
-    return label, parts if len(parts) == 3 else parts[0]
+    name, gap = r"(?P<name>[^\W\d].*?)", r"[\s,;:]++"
+    for value in (rf"(?P<value>\d{{1,3}}(?:{gap}\d{{1,3}}){{2}})", r"(?P<value>\d{1,5})"):
+        for pattern in (rf"(?:\d++{gap})?{name}{gap}{value}(?:[,;:\t].*)?", f"{value}{gap}{name}"):
+            if found := re.fullmatch(pattern, line):
+                parts = re.findall(r"\d+", found["value"])
+                return found["name"], parts if len(parts) == 3 else parts[0]
+    raise ValueError(line)

@@ -91,7 +91,19 @@ def masks_among(groups: list[Group]) -> list[Group]:
     named = [group for group in flat if group.hint == "masks"]
     if named or len(flat) == len(groups):
         return named
-    return [group for group in flat if not group.hint]
+    # Nothing calls them masks, so they are only if there is one for most pictures.
+    unnamed = [group for group in flat if not group.hint]
+    counts = [sum(len(group.names) for group in some) for some in (unnamed, groups)]
+    pictures = [group for group in groups if group not in unnamed]
+    if 3 * counts[0] < counts[1] or not _are_paired(unnamed, pictures):
+        return []
+    return unnamed
+
+
+def _are_paired(masks: list[Group], pictures: list[Group]) -> bool:
+    stems = {_unprefixed(stem_of(name).lower()) for group in pictures for name in group.names}
+    names = [stem_of(name).lower() for group in masks for name in group.names]
+    return 2 * sum(not stems.isdisjoint(_stems(name)) for name in names) > len(names)
 
 
 def holds_masks(group: Group) -> bool:

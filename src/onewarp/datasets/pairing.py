@@ -35,7 +35,7 @@ def paired(
         or files.get(stem.lower(), "")
         for name, stem in zip(names, stems, strict=True)
     ]
-    users = collections.Counter(file for file, _ in set(zip(found, names, strict=True)))
+    users = collections.Counter(dict(zip(names, found, strict=True)).values())
     for name, file in zip(names, found, strict=True):
         if file and users[file] > 1:
             cause = f"it fits {name!r} and another image of that name; rename or remove one"

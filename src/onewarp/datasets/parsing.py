@@ -14,7 +14,7 @@ from .dataset import Dataset
 from .draft import Draft
 from .layout import Layout, Part
 from .lists import entries
-from .numbering import shared_names
+from .numbering import numbered, renumber, shared_names
 from .pairing import paired_folder
 from .registry import FORMATS, Format, Rank, add_format
 from .request import Names, Request
@@ -93,6 +93,7 @@ class Parser:
         owners: dict[str, Part] = {}
         request.options = options
         for part in layout.parts:
+            out.part = part
             out.classes(part.classes())
             if self.backgrounds:
                 found = self._parse_pairs(part, out, request)
@@ -105,22 +106,39 @@ class Parser:
                 _check_apart(owners, part, found)
             paths += found
             parts += [part] * len(found)
-        listed, met, keypoints = out.own_names()
-        if request.classes is None:
-            met = {*met, *self.names(Layout(layout.rest), request).met}
-        names = shared_names(Names(listed, met, keypoints), request)
-        draft = out.draft(_store(paths, out, request), names)
+        draft, classes = self._numbered(out, _store(paths, out, request), layout, request)
         for problem, row in out.problems:
             image = paths[row] if row >= 0 else None
             request.report(problem.kind, problem.file, problem.annotation, problem.cause, image)
         if self.complete:
             self.complete(draft, parts, paths, request)
-        return draft.finish(request, names.listed)
+        return draft.finish(request, classes, out.category_ids(classes))
+
+    def _numbered(
+        self, out: Builder, images: Files, layout: Layout, request: Request
+    ) -> tuple[Draft, Sequence[str]]:
+        listed, met, keypoints = out.own_names()
+        if request.classes is None:
+            met = {*met, *self.names(Layout(layout.rest), request).met}
+        elif not out.has_numbers(request.classes):
+            met = {*met, *request.classes} if out.has_numbers(None) else met
+        classes, _, keypoints = shared_names(Names(listed, met, keypoints), request)
+        if out.has_numbers(request.classes):
+            draft = out.draft(images, None, keypoints)
+            own = numbered(draft, request, listed)
+            if not listed:
+                return draft, own
+            renumber(draft, own, classes)
+            return draft, classes
+        if out.usual_classes and not listed and {*classes} <= {*out.usual_classes}:
+            classes = out.usual_classes
+        return out.draft(images, classes, keypoints), classes
 
     def names(self, layout: Layout, request: Request) -> Names:
         """Of the files that were not read before, whose names are known already."""
         out = Builder()
         for part in layout.parts:
+            out.part = part
             out.classes(part.classes())
             unread = [file for file in part.files if file not in request.parsed]
             self._parse(((file, file if self.per_image else "") for file in unread), out, request)

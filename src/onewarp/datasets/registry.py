@@ -81,5 +81,17 @@ _built_in(
     "densepose",
 )
 _built_in(Rank.SOURCE, "cvat", "labelme", "labelstudio label-studio", "via", "createml", "results")
+_built_in(
+    Rank.SOURCE,
+    "csv openimages retinanet vott",
+    "imagefolder hf huggingface",
+    "kitti-2d",
+    "visdrone",
+    "crowdhuman odgt",
+    "bdd100k scalabel",
+    "icdar",
+    "mot motchallenge",
+    "youtube-vis ovis",
+)
 _built_in(Rank.MAPS, "maps masks class-maps cityscapes")
 _built_in(Rank.UNLABELED, "images", "video")

@@ -15,8 +15,9 @@ from ..io.places import Places
 from ..io.sources import ByteSource, absolute, as_source
 from ..picture import Encoded, Picture
 from ..sample.fields import FARTHEST, check_name, make_objects, make_outlines
-from ..sample.images import MAPS, Map, is_map, make_map, make_picture
+from ..sample.images import make_picture
 from ..sample.kinds import KINDS, PLAIN, Kind
+from ..sample.maps import MAPS, MapPicture, is_map, make_map
 from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts, identifiers
 from .dataset import Dataset
@@ -144,7 +145,7 @@ class Held:
     def measure(self, row: int) -> Size:
         return self.values[row].size
 
-    def __call__(self, row: int, size: Size) -> Map:
+    def __call__(self, row: int, size: Size) -> MapPicture:
         if (value := self.values[row]) is None:
             return MapFiles(self.map_name, Texts.pack([""]), False)(0, size)
         return make_map(self.map_name, value, size)

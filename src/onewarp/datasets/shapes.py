@@ -17,14 +17,14 @@ from ..geometry.size import Size
 from ..io.sources import source_at
 from ..picture import Encoded
 from ..render import render
-from ..sample.images import MAPS, Map, make_map
+from ..sample.maps import MAPS, MapPicture, make_map
 from .columns import Growing, Ragged, Texts
 from .legends import Legend
 
 # From an image's row, its objects' keys and its size, to their outlines.
 Shapes = Callable[[int, np.ndarray, Size], Outlines]
 # From an image's row and its size, to one of its maps.
-Maps = Callable[[int, Size], Map]
+Maps = Callable[[int, Size], MapPicture]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ class MapFiles:
     rescale: bool
     legend: Legend | None = None  # without one, the values are as stored
 
-    def __call__(self, row: int, size: Size) -> Map:
+    def __call__(self, row: int, size: Size) -> MapPicture:
         path = self.paths[row]
         if not path:
             dtype, fill, _ = MAPS[self.name]

@@ -1,7 +1,8 @@
 """The labels of many images, in a few flat arrays that worker processes can share."""
 
 import dataclasses
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,19 @@ class Skeleton(NamedTuple):
 
     names: tuple[str, ...]  # of its slots, from the first
     edges: tuple[tuple[int, int], ...]  # the slots that are joined, counted from 0
+
+    @classmethod
+    def of(cls, names: Sequence[Any], edges: Any) -> "Skeleton":
+        """From a file. COCO counts the ends of an edge from 1, and some tools from 0."""
+        pairs = []
+        for edge in edges if isinstance(edges, list) else []:
+            if isinstance(edge, list) and re.fullmatch(
+                r"\d{1,6} \d{1,6}", " ".join(map(str, edge))
+            ):
+                pairs.append((int(edge[0]), int(edge[1])))
+        if all(min(pair) > 0 for pair in pairs):
+            pairs = [(a - 1, b - 1) for a, b in pairs]
+        return cls(tuple(map(str, names)), tuple(p for p in pairs if max(p) < len(names)))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

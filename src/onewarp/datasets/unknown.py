@@ -116,7 +116,8 @@ def _nature(path: str, request: Request) -> str:
         return "a binary file"
     if head[0] in "{[":
         try:
-            read_json(path, msgspec.Raw)
+            if not re.search(r"[}\]]\s*\n[{\[]", head):  # then it has a value a line
+                read_json(path, msgspec.Raw)
         except DataError as error:
             return f"broken JSON ({str(error).removeprefix(f'{path} ')})"
         keys = list(dict.fromkeys(re.findall(r'"([\w -]{1,40})"\s*:', head)))[:6]

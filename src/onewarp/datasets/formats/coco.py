@@ -6,7 +6,7 @@ import difflib
 import itertools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from ...errors import DataError
 from ...geometry import boxes as upright
 from ...io.folders import Folder
+from ..attributes import Attributes, incidental
 from ..builder import turned_corners
 from ..columns import Ragged, Texts, identifiers
 from ..dataset import Dataset
@@ -29,6 +30,7 @@ from ..splits import split_at, split_of
 from ..stores import Files
 from ..table import Skeleton
 from ..text import MAX_KEYPOINTS
+from .coco_keys import image_meta, object_columns
 from .coco_objects import Collector
 from .coco_schema import Annotation, Category, File, Image, ends_of, lists_images, read_categories
 
@@ -50,19 +52,27 @@ def locate(request: Request) -> dict[str, Layout]:
 
 
 def read(
-    layout: Layout, request: Request, amend: Callable[[Annotation], None] | None = None
+    layout: Layout,
+    request: Request,
+    keys: Collection[str] | None = None,
+    amend: Callable[[Annotation], None] | None = None,
 ) -> Dataset:
-    """`amend` may rewrite each annotation first, for a framework that reads them its own way."""
+    """`keys` are the further keys of images and annotations to read; by default, all but positions.
+
+    `amend` may rewrite each annotation first, for a framework that reads them its own way.
+    """
     part, path = layout.only_file("COCO files")
-    file = File(path)
-    images, categories = file.document.images, _categories(file.document.categories or [], path)
+    file = File(path, keys)
+    images, categories = file.images(), _categories(file.document.categories or [], path)
     names = [
         image.file_name or "/".join((image.coco_url or "").split("/")[-2:]) for image in images
     ]
     rows, left_out = _image_rows(images, names, request, path)
     store = Files(part.find(names, request), request.exif is not False)
     sizes = np.array([(_side(image.height), _side(image.width)) for image in images], np.int64)
+    file.image_keys.collect(images, 0, further := Attributes())
     meta = {"image_id": identifiers([_whole(image.id) for image in images])}
+    meta |= image_meta(further, len(images), file.document.videos)
     for key in ("neg_category_ids", "not_exhaustive_category_ids"):
         if any(getattr(image, key) is not None for image in images):
             meta[key] = Ragged.of([getattr(image, key) or () for image in images], np.int64)
@@ -72,7 +82,9 @@ def read(
 
     known = _lookup([category.id for category in categories])
     labels = collections.defaultdict(lambda: -1, known) if categories else _Numbering()
-    objects = Collector(rows, labels, sizes.reshape(-1, 2), request.masks, report)
+    objects = Collector(
+        rows, labels, sizes.reshape(-1, 2), request.masks, file.annotation_keys, report
+    )
     for chunk in file.chunks():
         objects.add(chunk, amend)
     written = objects.boxes.done()
@@ -97,6 +109,8 @@ def read(
     for place in objects.bare:
         if draft.shapes and (row := draft.owners[place]) >= 0:
             report("outline", objects.ids[place], "it has no outline, while others have", row)
+    columns = object_columns(objects.further, len(written), path, keys is not None)
+    draft.columns, draft.kinds = draft.columns | columns, incidental(columns)
     _add_points(draft, objects, categories)
     if objects.maps:
         _add_panoptic(draft, objects, request, part.folder, _stem(path))
@@ -248,7 +262,9 @@ def _add_points(draft: Draft, objects: Collector, categories: list[Category]) ->
         points[: len(counts)][filled] = objects.points.done()[np.repeat(~wrong, counts)]
         draft.columns["keypoints"], draft.keypoint_names = points, names
         draft.skeletons = {
-            n: _skeleton(each) for n, each in enumerate(categories) if each.keypoints
+            n: Skeleton.of(each.keypoints, each.skeleton)
+            for n, each in enumerate(categories)
+            if each.keypoints
         }
     if objects.surfaces:
         surfaces = [objects.surfaces.get(place, ()) for place in range(count)]
@@ -259,16 +275,6 @@ def _add_points(draft: Draft, objects: Collector, categories: list[Category]) ->
         turns = np.zeros(count)
         turns[list(objects.turns)] = list(objects.turns.values())
         draft.corners = turned_corners(draft.boxes, turns)
-
-
-def _skeleton(category: Category) -> Skeleton:
-    """COCO counts the ends of an edge from 1, and some tools from 0."""
-    names = tuple(map(str, category.keypoints or ()))
-    given = category.skeleton if isinstance(category.skeleton, list) else []
-    edges = [e for e in given if isinstance(e, list) and [*map(type, e)] == [int, int]]
-    first = 0 if any(0 in edge for edge in edges) else 1
-    pairs = [(a - first, b - first) for a, b in edges]
-    return Skeleton(names, tuple(p for p in pairs if min(p) >= 0 and max(p) < len(names)))
 
 
 def _add_panoptic(

@@ -9,10 +9,12 @@ import msgspec
 import numpy as np
 
 from ...geometry import rle
+from ..attributes import Attributes
 from ..columns import Growing
 from ..problems import Kind, shown
 from ..shapes import Drawn, Polygons, Runs
 from ..text import number
+from .coco_keys import Decoder
 from .coco_polygons import plain_polygons, rings_of, shape_of
 from .coco_schema import Annotation, mended
 
@@ -30,10 +32,12 @@ class Collector:
         labels: Mapping[Any, int],
         sizes: np.ndarray,
         masks: bool,
+        decoder: Decoder,
         report: Callable[[Kind, Any, str, int], None],
     ) -> None:
         self.images, self.known, self.sizes = images, labels, sizes
-        self.masks, self.report = masks, report
+        self.masks, self.decoder, self.report = masks, decoder, report
+        self.further = Attributes()
         whole = sorted(id for id in images if type(id) is int and abs(id) < 2**62)
         self.sorted_ids = np.array([*whole, 2**62], np.int64)
         self.sorted_rows = np.array([*map(images.get, whole), -2], np.int64)
@@ -63,6 +67,12 @@ class Collector:
             f"number {first + n + 1}" if a.id is None else a.id for n, a in enumerate(chunk)
         ]
         owners = self._owners([a.image_id for a in chunk])
+        self.decoder.collect(chunk, first, self.further)
+        for n in [n for n, a in enumerate(chunk) if a.bbox_mode is not None]:
+            if not _to_corner_and_size(chunk[n]):
+                cause = f"its bbox_mode {shown(chunk[n].bbox_mode)} is not 0, 1 or 4"
+                self.report("box", self.ids[first + n], cause, owners[n])
+                owners[n] = -1
         labels = [self.known[a.category_id] for a in chunk]
         boxes = [a.bbox or NO_BOX for a in chunk]
         keys = self._outlines(chunk, owners, first) if self.masks else [-1] * len(chunk)
@@ -96,7 +106,7 @@ class Collector:
         chunk = []
         for entry in entries:
             if isinstance(entry, dict):
-                entry, faults = mended(entry)
+                entry, faults = mended(entry, self.decoder)
                 row = self.images.get(entry.image_id, -1)
                 faults.pop("attributes", None)
                 for name, value in sorted(faults.items()):
@@ -170,8 +180,10 @@ class Collector:
     def _extras(self, a: Annotation, place: int, row: int) -> None:
         if a.ignore:
             self.ignored.append(place)
-        if turn := getattr(a.attributes, "rotation", None):
-            self.turns[place] = math.radians(turn)
+        if isinstance(a.attributes, dict):
+            if turn := a.attributes.pop("rotation", None):  # degrees clockwise about the centre
+                self.turns[place] = math.radians(number(str(turn)))
+            self.further.add(place, a.attributes)
         if a.keypoints and len(a.keypoints) % 3:
             cause = f"its {len(a.keypoints)} keypoint numbers are not (x, y, v) triples"
             self.report("keypoints", self.ids[place], cause, row)
@@ -190,6 +202,17 @@ class Collector:
             self.surfaces[place] = points[np.isfinite(points).all(1)].astype(np.float32)
 
 
+def _to_corner_and_size(a: Annotation) -> bool:
+    """Rewrites a box of Detectron2 as COCO and CVAT have it, if its mode is known."""
+    mode, box = str(a.bbox_mode).removeprefix("BoxMode."), a.bbox or []
+    if mode in ("0", "XYXY_ABS") and len(box) == 4:
+        a.bbox = [box[0], box[1], box[2] - box[0], box[3] - box[1]]
+    elif mode in ("4", "XYWHA_ABS") and len(box) == 5:
+        a.bbox = [box[0] - box[2] / 2, box[1] - box[3] / 2, box[2], box[3]]
+        a.attributes = {"rotation": -box[4] or 360}  # its degrees run the other way
+    return mode in ("0", "1", "4", "XYXY_ABS", "XYWH_ABS", "XYWHA_ABS")
+
+
 def _areas(given: list[Any]) -> np.ndarray:
     if not set(map(type, given)) <= {float}:
         given = [each if type(each) is float else number(str(each)) for each in given]
@@ -199,7 +222,7 @@ def _areas(given: list[Any]) -> np.ndarray:
 
 def _is_brushed(a: Annotation) -> bool:
     """CVAT, which alone writes `occluded` there, sets `iscrowd` on every mask to say "runs"."""
-    if getattr(a.attributes, "occluded", None) is None:
+    if not isinstance(a.attributes, dict) or "occluded" not in a.attributes:
         return False
     return bytes(a.segmentation).lstrip().startswith(b"{")
 

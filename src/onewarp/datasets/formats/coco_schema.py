@@ -5,7 +5,7 @@ import json
 import math
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, Any
 
 import msgspec
@@ -14,6 +14,7 @@ from ...errors import DataError
 from ...io.sources import File as LocalFile
 from ...io.sources import fetch, length_of, source_at
 from ..documents import decode_json, json_faults
+from .coco_keys import Decoder
 
 Id = int | float | str
 Whole = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
@@ -43,11 +44,6 @@ class Category(Entry):
     skeleton: Any = None
 
 
-class Attributes(Entry):
-    rotation: float | None = None  # CVAT's, in degrees clockwise about the box's centre
-    occluded: Any = None
-
-
 class Annotation(Entry):
     id: Id | None = None
     image_id: Id | None = None
@@ -58,7 +54,8 @@ class Annotation(Entry):
     keypoints: list[float] | None = None
     iscrowd: bool | float | None = None
     ignore: bool | float | None = None
-    attributes: Attributes | list[Any] | None = None
+    attributes: dict[str, Any] | list[Any] | None = None  # CVAT's
+    bbox_mode: int | str | None = None  # Detectron2's
     dp_x: list[float] | None = None
     dp_y: list[float] | None = None
     dp_I: list[float] | None = None
@@ -69,7 +66,8 @@ class Annotation(Entry):
 
 
 class Document(Entry):
-    images: list[Image]
+    images: msgspec.Raw
+    videos: Any = None
     annotations: list[msgspec.Raw] | None = None
     categories: list[Category] | None = None
 
@@ -82,17 +80,21 @@ class _Images(Entry):
     images: list[Image]
 
 
-_ONE = msgspec.json.Decoder(Annotation, strict=False)
-_MANY: Any = msgspec.json.Decoder(list[Annotation], strict=False)
-
-
 class File:
-    """A COCO file, mapped rather than read, so that it is never in memory beside its arrays."""
+    """A COCO file, mapped rather than read, so that it is never in memory beside its arrays.
 
-    def __init__(self, path: str) -> None:
+    `keys` are the further keys to read; by default, all that are no positions.
+    """
+
+    def __init__(self, path: str, keys: Collection[str] | None = ()) -> None:
         self.path = path
         self.mapped = _mapped(path)
         self.document: Document = decode_json(self.mapped, path, Document, WANTED)
+        self.image_keys, self.annotation_keys = Decoder(Image, keys), Decoder(Annotation, keys)
+
+    def images(self) -> list[Image]:
+        with json_faults(self.path, WANTED):
+            return self.image_keys(self.document.images)
 
     def chunks(self) -> Iterator[list[Annotation | dict[str, Any]]]:
         """The annotations. One that does not fit the schema comes as a dict, for `mended`."""
@@ -106,9 +108,9 @@ class File:
             del raws[-CHUNK:]
             with json_faults(self.path, WANTED):
                 try:
-                    chunk = _MANY.decode(b"[%b]" % b",".join(some))
+                    chunk = self.annotation_keys(b"[%b]" % b",".join(some))
                 except msgspec.ValidationError:
-                    chunk = list(map(_alone, some))
+                    chunk = [_alone(raw, self.annotation_keys) for raw in some]
             yield chunk
 
     def _forget(self) -> None:
@@ -154,18 +156,20 @@ def _mapped(path: str) -> mmap.mmap | bytes:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def _alone(raw: msgspec.Raw) -> Annotation | dict[str, Any]:
+def _alone(raw: msgspec.Raw, decoder: Decoder) -> Annotation | dict[str, Any]:
     try:
-        return _ONE.decode(raw)
+        return decoder(b"[%b]" % bytes(raw))[0]
     except msgspec.ValidationError:
         fields = json.loads(bytes(raw))
         return fields if isinstance(fields, dict) else {}
 
 
-def mended(fields: dict[str, Any]) -> tuple[Annotation, dict[str, Any]]:
+def mended(fields: dict[str, Any], decoder: Decoder) -> tuple[Annotation, dict[str, Any]]:
     """The fields that can be understood, and those that cannot."""
     shape = msgspec.Raw(msgspec.json.encode(fields.pop("segmentation", None)))
-    annotation, faults = Annotation(segmentation=shape), {}
+    decoder.learn(fields)
+    further = {field: fields.get(key) for key, field in decoder.kept.items()}
+    annotation, faults = decoder.type(segmentation=shape, **further), {}
     for name in fields.keys() & Annotation.__struct_fields__:
         value = fields[name]
         if isinstance(value, list) and name in ("bbox", "keypoints"):

@@ -67,7 +67,11 @@ def locate(request: Request) -> dict[str, Layout]:
         return {}
     pairs, strays = _paired(masks, Pictures(pictures))
     if not pairs:
-        return _refuse_unpaired(masks, pictures)
+        raise DataError(
+            f"{masks[0].paths[0]} looks like a class map, but no image has its name, such as "
+            f"{pictures[0].paths[0]}. Pair them with ow.from_rows(semantic=), or pass "
+            "format='images' for every file as a picture"
+        )
     homes = [masks[0].folder]
     while homes[-1].path != top.path and len(homes) < 8:
         homes.append(homes[-1].parent)
@@ -183,18 +187,6 @@ def _refuse_soft(groups: list[Group]) -> None:
                     f"{group.paths[0]} is named as a mask, but has too many values for a class "
                     "map. Pair such files with ow.from_rows, or pass the folder of the pictures"
                 )
-
-
-def _refuse_unpaired(masks: list[Group], pictures: list[Group]) -> dict[str, Layout]:
-    """A chart among photographs is no mask; but as many as there are photographs may be."""
-    counts = [sum(len(group.names) for group in groups) for groups in (masks, pictures)]
-    if masks[0].hint == "masks" or counts[0] == counts[1] > 1:
-        raise DataError(
-            f"{masks[0].paths[0]} looks like a class map, but no image has its name, such as "
-            f"{pictures[0].paths[0]}. Pair them with ow.from_rows(semantic=), or pass "
-            "format='images' for every file as a picture"
-        )
-    return {}
 
 
 def _listed(pairs: list[Pair], homes: list[Folder]) -> dict[str, list[Pair]]:

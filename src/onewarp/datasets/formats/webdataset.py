@@ -16,7 +16,8 @@ from ...sample.images import MAPS
 from ..columns import Texts
 from ..dataset import Dataset
 from ..documents import read_json
-from ..huggingface import NAMES, hub_rows
+from ..hub import usual_fields
+from ..huggingface import hub_rows
 from ..numbering import shared_names
 from ..registry import Format
 from ..request import Names, Request
@@ -164,7 +165,7 @@ def _objects_of(entry: dict[str, Any]) -> tuple[str, dict[str, str]]:
     if isinstance(objects, list):
         objects = objects[0] if objects else {"boxes": [], "labels": []}
     keys = objects if isinstance(objects, dict) else {}
-    return place, {ours: name for ours, own in NAMES.items() for name in own[::-1] if name in keys}
+    return place, usual_fields(keys, {})
 
 
 def _row(entry: dict[str, Any]) -> dict[str, Any]:

@@ -83,7 +83,8 @@ class Description(NamedTuple):
             return {}
         places = chain(*map(self.places.__getitem__, sorted(self.places, key=training_first)))
         pairs = [(labels_of(each) or each, each) for each in places if isinstance(each, Folder)]
-        pairs += [(folder_at(home),) * 2 for home in dict.fromkeys(map(os.path.dirname, files))]
+        homes = dict.fromkeys(file.rpartition(os.sep)[0] for file in files)
+        pairs += [(folder_at(home),) * 2 for home in homes]
         lists: dict[str, list[str]] = {}
         for labels, images in pairs:
             if labels.path not in lists:
@@ -374,7 +375,9 @@ def _is_row(line: str) -> bool:
     if not re.match(r"\d++(\.0*+)?[\s,;]++-?[\d.]", line):
         return False
     values = fields(line.partition("#")[0])
-    return len(values) <= 5 or all(re.match(r"-?([01]?\.|[01]$|.*e-)", v) for v in values[1:5])
+    if len(values) <= 5:
+        return '"' not in line  # as ICDAR's text is
+    return all(re.match(r"-?([01]?\.|[01]$|.*e-)", v) for v in values[1:5])
 
 
 def _inherited(top: Folder, places: dict[str, list[Place]]) -> Description:

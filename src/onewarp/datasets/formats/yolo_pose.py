@@ -87,7 +87,7 @@ def add_keypoints(
         given = np.dstack([given, 2 * (given.any(2) & (given >= 0).all(2))])
     draft.columns["keypoints"] = points = np.zeros((len(full), slots, 3), np.float32)
     points[full] = given
-    _add_names(draft, settings.get("kpt_names"), slots)
+    _add_names(draft, settings.get("kpt_names"), settings.get("skeleton"), slots)
     if (flips := settings.get("flip_idx")) and request.keypoint_pairs is None:
         order = [int(n) for n in flips if str(n).isdecimal()] if isinstance(flips, list) else []
         if sorted(order) != list(range(slots)) or any(order[b] != a for a, b in enumerate(order)):
@@ -98,12 +98,15 @@ def add_keypoints(
         draft.keypoint_pairs = [(a, b) for a, b in enumerate(order) if a < b]
 
 
-def _add_names(draft: Draft, names: Any, slots: int) -> None:
+def _add_names(draft: Draft, names: Any, edges: Any, slots: int) -> None:
     """One list, or one for each class number."""
     lists = names if isinstance(names, dict) else {"": names}
     lists = {str(key): tuple(map(str, it)) for key, it in lists.items() if isinstance(it, list)}
     if len(distinct := set(lists.values())) == 1 and len(only := distinct.pop()) == slots:
         draft.keypoint_names = only
+    if edges and not any(map(str.isdecimal, lists)):
+        shared = draft.keypoint_names or [f"point_{n}" for n in range(slots)]
+        lists = {f"{label:g}": tuple(shared) for label in np.unique(draft.columns["labels"])}  # type: ignore[arg-type]
     for key, own in lists.items():
         if key.isdecimal() and len(own) <= slots:
-            draft.skeletons[int(key)] = Skeleton(own, ())
+            draft.skeletons[int(key)] = Skeleton.of(own, edges)

@@ -12,9 +12,10 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from ...sample import Sample
-from ...sample.kinds import KINDS
+from ...sample.kinds import KINDS, Incidental, Kind
 from ...sample.objects import Objects
 from ...sample.symmetry import Pairs, pairs_from_names
+from ..attributes import attribute_name
 from ..dataset import Dataset
 from ..table import Skeleton
 
@@ -97,7 +98,7 @@ class Writer(contextlib.ExitStack):
 
     def extras(self, objects: Objects) -> list[dict[str, Any]]:
         """Each object's score, track and plain columns, as the keys of a file."""
-        columns = self._plain_columns(objects)
+        columns = {attribute_name(n): each for n, each in self._plain_columns(objects).items()}
         for name, key in ("scores", "score"), ("track_ids", "track_id"):
             if name in objects.columns and name in self.holds:
                 columns[key] = objects.columns[name]
@@ -138,7 +139,7 @@ class Writer(contextlib.ExitStack):
         return {
             name: column
             for name, column in objects.columns.items()
-            if name not in KINDS and name not in objects.own and self.holds_plain(name, column)
+            if type(objects.kind(name)) in (Kind, Incidental) and self.holds_plain(name, column)
         }
 
     def _made(self, names: Sequence[str]) -> Path:

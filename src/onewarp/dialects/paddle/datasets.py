@@ -13,7 +13,7 @@ import numpy as np
 
 from ...datasets import Dataset, read_dataset
 from ...datasets.formats import voc
-from ...datasets.formats.coco_schema import Annotation, Attributes, File
+from ...datasets.formats.coco_schema import Annotation, File
 from ...datasets.layout import Layout, Part
 from ...datasets.opening import announced, in_classes
 from ...datasets.request import Request
@@ -143,6 +143,7 @@ def _coco(source: Source) -> Dataset:
         format="coco",
         masks=not {"gt_poly", "gt_segm", "semantic"}.isdisjoint(source.fields),
         crowd=bool(source.number("load_crowd", False)),
+        keys=(),
         amend=partial(_as_paddle_reads, flat),
     )
     if flat:
@@ -166,13 +167,15 @@ def _coco(source: Source) -> Dataset:
 
 def _as_paddle_reads(flat: list[Any], annotation: Annotation) -> None:
     """Ignore it if it has no `area`, noting its id in `flat`; five numbers are a rotated box."""
+    if isinstance(annotation.attributes, dict):  # they would become columns
+        annotation.attributes = {"rotation": annotation.attributes.get("rotation")}
     if isinstance(area := typed(annotation.area), int | float) and area <= 0:
         annotation.ignore = True
         flat.append(annotation.id)
     if annotation.bbox and len(annotation.bbox) == 5:
         x, y, width, height, angle = annotation.bbox
         annotation.bbox = [x - width / 2, y - height / 2, width, height]
-        annotation.attributes = Attributes(math.degrees(angle) or 360)  # 0 would mean upright
+        annotation.attributes = {"rotation": math.degrees(angle) or 360}  # 0 would mean upright
 
 
 def _voc(source: Source) -> Dataset:
