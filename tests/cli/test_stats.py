@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenery import blank
@@ -128,3 +129,22 @@ def test_the_page_is_self_contained_and_names_stay_text(run, edit, demo):
 def test_a_dataset_with_no_labels_and_no_pipeline(run):
     assert run("stats demo/images --json")["objects"] == {"before": 0, "after": 0}
     assert "Box sizes" in Page("stats.html").texts
+
+
+def test_each_bands_mean_and_deviation_leave_out_nodata(run, tmp_path):
+    pixels = np.random.default_rng(0).integers(-500, 4000, (2, 30, 40, 5), np.int16)
+    pixels[:, :10] = -9999
+    (tmp_path / "deep").mkdir()
+    for n, image in enumerate(pixels):
+        nodata = [(42113, "s", 0, "-9999", False)]
+        tifffile.imwrite(
+            f"deep/{n}.tif",
+            image,
+            planarconfig="contig",
+            photometric="minisblack",
+            extratags=nodata,
+        )
+    (bands,) = run("stats deep --json")["bands"]
+    np.testing.assert_allclose(bands["mean"], pixels[:, 10:].mean((0, 1, 2)))
+    np.testing.assert_allclose(bands["std"], pixels[:, 10:].std((0, 1, 2)))
+    assert (bands["images"], bands["dtype"]) == (2, "int16")

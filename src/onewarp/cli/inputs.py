@@ -49,7 +49,7 @@ class Source:
     dataset: Annotated[
         str | None, Argument(metavar="DATASET", help="A label file or a dataset's folder.")
     ] = None
-    images: Annotated[Path | None, _data(help="The folder of images, if it is not found.")] = None
+    images: Annotated[str | None, _data(help="The folder of images, if it is not found.")] = None
     format: Annotated[str | None, _data(help="The dataset's format, if there are several.")] = None
     split: Annotated[str | None, _data(help="Such as train or val; all joins them.")] = None
     option: Annotated[

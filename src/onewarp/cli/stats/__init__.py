@@ -8,6 +8,7 @@ from typer import Option
 from .. import reports, terminal
 from ..inputs import Epoch, Inputs, Json, Overwrite, Seed, Workers, shared_options
 from ..parallel import mapped
+from .bands import measure_bands
 from .counting import Planner, Tally
 from .page import page
 from .summary import summarize
@@ -20,16 +21,20 @@ def stats(
     inputs: Inputs,
     out: Annotated[Path, Option("--out", "-o", help="The page to write.")] = Path("stats.html"),
     batch_size: Annotated[int | None, Option(min=1, help="By default the config's, or 16.")] = None,
+    bands: Annotated[
+        int, Option(min=0, help="How many images to decode, for the mean and deviation of bands.")
+    ] = 64,
     seed: Seed = 0,
     epoch: Epoch = 0,
     workers: Workers = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
-    """Plan a whole epoch without decoding, and write a page on what the model will see."""
+    """Plan a whole epoch, and write a page on what the model will see."""
     reports.check_free(out, overwrite)
     inputs.need_images("stats")
     summary = plan_epoch(inputs, batch_size, seed, epoch, workers)
+    summary["bands"] = measure_bands(inputs.data, bands)
     reports.save(page(summary).encode(), out)
     if json:
         terminal.say_json({**summary, "out": str(out)})
@@ -41,6 +46,12 @@ def stats(
         f"Padding: {padding['in_images']:.1%} of an image, and {padding['in_batches']:.1%} of a "
         "batch to even it out"
     )
+    for group in summary["bands"]:
+        for name in "mean", "std":
+            values = ", ".join(f"{value:.5g}" for value in group[name])
+            terminal.say(
+                f"{name} of {terminal.count(group['images'], group['dtype'] + ' image')}: {values}"
+            )
     rows = [
         [step["name"], *(f"{step[name]:,}" for name in ("objects_in", "added", "lost"))]
         for step in summary["steps"]

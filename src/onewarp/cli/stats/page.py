@@ -55,6 +55,7 @@ def page(summary: dict[str, Any]) -> str:
         _section(
             "Classes", "Bars are shares of all objects.", _classes(summary["classes"], series)
         ),
+        *map(_bands, summary["bands"]),
     )
     style = Markup(resources.files(__package__).joinpath("page.css").read_text("utf-8"))
     return (
@@ -74,6 +75,15 @@ def _escaped(value: object) -> str:
 
 def _section(title: str, note: str, content: Markup) -> Markup:
     return element("section", element("h2", title), element("p", note), content)
+
+
+def _bands(group: dict[str, Any]) -> Markup:
+    rows = [
+        [f"Band {number}", f"{mean:.5g}", f"{deviation:.5g}", ""]
+        for number, (mean, deviation) in enumerate(zip(group["mean"], group["std"], strict=True), 1)
+    ]
+    note = f"The stored values of {group['images']:,} {group['dtype']} images, without nodata."
+    return _section("Bands", note, _table(["", "mean", "deviation", ""], rows))
 
 
 def _figures(summary: dict[str, Any]) -> list[Markup]:
