@@ -89,12 +89,3 @@ def private_array(value: Any, name: str, copy: bool) -> np.ndarray:
     if dtype.kind in "iu" and dtype.itemsize > 2 and not _within(array, -EXACT, EXACT):
         raise ValueError(f"`{name}` has values past the limit of {EXACT:,}; number them from 0")
     return array
-
-
-def __getattr__(name: str) -> Any:
-    """Until datasets/ imports these from `maps`."""
-    if name not in ("MAPS", "Map", "is_map", "make_map"):
-        raise AttributeError(name)
-    from . import maps
-
-    return maps.MapPicture if name == "Map" else getattr(maps, name)

@@ -12,7 +12,7 @@ from ...geometry.boxes import BoxFormat
 from ...io.folders import IMAGE_SUFFIXES
 from ...io.places import current, folder_at, source_at
 from ...sample import fields
-from ...sample.images import MAPS
+from ...sample.maps import MAPS
 from ..columns import Texts
 from ..dataset import Dataset
 from ..documents import read_json

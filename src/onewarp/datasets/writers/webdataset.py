@@ -14,7 +14,7 @@ from ...geometry import rle
 from ...geometry.raster import rasterize
 from ...render import render
 from ...sample import Sample
-from ...sample.images import MAPS
+from ...sample.maps import MAPS
 from ...sample.objects import Objects
 from ..dataset import Dataset
 from ..formats.webdataset import COLUMNS, WHOLE
