@@ -21,7 +21,7 @@ def translate(steps: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Pipelin
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
-    arguments = read_yaml(path)
+    arguments = read_yaml(path, unique=True)
     if not isinstance(arguments, Mapping):
         raise DataError(f"{path} must hold `name: value` lines")
     if split not in ("train", *EVALUATION):
