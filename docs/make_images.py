@@ -98,7 +98,7 @@ FAMILIES = {
         "PhotometricDistort": "each=1",
         "CameraJitter": "each=1",
         "Gamma": "2",
-        "ToneCurve": "std=0.25, per_channel=True",
+        "ToneCurve": "std=0.3",
         "Grayscale": "",
         "ChannelOrder": "(1, 2, 0)",
         "Lighting": "std=1",
@@ -176,7 +176,7 @@ VARIANTS = {
         'rotate=20, fit="cover"',
     ],
     "KeepObjectsCrop": ["erosion=0.6"],
-    "FilterBoxes": ["min_area=2000"],
+    "FilterBoxes": ["min_area=3500"],
 }
 SEEDS = {"Affine": 2, "ColorJitter": 2, "HSVJitter": 4, "HSVShift": 5, "RandAugment": 4}
 HERO_SEEDS = 17, 21, 4, 7
@@ -240,7 +240,7 @@ def gallery() -> None:
         "# Gallery\n",
         "<!-- Written by docs/make_images.py. Edit that, and run it. -->\n",
         "Every operator, on one generated scene. Each also takes `p=` and `epochs=`. Color,\n"
-        "filter, noise and weather pictures are shown without any.\n",
+        "filter, noise and weather steps are shown without labels, which they do not change.\n",
         "| Family | Operators |\n| --- | --- |",
     ]
     for family, names in families.items():

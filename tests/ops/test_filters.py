@@ -217,6 +217,7 @@ ANY_IMAGE = [
     ow.ShotNoise((1e-4, 2)), ow.Equalize(), ow.Equalize(per_channel=False), ow.AutoContrast(),
     ow.AutoContrast(0.3), ow.CLAHE(tiles=(3, 64)), ow.ValueWindow(), ow.ToneCurve(), ow.GridMask(),
     ow.Rain(9, (-500, 500), 300, 4), ow.Fog((0, 1)), ow.Shadow(), ow.SunFlare((1, 900)),
+    ow.ZoomBlur(1.02),
 ]  # fmt: skip
 sides = st.sampled_from([1, 2, 3, 7, 16, 17, 43, 130])
 

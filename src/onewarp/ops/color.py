@@ -31,6 +31,10 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 IMAGENET_AXES = (-0.5675, 0.7192, 0.4009), (-0.5808, -0.0045, -0.8140), (-0.5836, -0.6948, 0.4203)
 IMAGENET_EIGENVALUES = 0.2175, 0.0188, 0.0045
 LEVELS = np.arange(256)
+# How much each level takes from a cubic Bézier curve's two inner points, and from its end.
+BEZIER = (
+    np.array([3 * LEVELS * (255 - LEVELS) ** 2, 3 * LEVELS**2 * (255 - LEVELS), LEVELS**3]) / 255**2
+)
 
 ADJUSTMENTS: dict[str, Callable[[float], color.Step]] = {
     "brightness": color.Gain,
@@ -250,6 +254,9 @@ class ToneCurve(Operator):
             * (channels // count)
             for middle in (0.25, 0.75)
         )
+        if white(sample) == 255:  # a table is quicker
+            table = np.array([shadows, lights, [1] * channels]).T @ BEZIER
+            return sample.recolor(color.Table(table.astype(np.float32)))
         return sample.filter(functools.partial(bent_tones, shadows, lights, white(sample)))
 
 

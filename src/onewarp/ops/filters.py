@@ -7,19 +7,18 @@ from typing import Annotated
 
 import numpy as np
 
-from ..geometry.matrix import Matrix, scaling
+from ..geometry.matrix import scaling
 from ..geometry.size import Size, scaled
-from ..picture import Interpolation, Picture, Pixels
+from ..picture import Interpolation
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import ABOVE_ZERO, Drawn, DrawnAmount, Fraction, Range, drawn
-from ..render import render
 from ..render.filters import pure
 from ..render.filters.compression import compressed
 from ..render.filters.median import median
 from ..render.filters.neighbors import convolve, gaussian, separable, unsharp
+from ..render.filters.zooming import smeared, zooming
 from ..sample import Sample
 from .color import white, white_if_known
-from .geometry import about_centers
 
 Whole = int | tuple[int, int]
 Sigma = Annotated[Range, drawn(0, 100)]
@@ -79,12 +78,10 @@ class ZoomBlur(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         zoom, step = rng.draw(self.zoom), rng.draw(self.step)
         zooms = [1.0, *np.arange(1, zoom, step).tolist()]
-        smeared = sample.filter(partial(_smeared, zooms))
-        return (
-            smeared.through(partial(_labels_zoomed, np.mean(zooms)))
-            if self.moves_labels
-            else smeared
-        )
+        sample = sample.filter(partial(smeared, zooms))
+        if not self.moves_labels:
+            return sample
+        return sample.through(partial(_labels_zoomed, sum(zooms) / len(zooms)))
 
 
 @dataclass(frozen=True)
@@ -196,19 +193,5 @@ def _convolved_within(weights: np.ndarray, peak: float | None, image: np.ndarray
     return result
 
 
-def _zooming(zoom: float, size: Size) -> Matrix:
-    return about_centers(scaling(zoom, zoom), size, size)
-
-
-@pure
-def _smeared(zooms: list[float], image: np.ndarray) -> np.ndarray:
-    size, total = (len(image), image.shape[1]), np.zeros(image.shape, np.float32)
-    picture = Picture(size, (), image.shape[2], total.dtype, None).showing(Pixels(image))
-    for zoom in zooms:
-        total += render(picture.warp(_zooming(zoom, size), size))
-    total /= len(zooms)
-    return render(picture._replace(dtype=image.dtype).showing(Pixels(total)))
-
-
 def _labels_zoomed(zoom: float, sample: Sample) -> Sample:
-    return sample.warp(_zooming(zoom, sample.size)).with_parts(picture=sample.picture)
+    return sample.warp(zooming(zoom, sample.size)).with_parts(picture=sample.picture)

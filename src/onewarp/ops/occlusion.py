@@ -71,6 +71,7 @@ class GridMask(Operator):
 
 def _covered(cover: np.ndarray, most: float, sample: Sample) -> Sample:
     least = sample.objects.columns["visible"] * np.float32(1 - most)
-    hidden = sample.replace(least_visible=least).hide(cover)
-    columns = hidden.objects.columns
-    return hidden.select(columns["visible"] >= columns["least_visible"]).replace(least_visible=None)
+    hidden = sample.with_parts(objects=sample.objects.with_columns(least_visible=least)).hide(cover)
+    columns = dict(hidden.objects.columns)
+    kept = columns["visible"] >= columns.pop("least_visible")
+    return hidden.with_parts(objects=hidden.objects._replace(columns=columns)).select(kept)

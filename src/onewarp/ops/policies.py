@@ -2,17 +2,18 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
 from ..geometry.matrix import Matrix, rotation, translation
+from ..picture.color import Gain
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import Fill, Range, drawn, number
 from ..sample import Sample
 from .color import adjusted, posterized, solarized
 from .control import InsideBoxes
-from .filters import Sharpen
+from .filters import sharpened
 from .geometry import HorizontalFlip, about_centers
 from .histograms import AutoContrast, Equalize
 
@@ -70,6 +71,7 @@ class Action(Operator):
     sign: int = 1
     reach: float = 1.0
     fill: Fill = "128/255"
+    sharpens_edges: ClassVar[bool] = True
 
     @property
     def factor(self) -> float:
@@ -90,7 +92,8 @@ class Action(Operator):
         if name in ("Cutout", "BoxCutout"):
             return self.cut_out(sample, self.hole(sample, rng))
         if name == "Sharpness":
-            return Sharpen(factor).apply(sample, rng)
+            # As after the other colour actions, the clip also holds a later resize's overshoot.
+            return sharpened(sample, factor, self.sharpens_edges).recolor(Gain())
         plain = {"AutoContrast": AutoContrast, "Equalize": Equalize, "Flip": HorizontalFlip}
         return sample if name == "Identity" else plain[name]().apply(sample, rng)
 

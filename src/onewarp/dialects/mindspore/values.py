@@ -13,6 +13,7 @@ from ...errors import TargetError
 from ...ops import Operator, Rng
 from ...ops.color import LEVELS, with_levels
 from ...ops.filters import sharpened
+from ...picture.color import Gain
 from ...pipeline.arguments import Count, DrawnAmount, Fraction, number, one_or, pair
 from ...sample import Sample
 
@@ -29,7 +30,7 @@ class RandomSharpness(Operator):
     degrees: DrawnAmount = (0.1, 1.9)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sharpened(sample, rng.draw(self.degrees), edges=False)
+        return sharpened(sample, rng.draw(self.degrees), edges=False).recolor(Gain())
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from ...ops import Operator, Rng
 from ...ops.color import as_float, rgb
-from ...ops.filters import sharpened
 from ...picture import color
 from ...sample import Sample
 from ..common.autoaugment import Policy, PolicyAction, run_policy
@@ -23,6 +22,8 @@ class AutoAugmentImage(Operator):
 
 @dataclass(frozen=True)
 class _Action(PolicyAction):
+    sharpens_edges = False
+
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         factor = self.factor
         if self.name == "Contrast":
@@ -30,6 +31,4 @@ class _Action(PolicyAction):
             return sample.recolor(color.Gain(factor, (1 - factor) * pivot))
         if self.name == "Color":
             return sample.recolor(color.saturation(factor, GRAY))
-        if self.name == "Sharpness":
-            return sharpened(sample, factor, edges=False)
         return super().apply(sample, rng)

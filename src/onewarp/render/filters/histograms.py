@@ -20,6 +20,7 @@ from .tones import rescaled
 
 Rule = Literal["pillow", "opencv"]
 FINE = np.dtype(np.uint16)
+ENOUGH = 2**16  # pixels: ranks among values that cannot be counted come from a grid of so many
 
 
 class Span(NamedTuple):
@@ -74,7 +75,8 @@ def ranked(
     counts = counted(image) if image.dtype in (BYTE, FINE) else None
     for channel in range(image.shape[2]):
         if counts is None:
-            values = image[..., channel].ravel()
+            step = max(math.isqrt(image[..., 0].size // ENOUGH), 1)
+            values = image[::step, ::step, channel].ravel()
             values = values[~missing(values, ignore)]
             total = len(values)
         else:
@@ -159,8 +161,9 @@ def windowed(
     some = highs > lows
     scales = np.divide(white or 1.0, highs - lows, out=np.zeros(len(lows)), where=some)
     shifts = -np.where(some, lows, 0) * scales
-    result = rescaled(image, scales, shifts, (0, white or 1.0), None if white else FLOAT)
-    if nodata or image.dtype.kind == "f":
+    dtype = None if white else FLOAT
+    result = rescaled(image, scales, shifts, (0, white or 1.0), dtype, keeps_nan=False)
+    if nodata:
         np.putmask(result, missing(image, nodata), 0)
     return result
 

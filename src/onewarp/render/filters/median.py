@@ -66,10 +66,14 @@ def _median(
     taps: IntRows, pairs: IntRows, near_room: Bytes, ring_room: Bytes, out: ByteRows,
 ) -> None:  # fmt: skip
     """For a known `side` the values are sorted in registers, and otherwise in memory."""
-    near, ring = Scratch.within(near_room, value), Scratch.within(ring_room, value)
+    keys = Pixel(np.dtype(f"i{value.size}"), 1, 1)
+    near, ring = Scratch.within(near_room, keys), Scratch.within(ring_room, keys)
 
     def signed(values: Lanes) -> Lanes:
-        """Lanes compare with a sign. This keeps the order, and undoes itself."""
+        """As signed whole numbers in the same order, which compare quickest; and back again."""
+        if value.kind == "f32":
+            bits = values.reread("i32")
+            return bits ^ (bits >> 31).unsigned_shift(1)
         return values ^ -(1 << 8 * value.size - 1) if value.dtype.kind == "u" else values
 
     for read in steps(0, rows.shape[0]):

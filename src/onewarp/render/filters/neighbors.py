@@ -70,8 +70,9 @@ def _correlated(
     rows, margins, stride = plan(image.shape, len(weights) // 2, reach)
     out = new_array(image.shape, image.dtype if dtype is None else dtype)
     used = weights[down, across].astype(FLOAT)
-    blurs = image.dtype == out.dtype == BYTE and _is_a_small_blur(used.tolist(), white)
-    sums = FRACTIONS if blurs else FLOATS
+    # A 3 x 3 kernel would gain little, and the learned policies' sharpening stays exact.
+    blurs = weights.shape != (3, 3) and _is_a_small_blur(used.tolist(), white)
+    sums = FRACTIONS if blurs and image.dtype == out.dtype == BYTE else FLOATS
     code = _correlate(Pixel(image.dtype, 1, 1), sums, Pixel(out.dtype, 1, 1), first is not None)
     code(
         as_bytes(image), width * channels, channels, rows, margins,

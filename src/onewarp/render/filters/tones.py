@@ -56,24 +56,24 @@ def _bent_tones(
 
 def rescaled(
     image: np.ndarray, scales: np.ndarray, shifts: np.ndarray, ends: tuple[float, float],
-    dtype: np.dtype | None = None,
+    dtype: np.dtype | None = None, keeps_nan: bool = True,
 ) -> np.ndarray:  # fmt: skip
     """`value * scale + shift` for each channel, clipped to the two `ends`."""
     flat = Flat.of(image, by_value=len(set(scales)) == len(set(shifts)) == 1)
     dtype = flat.pixel.dtype if dtype is None else dtype
     numbers = floats(*ends), scales.astype(FLOAT), shifts.astype(FLOAT)
-    return flat.mapped(_rescaled(flat.pixel, dtype), *numbers, dtype=dtype)
+    return flat.mapped(_rescaled(flat.pixel, dtype, keeps_nan), *numbers, dtype=dtype)
 
 
 @routine
 def _rescaled(
-    pixel: Pixel, dtype: np.dtype,
+    pixel: Pixel, dtype: np.dtype, keeps_nan: bool,
     source: Bytes, count: Lanes, ends: Floats, scales: Floats, shifts: Floats, out: Bytes,
 ) -> None:  # fmt: skip
-    low, high = spread(ends, 2)
+    (low, high), clip = spread(ends, 2), within if keeps_nan else Lanes.clip
     for block in blocks(pixel, source, count):
         parts = block.load(source), block.of_channels(scales), block.of_channels(shifts)
-        planes = [within(v * k + shift, low, high) for v, k, shift in zip(*parts, strict=True)]
+        planes = [clip(v * k + shift, low, high) for v, k, shift in zip(*parts, strict=True)]
         block.store(out, planes, dtype)
 
 
