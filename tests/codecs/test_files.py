@@ -207,3 +207,12 @@ def test_lzw_is_undone_as_the_library_does(length, levels, junk):
     assert unpack_lzw(packed, length // 2).tobytes() == content[: length // 2]
     damaged = unpack_lzw(packed[: len(packed) // 2] + junk, length)
     assert damaged is None or len(damaged) <= length
+
+
+@pytest.mark.parametrize("format", ["GIF", "PPM", "JPEG2000", "AVIF"])
+def test_a_replaced_image_open_changes_nothing(format, monkeypatch):
+    file = saved(Image.new("RGB", (16, 8), "white"), format)
+    monkeypatch.setattr(Image, "open", None)
+    assert ow.Sample(file).image.min() > 250
+    with pytest.raises(ow.DataError, match="no known format"):
+        ow.Sample(b"<html>")

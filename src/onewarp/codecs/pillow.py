@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ..errors import DataError
+from ..geometry.size import check_pixels
 from ..io.sources import ByteSource
 from .base import Decoded, Header, ImageFile, Request, damaged, judged
 from .exif import orientation_in
@@ -56,13 +57,23 @@ def opened(data: bytes, name: str) -> Iterator[Image.Image]:
     """A Pillow image whose failures, also while it loads, name the file."""
     with judged(name), warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+        image = _by_plugin(data, name)
+        check_pixels((image.height, image.width), name, DataError)
         try:
-            yield Image.open(io.BytesIO(data), formats=FORMATS)
-        except Image.UnidentifiedImageError:
-            raise damaged(name, "no known format") from None
+            yield image
         except Image.DecompressionBombError as error:
             cause = f"{name} is past the pixel limit; cut it into tiles ({error})"
             raise DataError(cause) from None
+
+
+def _by_plugin(data: bytes, name: str) -> Image.Image:
+    """Not by `Image.open`: Ultralytics replaces that with one that installs packages."""
+    for load_plugins in Image.preinit, Image.init:
+        load_plugins()
+        for factory, accepts in (Image.OPEN[format] for format in FORMATS if format in Image.OPEN):
+            if accepts and accepts(data[:16]) is True:
+                return factory(io.BytesIO(data), "")
+    raise damaged(name, "no known format")
 
 
 def _stored_type(image: Image.Image) -> np.dtype:

@@ -105,7 +105,7 @@ class PngFile(ImageFile):
         filtered = request.allocate((height * (self.row + 1) + WIDEST,), np.uint8)
         try:
             packed = b"".join(self._packed())
-            inflated = imagecodecs.deflate_decode(packed, out=filtered[:-WIDEST])
+            inflated = imagecodecs.deflate_decode(packed, out=filtered[:-WIDEST].data)
         except (RuntimeError, struct.error):
             return None
         if len(inflated) != height * (self.row + 1):

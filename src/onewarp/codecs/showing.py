@@ -39,7 +39,7 @@ def shown(values: np.ndarray, alpha: bool = False) -> np.ndarray:
 def over_white(values: np.ndarray) -> np.ndarray:
     height, width, count = values.shape
     out = np.empty((height, width, count - 1), values.dtype)
-    stored = np.require(values, requirements="CW").reshape(-1, count)
+    stored = np.require(values, requirements=["C", "W"]).reshape(-1, count)
     _over_white(stored, out.reshape(-1, count - 1), np.iinfo(values.dtype).max)
     return out
 

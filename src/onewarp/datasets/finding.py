@@ -5,8 +5,8 @@ from collections.abc import Container, Iterable, Sequence
 from urllib.parse import unquote
 
 from ..errors import DataError
-from ..io.folders import Folder, ambiguous, is_file, parts_of, stem_of
-from ..io.places import folder_at
+from ..io.folders import Folder, ambiguous, parts_of, stem_of
+from ..io.places import folder_at, is_file
 from .request import Request
 from .splits import split_at, split_below, split_folder
 

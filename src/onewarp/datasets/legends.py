@@ -15,7 +15,8 @@ from ..codecs import stored_values
 from ..codecs.pillow import opened
 from ..errors import DataError
 from ..io.folders import IMAGE_SUFFIXES, Folder
-from ..io.sources import fetch, source_at
+from ..io.places import source_at
+from ..io.sources import fetch
 from ..io.text import read_text
 from ..picture import Encoded
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..codecs import read_size
 from ..errors import DataError
 from ..io.folders import IMAGE_SUFFIXES, Folder, ambiguous, parts_of, stem_of
-from ..io.sources import source_at
+from ..io.places import source_at
 from ..picture import Encoded
 from .legends import COLOR, LOSSY, is_two_toned, read_levels
 from .splits import split_folder

@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..errors import DataError, DataWarning, nearest
-from ..io.folders import is_file, is_folder, matching
-from ..io.places import Places, absolute, folder_at
+from ..io.places import Places, absolute, folder_at, is_file, is_folder, matching
 from ..io.sources import Path
 from .dataset import Dataset
 from .numbering import Splits

@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..errors import DataError
-from ..io.folders import MAX_DEPTH, Folder, folder_at, is_folder
+from ..io.folders import MAX_DEPTH, Folder
+from ..io.places import folder_at, is_folder
 from .problems import Kind, Problem
 from .text import read_head
 

@@ -11,8 +11,8 @@ from ..errors import TargetError
 from ..geometry.boxes import BoxFormat, from_format
 from ..geometry.outlines import Outlines
 from ..geometry.size import Size, as_size
-from ..io.places import Places
-from ..io.sources import ByteSource, absolute, as_source
+from ..io.places import Places, absolute, as_source
+from ..io.sources import ByteSource
 from ..picture import Encoded, Picture
 from ..sample.fields import FARTHEST, check_name, make_objects, make_outlines
 from ..sample.images import make_picture

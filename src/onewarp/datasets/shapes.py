@@ -14,7 +14,7 @@ from ..geometry.outlines import Outlines, offsets, orient, without_lines
 from ..geometry.raster import trace
 from ..geometry.rle import trace_runs
 from ..geometry.size import Size
-from ..io.sources import source_at
+from ..io.places import source_at
 from ..picture import Encoded
 from ..render import render
 from ..sample.maps import MAPS, MapPicture, make_map

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from ..errors import DataError, ReadError
 from ..io.folders import Folder
-from ..io.sources import fetch, source_at
+from ..io.places import source_at
+from ..io.sources import fetch
 from ..io.text import decode_text, read_text
 from .problems import shown
 

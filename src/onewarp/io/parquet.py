@@ -180,12 +180,12 @@ def _find_blocks(tags: np.ndarray, at: int, starts: np.ndarray) -> bool:
     while at < len(tags):
         if written % BLOCK == 0 and written // BLOCK < len(starts):
             starts[written // BLOCK] = at
-        tag = np.int64(tags[at])
+        tag: Any = np.int64(tags[at])
         kind, length, back = tag & 3, (tag >> 2) + 1, 0
         extra = max(length - 60, 0) if kind == 0 else 1 << kind - 1
         if at + extra >= len(tags):
             return False
-        number = 0
+        number: Any = 0
         for byte in range(extra):
             number |= np.int64(tags[at + 1 + byte]) << 8 * byte
         if kind == 0 and extra:

@@ -145,11 +145,13 @@ class Host:
 
     def _asked(self, key: str, ask: Callable[[Any], T]) -> T:
         query = self._query(key) if self.queries else ""
-        for attempt in range(ATTEMPTS):
-            with contextlib.suppress(_Cut if attempt < ATTEMPTS - 1 else ()), self._explained(key):
-                return ask(client(f"{self.root}/?{query}" if query else self.root, self.options))
+        url = f"{self.root}/?{query}" if query else self.root
+        for attempt in range(ATTEMPTS - 1):
+            with contextlib.suppress(_Cut), self._explained(key):
+                return ask(client(url, self.options))
             time.sleep(FIRST_PAUSE * 2**attempt)
-        raise AssertionError
+        with self._explained(key):
+            return ask(client(url, self.options))
 
     @contextlib.contextmanager
     def _explained(self, key: str) -> Iterator[None]:
@@ -310,7 +312,7 @@ def _secrets(options: Mapping[str, Any]) -> Iterator[str]:
 
 def _linked(page: str, url: str) -> tuple[list[str], list[str]]:
     """What a page's links name directly below it."""
-    files, folders, home = {}, {}, unquote(url)
+    files, folders, home = dict[str, bool](), dict[str, bool](), unquote(url)
     for link in re.findall(r"""(?i)href=(?:"([^"]*)"|'([^']*)')""", page):
         with contextlib.suppress(ValueError):
             target = urlsplit(urljoin(url, html.unescape("".join(link))))

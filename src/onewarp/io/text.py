@@ -4,7 +4,8 @@ import json
 import os
 
 from ..errors import DataError
-from .sources import Path, fetch, length_of, source_at
+from .places import source_at
+from .sources import Path, fetch, length_of
 
 MAX_BYTES = 2**24
 SMALL = 2**16  # a shorter file costs one request

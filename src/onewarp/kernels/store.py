@@ -49,7 +49,12 @@ class KernelStore(caching.FunctionCache):
 
     def _path(self, signature: Any, codegen: Any) -> str:
         function = self.kernel.function
-        machine = sys.version, numba.__version__, numba.config.BOUNDSCHECK, codegen.magic_tuple()
+        machine = (
+            sys.version,
+            numba.__version__,
+            vars(numba.config)["BOUNDSCHECK"],
+            codegen.magic_tuple(),
+        )
         fields = [getattr(kind, "fields", None) for kind in signature]
         digest = hashlib.blake2b(repr((machine, signature, fields)).encode(), digest_size=12)
         for part in _ingredients(self.kernel, function.__module__.partition(".")[0], {}):

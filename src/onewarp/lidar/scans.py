@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import DataError
-from ..io.sources import ByteSource, as_source, fetch, length_of
+from ..io.places import as_source
+from ..io.sources import ByteSource, fetch, length_of
 
 MAX_POINTS = 2**26  # in one scene: two hundred times ten sweeps of nuScenes
 

@@ -191,7 +191,7 @@ class _Files:
         self._trusted[key] = record
         matrix = (*entry.matrix, 0.0, 0.0, 1.0)
         pixels = content.view(entry.dtype).reshape(entry.shape)
-        return Decoded(pixels, IDENTITY if matrix == IDENTITY else matrix)  # type: ignore[arg-type]
+        return Decoded(pixels, IDENTITY if matrix == IDENTITY else matrix)
 
     def put(self, key: bytes, decoded: Decoded, limit: int) -> None:
         pixels = decoded.pixels
@@ -227,7 +227,7 @@ class _Files:
 def _checksum(content: np.ndarray) -> int:
     import imagecodecs  # whose CRC is several times as quick as zlib's
 
-    return imagecodecs.deflate_crc32(content.data)
+    return imagecodecs.deflate_crc32(content.data)  # type: ignore[arg-type]
 
 
 def _write(file: BinaryIO, data: bytes | memoryview) -> None:

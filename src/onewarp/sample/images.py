@@ -9,7 +9,8 @@ from PIL import Image
 from ..codecs import measured, picture_of
 from ..codecs.showing import over_white
 from ..geometry.size import check_pixels
-from ..io.sources import ByteSource, as_source
+from ..io.places import as_source
+from ..io.sources import ByteSource
 from ..picture import Encoded, Picture, Pixels
 from ..picture.sources import EXACT
 from ..render.buffers import new_array

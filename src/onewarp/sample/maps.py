@@ -11,7 +11,8 @@ from ..codecs import stored_values
 from ..errors import DataError
 from ..geometry.matrix import Matrix
 from ..geometry.size import Size
-from ..io.sources import ByteSource, as_source
+from ..io.places import as_source
+from ..io.sources import ByteSource
 from ..picture import Encoded, Filtered, Interpolation, Picture
 from ..render import remap
 from .images import picture_showing, private_array

@@ -11,8 +11,9 @@ from typing import Annotated, Any
 import msgspec
 
 from ...errors import DataError
+from ...io.places import source_at
 from ...io.sources import File as LocalFile
-from ...io.sources import fetch, length_of, source_at
+from ...io.sources import fetch, length_of
 from ..documents import decode_json, json_faults
 from .coco_keys import Decoder
 

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from ...errors import DataError
-from ...io.folders import IMAGE_SUFFIXES, is_file
+from ...io.folders import IMAGE_SUFFIXES
+from ...io.places import is_file
 from ..columns import Ragged
 from ..dataset import Dataset
 from ..documents import read_json

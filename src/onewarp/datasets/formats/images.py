@@ -1,6 +1,7 @@
 """A folder of images without labels."""
 
-from ...io.folders import IMAGE_SUFFIXES, is_file
+from ...io.folders import IMAGE_SUFFIXES
+from ...io.places import is_file
 from ..dataset import Dataset
 from ..draft import Draft
 from ..layout import Layout, Part

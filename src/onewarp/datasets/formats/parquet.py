@@ -55,7 +55,7 @@ def read(
             "box_format='xywh' if they are as COCO's, or 'xyxy' if they are corners"
         )
     request.options = {"image": image, "objects": objects, "fields": fields or {}}
-    rows, places, titles, listed = [], [], [], None
+    rows, places, titles, listed = [], [], list[str](), None
     for number, path in enumerate(shards.paths):
         own, listed, metadata = _rows(path, **request.options)
         for group in range(metadata.num_row_groups):

@@ -9,7 +9,8 @@ import numpy as np
 
 from ...codecs import peek
 from ...errors import DataError, ReadError
-from ...io.sources import ByteSource, Memory, length_of, open_stream, source_at
+from ...io.places import source_at
+from ...io.sources import ByteSource, Memory, length_of, open_stream
 from ...picture import Encoded
 from ...picture.sources import RGB
 from ..columns import Column, Ragged, Texts, identifiers

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...codecs import Header, peek
 from ...errors import DataError, DataWarning
-from ...io.folders import folder_at, is_file, matching
-from ...io.sources import Memory, open_stream, source_at
+from ...io.places import folder_at, is_file, matching, source_at
+from ...io.sources import Memory, open_stream
 from ...picture import Encoded
 from ...picture.sources import RGB
 from ..columns import Column, Ragged, Texts, identifiers

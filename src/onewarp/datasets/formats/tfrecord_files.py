@@ -14,8 +14,8 @@ from typing import IO, Any
 import numpy as np
 
 from ...errors import DataError, needs_extra
-from ...io.folders import is_file
-from ...io.sources import ByteSource, File, Span, fetch, fingerprint, open_stream, source_at
+from ...io.places import is_file, source_at
+from ...io.sources import ByteSource, File, Span, fetch, fingerprint, open_stream
 from ..stores import record_name
 
 MAX_RECORD = 2**28

@@ -64,13 +64,17 @@ def read(
 ) -> Dataset:
     """`box_format` and `normalized` are for shards that another tool wrote."""
     records, entries = _entries(shards, request)
-    formats = {entry.get("box_format", box_format) for entry in entries if entry} or {"xyxy"}
+    formats: set[Any] = {entry.get("box_format", box_format) for entry in entries if entry} or {
+        "xyxy"
+    }
     if None in formats or len(formats) > 1:
         raise DataError(
             f"{shards.paths[0]} does not say what its boxes' four numbers are; pass "
             "box_format='xywh' if they are as COCO's, or 'xyxy' if they are corners"
         )
-    rows = [_row(entry) | record.maps for record, entry in zip(records, entries, strict=True)]
+    rows: list[dict[str, Any]] = [
+        _row(entry) | record.maps for record, entry in zip(records, entries, strict=True)
+    ]
     store = _Members([record.image for record in records], request.exif is not False)
     store.titles = Texts.pack(
         os.path.basename(str(row.get("meta", {}).get("filename") or record.image))

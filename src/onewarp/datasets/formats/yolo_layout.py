@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from ...errors import DataError
-from ...io.folders import IMAGE_SUFFIXES, Folder, folder_at, is_file, is_folder, parts_of, stem_of
+from ...io.folders import IMAGE_SUFFIXES, Folder, parts_of, stem_of
+from ...io.places import folder_at, is_file, is_folder
 from ...io.yamlfile import read_yaml
 from ..finding import find_images
 from ..lists import read_list

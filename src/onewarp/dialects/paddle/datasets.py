@@ -19,7 +19,7 @@ from ...datasets.opening import announced, in_classes
 from ...datasets.request import Request
 from ...datasets.text import MAX_LIST_BYTES, read_lines
 from ...errors import DataError, DataWarning, nearest
-from ...io.folders import folder_at
+from ...io.places import folder_at
 from ..common.tables import typed
 from . import tracking
 from .documents import Tagged

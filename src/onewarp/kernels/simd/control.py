@@ -49,7 +49,7 @@ def widened(kinds: Any) -> list[Any]:
     return [types.int64 if isinstance(kind, types.Integer) else kind for kind in kinds]
 
 
-def steps(start: Lanes | int, stop: Lanes, step: int = 1) -> Iterator[Lanes]:
+def steps(start: Lanes | int, stop: Lanes, step: Lanes | int = 1) -> Iterator[Lanes]:
     """A loop, like `range`. Its body runs once here, and must not `break`."""
     builder, place = stop.builder, Cell(stop.like(start))
     test, body, end = (builder.append_basic_block() for _ in range(3))

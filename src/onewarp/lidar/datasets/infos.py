@@ -13,8 +13,8 @@ from ...datasets.registry import Format
 from ...datasets.request import Request
 from ...datasets.splits import split_of
 from ...errors import DataError, DataWarning
-from ...io.places import is_file
-from ...io.sources import fetch, length_of, source_at
+from ...io.places import is_file, source_at
+from ...io.sources import fetch, length_of
 from .. import boxes3d
 from . import info_records as records
 from .dataset import Collector, Record, SceneDataset, reading
