@@ -360,7 +360,7 @@ def test_tags_run_nothing(tmp_path):
         ("TrainReader: {sample_transforms: {Decode: {}}}", "must be a list"),
         ("TrainReader: {batch_size: many}", "batch_size must be a whole number"),
         ("TrainReader: {}\nTrainDataset: {anno_path: a}", "needs a class"),
-        ("TrainReader: {}\nTrainDataset: {name: MOTDataSet}", r"\.loader\(data\)"),
+        ("TrainReader: {}\nTrainDataset: {name: KeypointTopDownCocoDataset}", r"\.loader\(data\)"),
         ("TrainReader: {}\nTrainDataset: !COCODataSet [a, b, c.json]", r"a/c\.json.*root="),
     ],
 )

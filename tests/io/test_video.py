@@ -69,6 +69,31 @@ def test_a_frame_is_the_image_of_a_row(tmp_path):
         ow.Sample(ow.VideoFrame(path, 30))
 
 
+CVAT = """<annotations><version>1.1</version><meta><task><size>3</size><mode>interpolation</mode>
+<labels><label><name>car</name></label></labels>
+<original_size><width>88</width><height>64</height></original_size></task>
+<source>walk.mp4</source></meta><track id="4" label="car">
+<box frame="2" outside="0" keyframe="1" xtl="10" ytl="5" xbr="30" ybr="25"/>
+</track></annotations>"""
+
+
+@pytest.mark.parametrize("beside", [True, False])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("walk.txt", "3,4,10,5,20,20,1,1,1\n"), ("labels.xml", CVAT)],
+    ids=["mot", "cvat"],
+)
+def test_tracking_labels_open_on_their_video(tmp_path, name, text, beside):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set" / name).write_text(text)
+    video = write_video(tmp_path / ("set/walk.mp4" if beside else "other.mkv"))
+    data = ow.read_dataset(tmp_path / "set", images=None if beside else video, strict=True)
+    (clip,) = ow.Clips(data, 3)
+    assert_array_equal(clip.images, played(video)[:3])
+    assert [frame.track_ids.tolist() for frame in clip] == [[], [], [4]]
+    assert clip[2].boxes.tolist() == [[10, 5, 30, 25]]
+
+
 def test_a_turned_video_is_shown_upright(tmp_path):
     path = write_video(tmp_path / "phone.mp4", turn=90)
     assert_array_equal(ow.read_dataset(path)[3].image, np.rot90(played(path)[3]))

@@ -50,6 +50,7 @@ class Builder:
     def __init__(self, unit: str = "object") -> None:
         self.unit = unit  # what `at` counts
         self.fractions = False
+        self.first_frame: int | None = None  # meta["frame"] of a video file's first, if known
         self.usual_size: Size | None = None  # for an image that is absent and has no size
         self.usual_classes: Sequence[str] = ()  # the classes, unless the files name any other
         self.file = ""
@@ -60,6 +61,7 @@ class Builder:
         self.others: list[str] = []
         self.files: list[str] = []
         self.contents: dict[int, Callable[[], bytes]] = {}
+        self.frames: dict[int, tuple[str, int]] = {}  # a video's name, and a frame of its file
         self._sizes, self._meta = Growing(np.float64, 2), Attributes()
         # By object: its image, its number in the file, its label, key, crowd flag and box.
         self._objects, self._count = Growing(np.float64, 10), 0
@@ -127,6 +129,8 @@ class Builder:
             self._row, self._number = row, 0
         if meta:
             self._meta.add(row, meta)
+            if self.first_frame is not None and "frame" in meta:
+                self.frames[row] = str(meta["video"]), int(meta["frame"]) - self.first_frame
         if content:
             self.contents[row] = content
 

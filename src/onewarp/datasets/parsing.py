@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..codecs.video import VideoFrame
 from ..errors import DataError
 from ..io.folders import is_file
+from ..io.sources import ByteSource
 from . import locating
 from .builder import FAULTS, Builder, cause_of
 from .dataset import Dataset
@@ -19,6 +21,7 @@ from .pairing import paired_folder
 from .registry import FORMATS, Format, Rank, add_format
 from .request import Names, Request
 from .stores import Files, FilesOrInside, Inside
+from .videos import find_frames
 
 # Adds to a draft what lies beside the label files, from the part and the path of each image.
 Complete = Callable[[Draft, list[Part], list[str], Request], None]
@@ -91,6 +94,7 @@ class Parser:
     def read(self, layout: Layout, request: Request, **options: Any) -> Dataset:
         out, paths, parts = Builder(self.unit), list[str](), list[Part]()
         owners: dict[str, Part] = {}
+        filmed: dict[int, VideoFrame] = {}
         request.options = options
         for part in layout.parts:
             out.part = part
@@ -100,13 +104,15 @@ class Parser:
             else:
                 self._parse(self._entries(part, request), out, request)
                 first = len(paths)
-                spare = {row - first for row in out.contents}
+                own = find_frames(out.frames, part, request)
+                filmed, out.frames = filmed | own, {}
+                spare = {row - first for row in (*out.contents, *own)}
                 found = part.find(out.names[first:], request, out.others[first:], spare)
             if len(layout.parts) > 1:
                 _check_apart(owners, part, found)
             paths += found
             parts += [part] * len(found)
-        draft, classes = self._numbered(out, _store(paths, out, request), layout, request)
+        draft, classes = self._numbered(out, _store(paths, out, filmed, request), layout, request)
         for problem, row in out.problems:
             image = paths[row] if row >= 0 else None
             request.report(problem.kind, problem.file, problem.annotation, problem.cause, image)
@@ -173,13 +179,16 @@ class Parser:
         return out.names[first:]
 
 
-def _store(paths: list[str], out: Builder, request: Request) -> Files:
+def _store(
+    paths: list[str], out: Builder, filmed: dict[int, VideoFrame], request: Request
+) -> Files:
     exif = request.exif is not False
-    inside = {
+    inside: dict[int, ByteSource] = {
         row: Inside(out.files[row], content)
         for row, content in out.contents.items()
         if not is_file(paths[row])
     }
+    inside |= {row: frame for row, frame in filmed.items() if not is_file(paths[row])}
     return FilesOrInside(paths, exif, inside) if inside else Files(paths, exif)
 
 

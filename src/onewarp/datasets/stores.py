@@ -88,7 +88,7 @@ class Inside(ByteSource):
 
 
 class FilesOrInside(Files):
-    def __init__(self, paths: list[str], exif: bool, inside: dict[int, Inside]) -> None:
+    def __init__(self, paths: list[str], exif: bool, inside: dict[int, ByteSource]) -> None:
         super().__init__(paths, exif)
         self.inside = inside
 

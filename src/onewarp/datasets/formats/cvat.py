@@ -30,6 +30,7 @@ class Track(NamedTuple):
 
 def parse(path: str, out: Builder, subset: str | None = None) -> None:
     """`subset` is one of a project's."""
+    out.first_frame = 0
     meta, texts, listed = None, set[str](), False
     tracks = []
     for element in stream_xml(path, ("meta", "image", "track")):

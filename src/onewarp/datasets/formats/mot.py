@@ -16,6 +16,7 @@ from ..lines import has_rows
 from ..parsing import parsed_by
 from ..request import Request
 from ..text import MAX_LIST_BYTES, listed_classes, numbers, read_lines
+from ..videos import find_frames
 from . import visdrone
 
 CLASSES = (
@@ -46,6 +47,7 @@ def parse(path: str, out: Builder) -> None:
                 raise ValueError("it does not start with a frame, a track and a box")
             rows.append((number, values))
     used = {int(values[0]) for _, values in rows}
+    out.first_frame = 0 if 0 in used else 1
     if 0 in frames and 0 not in used:  # its files count from 0, and its rows from 1
         frames = {frame + 1: path for frame, path in frames.items()}
     if not frames:
@@ -154,7 +156,8 @@ def locate(request: Request) -> dict[str, Layout]:
 def _has_frames(part: Part, request: Request) -> bool:
     """Other rows of numbers look like these, so a file of another name needs its frames."""
     video = os.path.splitext(os.path.basename(part.files[0]))[0]
-    return request.named or bool(_frames(part, video, "img1"))
+    filmed = find_frames({0: (video, 0)}, part, request)
+    return request.named or bool(filmed or _frames(part, video, "img1"))
 
 
 _PARSED = parsed_by(parse, suffix=".txt", recognize=recognize, unit="line")
