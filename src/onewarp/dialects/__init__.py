@@ -4,25 +4,31 @@ Each framework is a package, imported when it is first asked for, with two funct
 `translate(steps) -> Pipeline` and `load(path, split, root) -> Config`.
 """
 
-import importlib
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..errors import DataError, nearest
 from ..ops import Pipeline
 from .config import Config
-from .steps import DIALECTS, register
+from .sniffing import system_of
+from .steps import DIALECTS, module_of, register
 
 __all__ = ["Config", "load_config", "register", "translate"]
 
 
-def translate(system: str, steps: Sequence[Any]) -> Pipeline:
-    """A pipeline from another framework's steps, each `{name: arguments}`."""
+def translate(system: str | Any, steps: Any = None) -> Pipeline:
+    """A pipeline from another framework's steps, each `{name: arguments}`.
+
+    For "albumentations", `steps` may be a `Compose`; and then the system's name may be left out.
+    """
+    if not isinstance(system, str):
+        system, steps = "albumentations", system
+    if steps is None:
+        raise TypeError(f"translate({system!r}, steps) needs the steps")
     if system.lower() not in DIALECTS:
         raise ValueError(f"no dialect is named {system!r}; {nearest(system, DIALECTS)}")
-    return importlib.import_module(f".{system.lower()}", __name__).translate(steps)
+    return module_of(system.lower()).translate(steps)
 
 
 def load_config(
@@ -35,9 +41,7 @@ def load_config(
 
     `root` is the folder that the config's relative dataset paths start from.
     """
-    from .sniffing import system_of
-
-    package = importlib.import_module(f".{system_of(Path(path))}", __name__)
+    package = module_of(system_of(Path(path)))
     try:
         return package.load(Path(path), split, None if root is None else Path(root))
     except DataError:

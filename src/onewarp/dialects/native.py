@@ -1,7 +1,6 @@
 """Our own pipeline files, as configs."""
 
 import functools
-import importlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,13 @@ from ..pipeline.files import PipelineFile
 from ..pipeline.values import as_declared
 from .common import former  # noqa: F401  (it defines the shared operators that files may name)
 from .config import Config
-from .steps import DIALECTS
+from .steps import DIALECTS, module_of
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
     file = PipelineFile(path)
     for dialect in file.dialects.intersection(DIALECTS):
-        importlib.import_module(f".{dialect}", __package__)
+        module_of(dialect)
     ops, dataset, loader = file.split(split)
     options = {"train": split == "train", **_options(Loader, loader, f"{split}.loader")}
     opener = None

@@ -9,6 +9,7 @@ from ..io.yamlfile import MAX_BYTES
 
 MARKS = {
     "native": r"^\{? ?['\"]?onewarp['\"]?\s*:",
+    "albumentations": r"__class_fullname__",
     "mindspore": r"\"(op_type|tensor_op_name)\"",
     "mxnet": r"\A[\[\"].*aug\\*\"",
     "tensorflow": r"^(model|train_config|eval_config|\w+_input_reader)\s*:?\s*[{<]",
@@ -26,5 +27,5 @@ def system_of(path: Path) -> str:
             return system
     raise DataError(
         f"{path} is not a config of onewarp (which starts `onewarp: 2`), PaddleDetection, "
-        "TensorFlow Object Detection, MXNet, MindSpore, PaddleX or Ultralytics"
+        "TensorFlow Object Detection, MXNet, MindSpore, PaddleX, Ultralytics or albumentations"
     )

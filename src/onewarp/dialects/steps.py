@@ -1,6 +1,7 @@
 """From a framework's `{name: arguments}` to operators, by way of that dialect's table."""
 
 import dataclasses
+import importlib
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
@@ -10,7 +11,22 @@ from ..ops import Operator
 from ..pipeline.plain import split_step
 from ..pipeline.values import declared_types
 
-DIALECTS = ("paddle", "tensorflow", "mxnet", "mindspore", "paddlex", "ultralytics")
+DIALECTS = (
+    "paddle",
+    "tensorflow",
+    "mxnet",
+    "mindspore",
+    "paddlex",
+    "ultralytics",
+    "albumentations",
+)
+
+
+def module_of(system: str) -> Any:
+    """What has a dialect's `translate` and `load`. albumentations has its own `load`."""
+    name = "albumentations.config" if system == "albumentations" else system
+    return importlib.import_module(f".{name}", __package__)
+
 
 # Takes the framework's arguments as keywords. None is a step that has nothing to do here.
 Factory = Callable[..., Operator | None]
@@ -23,6 +39,10 @@ def register(system: str, name: str, factory: Factory) -> None:
     encoder of your model. An `Operator` class is such a factory."""
     if system not in DIALECTS:
         raise ValueError(f"no dialect is named {system!r}; {nearest(system, DIALECTS)}")
+    if system == "albumentations":
+        raise ValueError(
+            "a subclass of its ImageOnlyTransform or DualTransform needs no registering"
+        )
     _registered[system][name] = factory
 
 
