@@ -61,3 +61,16 @@ def test_gray_mixes_with_rgb_and_measures_with_measures():
     np.testing.assert_allclose(faint.overlay(strong, weight=0.5).image, DEPTHS["f4"] * 5, 1e-5)
     with pytest.raises(ow.TargetError, match="mix before Normalize"):
         faint.overlay(ow.Normalize()(faint))
+
+
+@pytest.mark.parametrize("copy", [True, False])
+@pytest.mark.parametrize(
+    "last, peak", [(1, 1), (-0.0, 1), (1.01, None), (-0.1, None), (np.nan, None)]
+)
+def test_one_value_decides_whether_floats_lie_within_the_unit_range(copy, last, peak):
+    image = DEPTHS["f4"].copy()
+    image[-1, -1, -1] = last
+    sample = ow.Sample(image, copy=copy)
+    image[0, 0, 0] = 0.25
+    assert sample.picture.peak == peak
+    assert not copy or sample.image[0, 0, 0] == DEPTHS["f4"][0, 0, 0]

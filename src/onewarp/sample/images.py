@@ -11,6 +11,7 @@ from ..codecs.showing import over_white
 from ..geometry.size import check_pixels
 from ..io.places import as_source
 from ..io.sources import ByteSource
+from ..kernels.jit import kernel
 from ..picture import Encoded, Picture, Pixels
 from ..picture.sources import EXACT
 from ..render.buffers import new_array
@@ -32,9 +33,9 @@ def make_picture(image: Any, peak: float | None, copy: bool = True) -> tuple[Pic
         return picture._replace(peak=float(peak)) if peak else picture, False
     if isinstance(image, Image.Image):
         image = _from_pillow(image)
-    array = private_array(image, "image", copy)
+    array, top = private_array(image, "image", copy)
     if peak is None and array.dtype.kind == "f":
-        peak = 1.0 if _within(array, 0, 1) else None
+        peak = 1.0 if _within(array, top, 0, 1) else None
     elif peak is None:
         peak = WHITES.get(array.dtype.char)
     return picture_showing(array, float(peak) if peak else None), array.ndim == 2
@@ -54,16 +55,17 @@ def _from_pillow(image: Image.Image) -> Image.Image | np.ndarray:
     return image.convert("RGB")
 
 
-def _within(array: np.ndarray, low: int, high: int) -> bool:
-    """In one pass as a rule: read as unsigned integers, the values from 0 to `high` come first."""
-    bits = np.dtype(f"u{array.itemsize}")
-    if array.view(bits).max() <= np.array(high, array.dtype).view(bits):
+def _within(array: np.ndarray, top: int | None, low: int, high: int) -> bool:
+    """In one pass at most, as a rule: read as unsigned integers, the values from 0 to `high` come
+    first. `top` is the largest of those, if it is known."""
+    top = _bits(array).max() if top is None else top
+    if top <= _bits(np.array(high, array.dtype)):
         return True
     return bool(array.max().item() <= high and array.min().item() >= low)
 
 
-def private_array(value: Any, name: str, copy: bool) -> np.ndarray:
-    """Checked pixels that nobody will write to."""
+def private_array(value: Any, name: str, copy: bool) -> tuple[np.ndarray, int | None]:
+    """Checked pixels that nobody will write to; and for `_within`, their top if it came free."""
     array = as_array(value)
     if array.ndim not in (2, 3) or array.dtype.kind not in "biuf" or not array.size:
         raise ValueError(
@@ -80,13 +82,30 @@ def private_array(value: Any, name: str, copy: bool) -> np.ndarray:
     ):
         raise ValueError(f"`{name}` has shape {array.shape}; move its channels last, to H x W x C")
     dtype = np.dtype(np.float32) if array.dtype == np.float64 else array.dtype.newbyteorder("=")
+    top = None
     if (copy and array.flags.writeable) or dtype != array.dtype:
         # It is rendered later, by when the caller may have reused theirs.
         given, array = array, new_array(array.shape, dtype)
-        np.copyto(array, given)
+        if dtype.itemsize in (4, 8) and dtype == given.dtype and given.flags.carray:
+            top = _copy_with_top(_bits(given).ravel(), _bits(array).ravel())
+        else:
+            np.copyto(array, given)
     elif array.flags.writeable:
         array = array.view()
         array.flags.writeable = False
-    if dtype.kind in "iu" and dtype.itemsize > 2 and not _within(array, -EXACT, EXACT):
+    if dtype.kind in "iu" and dtype.itemsize > 2 and not _within(array, top, -EXACT, EXACT):
         raise ValueError(f"`{name}` has values past the limit of {EXACT:,}; number them from 0")
-    return array
+    return array, top
+
+
+def _bits(array: np.ndarray) -> np.ndarray:
+    return array.view(f"u{array.itemsize}")
+
+
+@kernel
+def _copy_with_top(values: np.ndarray, out: np.ndarray) -> int:
+    top = values[0]
+    for i in range(np.uint64(len(values))):
+        out[i] = values[i]
+        top = max(top, values[i])
+    return top

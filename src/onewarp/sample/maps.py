@@ -95,7 +95,7 @@ def make_map(
         picture = Picture(size, (), 1, kind, None).showing(Filtered(load, (), size, 1, kind))
         flat = True
     else:
-        array = private_array(value, name, copy)
+        array, _ = private_array(value, name, copy)
         picture, flat = picture_showing(array, None), array.ndim == 2
         if size and picture.size != size:
             raise ValueError(
