@@ -54,7 +54,7 @@ def enlarged(folder):
     for file, pose, _ in scene.sweeps:
         points = scene.points.copy()
         points[:, :3] = (points[:, :3] - pose[:3, 3]) @ pose[:3, :3]
-        points.tofile(file.path)
+        points.tofile(file.name)
     return folder / INFOS
 
 

@@ -44,7 +44,7 @@ def test_a_batch_is_its_scenes(data):
     assert batch.images.shape == (3, 1, 3, 64, 128) and batch.depth.shape == (3, 1, 16, 32)
     assert batch.boxes[0].dtype == batch.img_aug_matrix.dtype == np.float32
     for n, own in enumerate(batch):
-        scene, rows = PIPE(data[n], position=n), batch.voxels.cells[:, 0] == n
+        scene, rows = PIPE(data[n], 0, position=n), batch.voxels.cells[:, 0] == n
         assert_allclose(batch.images[n, 0].transpose(1, 2, 0), scene.cameras["CAM_FRONT"].image)
         assert_array_equal(batch.voxels.points[rows], scene.voxels.points)
         assert_array_equal(own.voxels.cells, scene.voxels.cells)

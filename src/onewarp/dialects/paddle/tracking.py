@@ -13,7 +13,7 @@ import numpy as np
 
 from ...datasets import Builder, Dataset
 from ...datasets.opening import announced
-from ...datasets.request import Names, Request
+from ...datasets.request import Request
 from ...datasets.stores import Files
 from ...datasets.text import MAX_LIST_BYTES, read_lines
 from ...geometry.boxes import area
@@ -128,5 +128,5 @@ def _add_image(out: Builder, file: str, image: Path, root: Path, meta: dict[str,
 def _finished(out: Builder, paths: list[str], classes: list[str], request: Request) -> Dataset:
     for problem, _ in out.problems:
         request.report(problem.kind, problem.file, problem.annotation, problem.cause)
-    data = out.draft(Files(paths), Names(classes)).finish(request, classes)
+    data = out.draft(Files(paths), classes, ()).finish(request, classes)
     return announced(data, request.problems)
