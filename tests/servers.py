@@ -9,9 +9,11 @@ import socket
 import subprocess
 import threading
 import time
+import urllib.parse
 from pathlib import Path
 
 KEYS = {"access_key_id": "dummy-key", "secret_access_key": "dummy-secret"}
+EDITED = "Wed, 01 Jan 2020 00:00:00 GMT"
 
 
 class Quiet(http.server.SimpleHTTPRequestHandler):
@@ -31,7 +33,7 @@ class Ranged(Quiet):
         if not path.is_file():
             return self.send_error(404)
         content, status = path.read_bytes(), 200
-        headers = {"ETag": f'"{path.stat().st_mtime_ns}"'}
+        headers = {"ETag": f'"{path.stat().st_mtime_ns}"', "Last-Modified": EDITED}
         if asked := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
             start, length = int(asked[1]), len(content)
             if start >= length:
@@ -44,6 +46,45 @@ class Ranged(Quiet):
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(content)
+
+
+class Buckets(Ranged):
+    """The listings of Google's XML interface and of Azure's, two entries a page."""
+
+    def do_GET(self):
+        path, _, query = self.path.partition("?")
+        asked = dict(urllib.parse.parse_qsl(query))
+        if "delimiter" not in asked:
+            return super().do_GET()
+        azure, prefix = "comp" in asked, asked.get("prefix", "")
+        start = int(asked.get("marker" if azure else "continuation-token", 0))
+        folder = Path(self.translate_path(path), prefix)
+        entries = sorted(folder.iterdir()) if folder.is_dir() else []
+        page = "".join(self._entry(prefix + e.name, e, azure) for e in entries[start : start + 2])
+        token = "NextMarker" if azure else "NextContinuationToken"
+        more = f"<{token}>{start + 2}</{token}>" if entries[start + 2 :] else ""
+        body = f"<Result><Blobs>{page}</Blobs>{more}</Result>" if azure else f"<R>{page}{more}</R>"
+        self.send_response(200)
+        self.send_header("Content-Length", len(body))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def _entry(self, name, path, azure):
+        if path.is_dir():
+            if azure:
+                return f"<BlobPrefix><Name>{name}/</Name></BlobPrefix>"
+            return f"<CommonPrefixes><Prefix>{name}/</Prefix></CommonPrefixes>"
+        size, tag = path.stat().st_size, path.stat().st_mtime_ns
+        if azure:
+            return (
+                f"<Blob><Name>{name}</Name><Properties><Etag>{tag}</Etag><Content-Type/>"
+                f"<Last-Modified>{EDITED}</Last-Modified>"
+                f"<Content-Length>{size}</Content-Length></Properties></Blob>"
+            )
+        return (
+            f'<Contents><Key>{name}</Key><Size>{size}</Size><ETag>"{tag}"</ETag>'
+            "<LastModified>2020-01-01T00:00:00Z</LastModified></Contents>"
+        )
 
 
 class Proxy(Quiet):

@@ -153,6 +153,13 @@ def test_other_kinds_of_batch_are_drawn_on_the_cpu(gpu, image):
     assert_alike(*loaders([ow.Sample(image)], [ow.Resize(30)]), 0)
 
 
+def test_deep_files_keep_their_depth(gpu, data, tmp_path):
+    (tmp_path / "deep.png").write_bytes(ow.codecs.lossless(smooth(*SIZE) * np.uint16(251))[0])
+    deep = labelled(tmp_path / "deep.png")
+    assert_alike(*loaders([deep, data[0]], [ow.Resize(30)]), 0)
+    assert_alike(*loaders([deep], [ow.Resize(30), ow.Normalize()]), 0.02)
+
+
 def cut_off(path, ending=b""):
     with open(path, "r+b") as file:
         file.truncate(len(file.read()) - 300)

@@ -12,6 +12,7 @@ import pytest
 import servers
 import tifffile
 from loaders import bits
+from PIL import Image
 from scenery import noise
 
 import onewarp as ow
@@ -152,6 +153,32 @@ def test_credentials_come_from_the_usual_places_and_are_never_shown(s3, monkeypa
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "keys"))
     monkeypatch.setenv("AWS_ENDPOINT_URL", s3.url)
     assert len(pickle.loads(pickle.dumps(ow.read_dataset("s3://bucket/coco")))[0].image) == 48
+
+
+@pytest.mark.parametrize("scheme", ["gs", "az"])
+def test_other_clouds_are_listed_page_by_page(scheme, home):
+    with servers.serving(servers.Buckets, home) as server:
+        options = {
+            "gs": {"base_url": server.url, "bearer_token": "dummy", "skip_signature": True},
+            "az": {"endpoint": server.url, "account_name": "dummy", "account_key": "ZHVtbXk="},
+        }
+        data = ow.read_dataset(f"{scheme}://bucket/yolo", storage_options=options[scheme])
+        assert epoch(data) == epoch(ow.read_dataset(home / "bucket/yolo"))
+
+
+def test_class_maps_are_fetched_with_their_images(s3, home):
+    for name in "images", "masks":
+        (home / "bucket/maps" / name).mkdir(parents=True)
+    Image.fromarray(noise(48, 64)).save(home / "bucket/maps/images/a.jpg")
+    Image.fromarray(np.eye(48, 64, dtype=np.uint8) * 255).save(home / "bucket/maps/masks/a.png")
+    (batch,) = ow.Loader(s3.open("maps"), batch_size=1, workers=0)
+    assert np.array_equal(batch.semantic[0], ow.read_dataset(home / "bucket/maps")[0].semantic)
+
+
+@pytest.mark.slow
+def test_spawned_workers_read_a_bucket_too(s3, home, monkeypatch):
+    monkeypatch.setattr("multiprocessing.get_start_method", lambda allow_none=False: "spawn")
+    assert epoch(s3.open("coco"), workers=1) == epoch(ow.read_dataset(home / "bucket/coco"))
 
 
 def test_a_label_file_cannot_name_a_host(web, tmp_path):

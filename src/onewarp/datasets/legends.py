@@ -15,8 +15,7 @@ from ..codecs import stored_values
 from ..codecs.pillow import opened
 from ..errors import DataError
 from ..io.folders import IMAGE_SUFFIXES, Folder
-from ..io.places import source_at
-from ..io.sources import fetch
+from ..io.sources import ByteSource, fetch
 from ..io.text import read_text
 from ..picture import Encoded
 
@@ -39,15 +38,15 @@ class Legend:
     fill: int = VOID
     order: Sequence[int] = ()  # a new number for each class
 
-    def __call__(self, path: str) -> np.ndarray:
-        labels = self._labels(path)
+    def __call__(self, source: ByteSource) -> np.ndarray:
+        labels = self._labels(source)
         if not self.order:
             return labels
         known = (labels >= 0) & (labels < len(self.order))
         return np.where(known, np.take(self.order, labels, mode="clip"), self.fill)
 
-    def _labels(self, path: str) -> np.ndarray:
-        levels, palette = read_levels(path)
+    def _labels(self, source: ByteSource) -> np.ndarray:
+        (levels, palette), path = read_levels(source), source.name
         if self.indexed and levels.max() < COLOR:
             return levels
         if self.binary:
@@ -125,9 +124,9 @@ def key_of(value: Any) -> int:
     return red if red == green == blue else COLOR + red + (green << 8) + (blue << 16)
 
 
-def read_levels(path: str) -> tuple[np.ndarray, np.ndarray | None]:
+def read_levels(source: ByteSource) -> tuple[np.ndarray, np.ndarray | None]:
     """Each pixel as `key_of` has it, or its index; and then the same for each index."""
-    values = stored_values(Encoded(source := source_at(path)))
+    values, path = stored_values(Encoded(source)), source.name
     if values.dtype.kind == "f" and not (values % 1 == 0).all():
         raise DataError(f"{path} has fractions, and a class map has whole numbers")
     if values.shape[2] > 2:

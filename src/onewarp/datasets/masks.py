@@ -115,7 +115,7 @@ def holds_masks(group: Group) -> bool:
         try:
             if np.prod(read_size(Encoded(source_at(path)))) > MAX_PIXELS:
                 return group.hint == "masks"
-            levels = read_levels(path)[0]
+            levels = read_levels(source_at(path))[0]
         except DataError:
             return False
         if not (is_two_toned(levels, path) if lossy else _is_flat(levels)):
@@ -125,7 +125,7 @@ def holds_masks(group: Group) -> bool:
 
 def is_grey(path: str) -> bool:
     try:
-        return bool(read_levels(path)[0].max() < COLOR)
+        return bool(read_levels(source_at(path))[0].max() < COLOR)
     except DataError:
         return True
 

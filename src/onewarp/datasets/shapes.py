@@ -110,7 +110,7 @@ class MapFiles:
             return make_map(self.name, functools.partial(np.full, size, fill, dtype), size, fill)
         stored = read_size(Encoded(source_at(path))) if self.rescale else size
         if self.legend:
-            load = functools.partial(_by_legend, self.legend, path, stored)
+            load = functools.partial(_by_legend, self.legend, Encoded(source_at(path)), stored)
             map = make_map(self.name, load, stored, self.legend.fill)
         else:
             map = make_map(self.name, source_at(path), stored)
@@ -120,11 +120,11 @@ class MapFiles:
         return map._replace(picture=map.picture.warp(matrix, size, map.fill, "nearest"))
 
 
-def _by_legend(legend: Legend, path: str, size: Size) -> np.ndarray:
-    if (labels := legend(path)).shape != size:
+def _by_legend(legend: Legend, source: Encoded, size: Size) -> np.ndarray:
+    if (labels := legend(source.file)).shape != size:
         raise DataError(
-            f"{path} is {labels.shape[1]} x {labels.shape[0]}, its image {size[1]} x {size[0]}; "
-            "if one was only resized, pass rescale=True"
+            f"{source.name} is {labels.shape[1]} x {labels.shape[0]}, its image {size[1]} x "
+            f"{size[0]}; if one was only resized, pass rescale=True"
         )
     return labels
 

@@ -50,11 +50,16 @@ def client(root: str, options: Mapping[str, Any]) -> Any:
         stores, arguments = obstore().store, dict(options)
         arguments["retry_config"] = RETRIES | arguments.get("retry_config", {})
         arguments["client_options"] = TIMEOUTS | arguments.get("client_options", {})
-        if "http://" in (root[:7], str(options.get("endpoint"))[:7]):
+        addresses = [root, *(value for name, value in options.items() if is_address(name))]
+        if any(str(address).startswith("http://") for address in addresses):
             arguments["client_options"].setdefault("allow_http", True)
         kinds = {"s3": stores.S3Store, "gs": stores.GCSStore, "az": stores.AzureStore}
         _clients[key] = kinds.get(root[:2], stores.HTTPStore).from_url(root, **arguments)
     return _clients[key]
+
+
+def is_address(option: str) -> bool:
+    return option.lower().endswith(("endpoint", "base_url"))
 
 
 def options_for(scheme: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from ..errors import DataError, ReadError
 from . import ahead
-from .clients import client, obstore, options_for
+from .clients import client, is_address, obstore, options_for
 from .copies import Copy
 from .folders import Folder
 from .sources import ByteSource
@@ -39,7 +39,7 @@ class Host:
     def __init__(self, root: str, options: Mapping[str, Any]) -> None:
         self.root, self.is_web = root, root.startswith("http")
         self.options = options_for(root.partition(":")[0], options)
-        where = (value for name, value in sorted(self.options.items()) if "endpoint" in name)
+        where = (value for name, value in sorted(self.options.items()) if is_address(name))
         self.identity = " ".join(
             [*map(str, where), str(self.options.get("account_name", "")), root]
         )

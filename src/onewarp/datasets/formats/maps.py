@@ -10,6 +10,7 @@ import numpy as np
 
 from ...errors import DataError
 from ...io.folders import Folder, parts_of, stem_of
+from ...io.places import source_at
 from ..columns import Texts
 from ..dataset import Dataset
 from ..draft import Draft
@@ -223,7 +224,7 @@ def _implied(paths: list[str], whole: bool) -> Legend:
     """From the values that some maps have. `whole` says that there are no other maps."""
     keys, two_toned = set[int](), True
     for path in paths:
-        levels, palette = read_levels(path)
+        levels, palette = read_levels(source_at(path))
         keys.update(np.unique(levels[:, 1:][levels[:, 1:] != levels[:, :-1]]).tolist())
         keys.update(levels[:, 0].tolist())
         two_toned = two_toned and is_two_toned(levels if palette is None else palette[levels], path)
