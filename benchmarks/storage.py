@@ -21,7 +21,7 @@ import webdataset  # noqa: E402
 
 import onewarp as ow  # noqa: E402
 
-COUNT, DELAY = 768, 0.03
+COUNT, DELAY = 512, 0.03
 
 
 def loader(data, recipe="affine", **options):
@@ -70,7 +70,7 @@ def local(folder, data):
     }
     contenders = {name: method.endless(loader(each)) for name, each in opened.items()}
     times = method.race(
-        contenders | {"webdataset with albumentations": by_webdataset(folder / "shards")}, 384, 64
+        contenders | {"webdataset with albumentations": by_webdataset(folder / "shards")}, 256, 64
     )
     rows = [[name, ms, times["Loose files"] / ms] for name, ms in times.items()]
     method.table(["Local data", "CPU ms an image", "Rate, of loose files'"], rows)
