@@ -91,11 +91,10 @@ def _rule(options: WarpOptions) -> Literal["fit", "enclose"]:
 def _copies(low: int, high: int, side: int, border: Border) -> list[_Copy]:
     """Those that show between two places of an axis."""
     if border == "edge":
-        before, after = _Copy(-low, low, 0, 1), max(high - side, 0)
-        copies = [before] if low < 0 else []
+        copies = [_Copy(-low, low, 0, 1)] if low < 0 else []
         if low < side and high > 0:
             copies.append(_Copy(1, 0, 0, side))
-        if after:
+        if (after := high - side) > 0:
             copies.append(_Copy(after, side - after * (side - 1), side - 1, side))
         return copies
     # In "mirror101" a reflection lacks its first and last pixel, which its neighbours have.

@@ -85,18 +85,12 @@ class Fog(Operator):
         counts = np.minimum(shares**2 * height * width / least**2 * intensity * 10, MOST_WISPS)
         shares, random = shares.repeat(counts.astype(int)), rng.numpy()
         largest = max(int(min(height, width) * intensity / 10), 2)
-        discs = np.empty((len(shares), 4))
-        discs[:, :2] = (0.5 + (random.random((len(shares), 2)) - 0.5) * shares[:, None]) * (
-            width,
-            height,
-        )
-        discs[:, 2], discs[:, 3] = (
-            random.integers(largest // 2, largest, len(shares)),
-            self.opacity * intensity,
-        )
-        misty = sample.filter(
-            partial(behind_discs, discs, [white(sample)] * sample.picture.channels)
-        )
+        centers = (random.random((len(shares), 2)) - 0.5) * shares[:, None] + 0.5
+        radii = random.integers(largest // 2, largest, len(shares))
+        opacities = np.full(len(shares), self.opacity * intensity)
+        discs = np.column_stack([centers * (width, height), radii, opacities])
+        color = [white(sample)] * sample.picture.channels
+        misty = sample.filter(partial(behind_discs, discs, color))
         radius = min(max(min(height, width) // 60, 1), 300)
         return blurred(misty, 0.3 * radius + 0.5, radius)
 
@@ -149,37 +143,29 @@ class SunFlare(Operator):
     region: Region = (0, 0, 1, 0.5)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        (height, width), (x, y) = sample.size, _point(self.region, sample, rng)
-        angle, color = (
-            math.radians(rng.draw(self.angle)),
-            sample.picture.per_channel(self.color, "color"),
-        )
+        x, y = _point(self.region, sample, rng)
+        color = sample.picture.per_channel(self.color, "color")
+        discs = self._discs(x, y, sample.size, rng)
+        strength = min(5 * np.average(discs[:, 3], weights=discs[:, 2]), 1) if len(discs) else 0.6
+        discs[:, 3] = 1 - np.cumprod(1 - discs[::-1, 3])[::-1]  # the earlier are laid on again
+        tint = [value * rng.uniform(0.8, 1) for value in color]
+        radius = min(sample.size) / 2 if self.radius is None else rng.draw(self.radius)
+        shares = np.linspace(0, 1, max(int(radius // 10), 8))
+        glare = [
+            (x, y, 1 + share * (radius - 1), (strength * (1 - share)) ** 3) for share in shares
+        ]
+        sample = sample.filter(partial(behind_discs, discs, tint))
+        return sample.filter(partial(behind_discs, np.array(glare), color))
+
+    def _discs(self, x: float, y: float, size: tuple[int, int], rng: Rng) -> np.ndarray:
+        """Rows of x, y, a radius and an opacity. Most are small, and a few are large."""
+        (height, width), angle = size, math.radians(rng.draw(self.angle))
         discs = np.empty((rng.draw_whole(self.discs), 4))
         for disc in discs:
-            along, radius = (
-                rng.uniform(-x, width - x),
-                rng.draw_whole((1, max(height // 100, 2))) ** 3,
-            )
-            disc[:] = (
-                x + along * math.cos(angle),
-                y + along * math.sin(angle),
-                radius,
-                rng.uniform(0.05, 0.2),
-            )
-        strength = min(5 * np.average(discs[:, 3], weights=discs[:, 2]), 1) if len(discs) else 0.6
-        discs[:, 3] = 1 - np.cumprod(1 - discs[::-1, 3])[::-1]  # each shows through those after it
-        tint = [value * rng.uniform(0.8, 1) for value in color]
-        radius = min(height, width) / 2 if self.radius is None else rng.draw(self.radius)
-        shares = np.linspace(0, 1, max(int(radius // 10), 8))
-        glare = np.empty((len(shares), 4))
-        glare[:, :2], glare[:, 2], glare[:, 3] = (
-            (x, y),
-            1 + shares * (radius - 1),
-            (strength * (1 - shares)) ** 3,
-        )
-        return sample.filter(partial(behind_discs, discs, tint)).filter(
-            partial(behind_discs, glare, color)
-        )
+            along = rng.uniform(-x, width - x)
+            disc[:2] = x + along * math.cos(angle), y + along * math.sin(angle)
+            disc[2:] = rng.draw_whole((1, max(height // 100, 2))) ** 3, rng.uniform(0.05, 0.2)
+        return discs
 
 
 def _point(region: Region, sample: Sample, rng: Rng) -> tuple[float, float]:
@@ -191,8 +177,9 @@ def _point(region: Region, sample: Sample, rng: Rng) -> tuple[float, float]:
 def _shaded(
     shadows: list[tuple[list[tuple[float, float]], float]], image: np.ndarray
 ) -> np.ndarray:
-    light = np.ones(image.shape[:2], np.float32)
+    size = len(image), image.shape[1]
+    light = np.ones(size, np.float32)
     for corners, darkness in shadows:
-        (inside,) = rasterize(Outlines.from_rings([[np.array(corners)]], holes=False), light.shape)
+        (inside,) = rasterize(Outlines.from_rings([[np.array(corners)]], holes=False), size)
         np.multiply(light, 1 - darkness, out=light, where=inside)
     return veiled(np.subtract(1, light, out=light), [0.0] * image.shape[2], image)

@@ -135,7 +135,7 @@ def equalized_luma(rule: Rule, white: float | None, image: np.ndarray) -> np.nda
     for plane in planes.each():
         counts = _tile_counts(plane, 1, 1, *plane.shape)
         curves = flattening(counts[0], rule == "opencv")[None]
-        _follow_curves(plane, curves, *plane.shape, white != 255)
+        _follow_curves(plane, curves, image.shape[0], image.shape[1], white != 255)
     return planes.image()
 
 
