@@ -119,8 +119,9 @@ def table(header, template):
 
 
 def open_images(folder, count):
-    header = "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsGroupOf\n"
-    text = table(header, "{stem},xclick,/m/{n},1,0.1{x},0.9{r},0.1{y},0.9{b},0")
+    header = "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,"
+    header += "IsOccluded,IsTruncated,IsGroupOf,IsDepiction,IsInside\n"
+    text = table(header, "{stem},xclick,/m/{n},1,0.1{x},0.9{r},0.1{y},0.9{b},0,0,0,0,0")
     one_file("images/train", "annotations/train-annotations-bbox.csv", text)(folder, count)
     names = "".join(f"/m/{n},{name}\n" for n, name in enumerate(NAMES, 1))
     (folder / "annotations/class-descriptions.csv").write_text(names)

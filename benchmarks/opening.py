@@ -176,6 +176,7 @@ def formats(folder, count):
         return ow.read_dataset(path, strict=True).counts.sum()
 
     def seconds(read, path):
+        gc.collect()
         start = time.process_time()
         assert read(path) == 7 * count, "a reader missed objects"
         return time.process_time() - start
@@ -188,13 +189,12 @@ def formats(folder, count):
         few, path = make(folder / f"few {format}", 3), make(folder / format, count)
         name, theirs = others.get(format, ("", None))
         ours(few)  # for the imports
-        own = min(seconds(ours, path) for _ in range(2))
         if theirs:
             theirs(few)
-            other = seconds(theirs, path)
+            own, other = np.min([(seconds(ours, path), seconds(theirs, path)) for _ in range(2)], 0)
             print(f"| {format} | {own:.2f} | {name} | {other:.2f} | {other / own:.1f} |")
         else:
-            print(f"| {format} | {own:.2f} | | | |")
+            print(f"| {format} | {seconds(ours, path):.2f} | | | |")
 
 
 def growth(folder, count):

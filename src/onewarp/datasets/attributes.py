@@ -1,6 +1,7 @@
 """Named values that only some objects or images have, gathered into columns."""
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -23,23 +24,21 @@ class Attributes:
 
     def add(self, place: int, given: Mapping[str, Any]) -> None:
         for name, value in given.items():
-            if value is None:
-                continue
-            if (values := self.values.get(name)) is None:
-                if len(self.values) == MAX_ATTRIBUTES:
-                    self.refused[name] = None
-                    continue
-                values = self.values[name] = []
-            if len(values) == place:
-                values.append(value)
-            else:
+            if value is not None and (values := self._column(name)) is not None:
                 values += [None] * (place + 1 - len(values))
                 values[place] = value
 
+    def add_rows(self, first: int, rows: Sequence[Mapping[str, Any]]) -> None:
+        """As `add` for each of the places from `first` on, but quicker."""
+        for name in dict.fromkeys(itertools.chain.from_iterable(rows)):
+            if name in self.values or len(self.values) < MAX_ATTRIBUTES:
+                self.extend(name, first, [row.get(name) for row in rows])
+            else:
+                self.refused[name] = None
+
     def extend(self, name: str, first: int, given: list[Any]) -> None:
         """The values of one attribute, from a place on."""
-        if given.count(None) < len(given):
-            values = self.values.setdefault(name, [])
+        if given.count(None) < len(given) and (values := self._column(name)) is not None:
             values += [None] * (first - len(values)) + given
 
     def columns(self, count: int, pack: Callable[[list[Any]], T]) -> dict[str, T]:
@@ -47,6 +46,12 @@ class Attributes:
             str(name): pack(values + [None] * (count - len(values)))
             for name, values in self.values.items()
         }
+
+    def _column(self, name: str) -> list[Any] | None:
+        if name not in self.values and len(self.values) == MAX_ATTRIBUTES:
+            self.refused[name] = None
+            return None
+        return self.values.setdefault(name, [])
 
 
 def scores_of(values: Sequence[Any]) -> Column:
@@ -57,6 +62,8 @@ def scores_of(values: Sequence[Any]) -> Column:
 
 def track_ids_of(values: Sequence[Any]) -> Column:
     """The file's own numbers, or if any id is text, a count. An object without one has -1."""
+    if set(map(type, values)) == {int} and -(2**62) < min(values) <= max(values) < 2**62:
+        return np.array(values, np.int64)
     ids = ["-1" if value is None else str(value).removesuffix(".0") for value in values]
     distinct = dict.fromkeys(["-1", *ids])
     whole = all(re.fullmatch(r"-?[0-9]{1,18}", id) for id in distinct)

@@ -1,15 +1,16 @@
 """What a parser tells of its files, row by row: an image, and then its objects."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import TracebackType
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from ..errors import DataError
 from ..geometry import boxes as upright
-from ..geometry import rle, rotated
+from ..geometry import rotated
 from ..geometry.size import Size
 from ..io.folders import parts_of, stem_of
 from . import figures
@@ -27,6 +28,8 @@ from .text import MAX_KEYPOINTS, typed
 Points = Iterable[Any]  # (x, y) pairs, or x, y, x, y, ...
 # "voc" is corners that count pixels from 1, with both ends included.
 BOX_FORMATS = {"xyxy": 0, "xywh": 1, "cxcywh": 2, "voc": 3}
+NO_BOX = (math.nan,) * 4  # of an object whose corners will give it
+CHUNK = 1024
 # What a parser raises when a file does not hold what it should.
 FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
@@ -37,6 +40,15 @@ def cause_of(error: BaseException) -> str:
     if isinstance(error, ValueError):
         return str(error)[:300]
     return f"it cannot be understood ({str(error)[:200]})"
+
+
+class _Shapes(NamedTuple):
+    """What an object has besides its box, and the box around that."""
+
+    rings: list[list[float]]
+    runs: tuple[np.ndarray, int] | None
+    marks: list[tuple[float, ...]]
+    box: figures.Box | None
 
 
 class Builder:
@@ -65,7 +77,9 @@ class Builder:
         self._sizes, self._meta = Growing(np.float64, 2), Attributes()
         # By object: its image, its number in the file, its label, key, crowd flag and box.
         self._objects, self._count = Growing(np.float64, 10), 0
-        self._attributes, self._scores, self._tracks = Attributes(), Attributes(), Attributes()
+        self._attributes, self._scores, self._tracks = Attributes(), list[Any](), list[Any]()
+        # The same of the last objects, which are packed many at a time.
+        self._new_values, self._new_attributes = list[float](), list[dict[str, Any]]()
         self._polygons, self._runs = Polygons(), Runs()
         self._corners, self._angles = Growing(np.float64, 9), Growing(np.float64, 2)
         self._points = Growing(np.float64, 5)  # the object, the slot, x, y and v
@@ -112,10 +126,10 @@ class Builder:
             raise ValueError(f"its image's name is {shown(key)}")
         row = self._rows.get(key)
         if row is None:
-            height, width = map(_side, (0, 0) if size is None else size)
+            height, width = (0, 0) if size is None else map(_side, size)
             if self._stem:  # a renamed pair still has the old name inside
-                also = also or (parts_of(name or "") or [key])[-1]
-                name = name if stem_of(also).lower() == key.lower() and name else key
+                also = also or (name and (parts_of(name) or [""])[-1]) or key
+                name = name if name and stem_of(also).lower() == key.lower() else key
             row = self._rows[key] = len(self.names)
             self.names.append(name)
             self.others.append(also or name)
@@ -167,62 +181,51 @@ class Builder:
         if self._row < 0:
             self._begin_own_image()
         self._number += 1
-        if isinstance(label, float) and label.is_integer():
+        if type(label) is float and label.is_integer():
             label = int(label)
-        name = "" if label is None else str(label).strip()
-        if not name:
+        if not (name := "" if label is None else str(label).strip()):
             return self.problem("it has no name", "class")
-        rings: list[list[float]] = []
-        runs = marks = covered = None
-        if polygons is not None or ellipse is not None or line is not None:
-            rings, covered = self._outline(polygons, ellipse, line, (box is None and angle) or 0)
-        if mask is not None:
-            runs = _runs(mask, origin)
-            covered = figures.runs_box(*runs)
-        if corners is not None:
-            if len(corners := figures.flat(corners, 4)) > 8:
-                raise ValueError("a rotated box has four corners")
-            covered = figures.around(corners)
-        if points is not None or keypoints is not None:
-            marks = self._marks(name, points, keypoints)
-            seen = [value for _, x, y, v in marks if v for value in (x, y)]
-            covered = covered or (figures.around(seen, self._pixel) if seen else None)
+        shapes = None
+        if not (polygons is ellipse is line is mask is points is keypoints is None):
+            turn = float(angle or 0) if box is None else 0
+            shapes = self._shapes(
+                name, polygons, ellipse, line, turn, mask, origin, points, keypoints
+            )
+        if corners is not None and len(corners := figures.flat(corners, 4)) > 8:
+            raise ValueError("a rotated box has four corners")
         if box is None:
-            if covered is None:
+            box, box_format, angle = (shapes and shapes.box) or (corners and NO_BOX), "xyxy", None
+            if not box:
                 raise ValueError("it has no box, nor a shape to take one from")
-            box, box_format, angle = covered, "xyxy", None
         if len(sides := [*map(float, box)]) != 4:
             raise ValueError(f"its box {shown(sides)} is not four numbers")
         code = BOX_FORMATS[box_format]
-        crowd = bool(typed(crowd) if isinstance(crowd, str) else crowd)
-        score = None if score is None else float(score)
-        angle = None if angle is None else float(angle)
+        if crowd:
+            crowd = bool(typed(crowd)) if isinstance(crowd, str) else True
+        if score is not None:
+            score = float(score)
+        if angle is not None:
+            angle = float(angle)
         if attributes and not isinstance(attributes, dict):
             raise ValueError(f"its attributes {shown(attributes)} are not names with values")
         # Nothing fails below, so an object is kept whole or not at all.
-        place, key = self._count, -1
-        if runs is not None:
-            key = self._runs.add(*runs)
-        elif rings:
-            key = self._polygons.add_rings(rings)
+        key = self._keep(shapes) if shapes else -1
         if corners is not None:
-            self._corners.extend((place, *corners))
+            self._corners.values.fromlist([self._count, *corners])
         elif angle is not None:
-            self._angles.extend((place, angle))
-        for mark in marks or ():
-            self._points.extend((place, *mark))
-        if score is not None:
-            self._scores.add(place, {"scores": score})
-        if track is not None:
-            self._tracks.add(place, {"track_ids": track})
-        if attributes:
-            self._attributes.add(place, attributes)
-        own = self._labels.setdefault(name, len(self._labels))
+            self._angles.extend((self._count, angle))
+        if (own := self._labels.get(name)) is None:
+            own = self._labels[name] = len(self._labels)
         if type(label) is not int:
             self._named = True
-        number = self._number if self._at is None else self._at
-        self._objects.extend((self._row, number, own, key, crowd, code, *sides))
+        self._new_values += self._row, self._at or self._number, own, key, crowd is True, code
+        self._new_values += sides
+        self._new_attributes.append(attributes or {})
+        self._scores.append(score)
+        self._tracks.append(track)
         self._count += 1
+        if not self._count % CHUNK:
+            self._pack()
 
     def at(self, number: int) -> Self:
         """`with out.at(line):` numbers what is added inside, and lists its fault as a problem."""
@@ -237,6 +240,7 @@ class Builder:
 
     def within_one(self) -> bool:
         """Whether there are boxes, and their values all look like fractions of the image."""
+        self._pack()
         values = np.array(self._objects.values).reshape(-1, 10)[:, 6:]
         return bool(self._count and not (values > 1.5).any() and (values % 1 > 0).any())
 
@@ -244,7 +248,9 @@ class Builder:
         pass
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: TracebackType | None) -> bool:
-        caught = isinstance(error, FAULTS) and not isinstance(error, DataError)
+        caught = (
+            error is not None and isinstance(error, FAULTS) and not isinstance(error, DataError)
+        )
         if error and caught:
             self.problem(cause_of(error))
         self._at = None
@@ -285,6 +291,7 @@ class Builder:
         self, images: Store, classes: Sequence[str] | None, keypoints: Sequence[str]
     ) -> Draft:
         """All that was collected. Labels are places in `classes`, or else the files' numbers."""
+        self._pack()
         table = self._objects.done()
         owners, numbers, labels, keys, crowd, codes = table[:, :6].T.astype(np.int64)
         places = {name: label for label, name in enumerate(classes or ())}
@@ -314,7 +321,7 @@ class Builder:
         if (keys != -1).any():
             draft.shapes = Drawn(self._polygons.done(), self._runs.done())
         if len(self._corners.values) or len(self._angles.values):
-            draft.corners = self._turned(draft.boxes)
+            draft.corners = self._turned(draft.boxes, table[:, 6:])
         if keypoints and (len(self._points.values) or not self._count):
             self._add_keypoints(draft, keypoints, places)
         return draft
@@ -328,19 +335,41 @@ class Builder:
             raise ValueError("no image is named before it")
         self.image()
 
-    def _outline(
-        self, polygons: Any, ellipse: Any, line: Any, angle: float
-    ) -> tuple[list[list[float]], figures.Box | None]:
-        rings = [] if polygons is None else [figures.flat(ring, 3) for ring in polygons]
-        boxes = [figures.around(ring) for ring in rings]
-        if ellipse is not None:
-            ring, box = figures.ellipse_ring(ellipse, float(angle))
-            rings.append(ring)
-            boxes.append(box)
-        if line is not None:
-            rings += figures.line_rings(line := figures.flat(line, 2))
-            boxes.append(figures.around(line, self._pixel))
-        return rings, figures.around([*itertools.chain(*boxes)]) if boxes else None
+    def _pack(self) -> None:
+        self._objects.values.fromlist(self._new_values)
+        self._attributes.add_rows(self._count - len(self._new_attributes), self._new_attributes)
+        self._new_values, self._new_attributes = [], []
+
+    def _shapes(
+        self,
+        label: str,
+        polygons: Any,
+        ellipse: Any,
+        line: Any,
+        angle: float,
+        mask: Any,
+        origin: tuple[int, int],
+        points: Any,
+        keypoints: Any,
+    ) -> _Shapes:
+        rings, box = figures.outline(polygons, ellipse, angle, line, self._pixel)
+        runs, marks = None, []
+        if mask is not None:
+            runs = figures.runs_of(mask, origin)
+            box = figures.runs_box(*runs)
+        if points is not None or keypoints is not None:
+            marks = self._marks(label, points, keypoints)
+            if not box and (seen := [value for _, x, y, v in marks if v for value in (x, y)]):
+                box = figures.around(seen, self._pixel)
+        return _Shapes(rings, runs, marks, box)
+
+    def _keep(self, shapes: _Shapes) -> int:
+        """Returns the key of its outline."""
+        for mark in shapes.marks:
+            self._points.extend((self._count, *mark))
+        if shapes.runs:
+            return self._runs.add(*shapes.runs)
+        return self._polygons.add_rings(shapes.rings) if shapes.rings else -1
 
     def _marks(self, label: str, points: Any, keypoints: Any) -> list[tuple[float, ...]]:
         """Each point's slot, x, y and visibility."""
@@ -371,15 +400,21 @@ class Builder:
             self.problems.append((Problem(self.file, None, cause, "attribute"), -1))
         given = self._attributes.columns(self._count, column_of)
         columns = {column_name(name): column for name, column in given.items()}
-        columns |= self._scores.columns(self._count, scores_of)
-        return columns | self._tracks.columns(self._count, track_ids_of)
+        if self._scores.count(None) < self._count:
+            columns["scores"] = scores_of(self._scores)
+        if self._tracks.count(None) < self._count:
+            columns["track_ids"] = track_ids_of(self._tracks)
+        return columns
 
-    def _turned(self, boxes: np.ndarray) -> np.ndarray:
+    def _turned(self, boxes: np.ndarray, written: np.ndarray) -> np.ndarray:
+        """Every object's corners. Those that came with their own get their box here."""
         angles = np.zeros(len(boxes))
         given = self._angles.done()
         angles[given[:, 0].astype(np.int64)] = given[:, 1]
         corners, given = turned_corners(boxes, angles), self._corners.done()
-        corners[given[:, 0].astype(np.int64)] = given[:, 1:].reshape(-1, 4, 2)
+        places = given[:, 0].astype(np.int64)
+        corners[places] = given[:, 1:].reshape(-1, 4, 2)
+        boxes[places] = written[places] = upright.enclosing(corners[places])
         return corners
 
     def _add_keypoints(self, draft: Draft, names: Sequence[str], labels: Mapping[str, int]) -> None:
@@ -410,13 +445,6 @@ def _side(value: Any) -> int:
         return max(0, min(round(float(value)), 2**31))
     except FAULTS:
         return 0
-
-
-def _runs(mask: np.ndarray | Mapping[str, Any], origin: tuple[int, int]) -> tuple[np.ndarray, int]:
-    if isinstance(mask, Mapping):
-        runs, size = rle.read_runs(mask)
-        return runs, size[0]
-    return figures.mask_runs(np.asarray(mask), *origin)
 
 
 def _corners_of(written: np.ndarray, codes: np.ndarray) -> np.ndarray:

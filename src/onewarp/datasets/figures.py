@@ -1,22 +1,24 @@
 """The figures that labelling tools draw, as rings of x, y, x, y, ... and as run lengths."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..geometry import rle
 from ..geometry.size import check_pixels
 from ..sample.fields import FARTHEST
 
 Box = Sequence[float]
+_NUMBERS = (str, float, int, np.number)
 _CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)  # within 0.12% of the radius
 
 
 def flat(points: Iterable[Any], least: int) -> list[float]:
     """Pairs, or numbers that are paired already, as checked numbers."""
     values = list(points)
-    if values and not isinstance(values[0], int | float | str | np.number):
+    if values and not isinstance(values[0], _NUMBERS):
         values = [value for x, y in values for value in (x, y)]
     values = [*map(float, values)]
     if len(values) % 2 or len(values) < 2 * least:
@@ -30,8 +32,28 @@ def around(values: list[float], least: float = 0) -> Box:
     """The box around some points, with sides of at least `least`."""
     xs, ys = values[::2], values[1::2]
     left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
+    if not least:
+        return left, top, right, bottom
     wider, taller = max(least - (right - left), 0) / 2, max(least - (bottom - top), 0) / 2
     return left - wider, top - taller, right + wider, bottom + taller
+
+
+def outline(
+    polygons: Any, ellipse: Any, angle: float, line: Any, pixel: float
+) -> tuple[list[list[float]], Box | None]:
+    """The rings of those figures that are not None, and the box around them."""
+    rings = [] if polygons is None else [flat(ring, 3) for ring in polygons]
+    boxes = [around(ring) for ring in rings]
+    if ellipse is not None:
+        ring, box = ellipse_ring(ellipse, angle)
+        rings.append(ring)
+        boxes.append(box)
+    if line is not None:
+        rings += line_rings(line := flat(line, 2))
+        boxes.append(around(line, pixel))
+    if len(boxes) > 1:
+        return rings, around([side for box in boxes for side in box])
+    return rings, boxes[0] if boxes else None
 
 
 def ellipse_ring(ellipse: Iterable[Any], angle: float) -> tuple[list[float], Box]:
@@ -54,8 +76,17 @@ def line_rings(values: list[float]) -> list[list[float]]:
     return rings
 
 
-def mask_runs(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, int]:
-    """The run lengths of a mask whose corner is at (left, top), and the height that they take."""
+def runs_of(
+    mask: np.ndarray | Mapping[str, Any], origin: tuple[int, int]
+) -> tuple[np.ndarray, int]:
+    """The run lengths of COCO's mask or of an array, and the height that they count by."""
+    if isinstance(mask, Mapping):
+        runs, size = rle.read_runs(mask)
+        return runs, size[0]
+    return _array_runs(np.asarray(mask), *origin)
+
+
+def _array_runs(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, int]:
     height = top + len(mask) + 1  # with an empty row, so that no run goes on in the next column
     if min(left, top) < 0:
         raise ValueError(f"its mask starts outside the image, at {left}, {top}")

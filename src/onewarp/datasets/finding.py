@@ -88,7 +88,8 @@ def find_images(
             found[place] = path
     if not request.images:
         found = [
-            n if os.path.isabs(n) and is_file(n) else f for n, f in zip(names, found, strict=True)
+            name if name != path and os.path.isabs(name) and is_file(name) else path
+            for name, path in zip(names, found, strict=True)
         ]
     if 2 * found.count(None) > len(names):
         found = _search(names, found, top, split_at(file))

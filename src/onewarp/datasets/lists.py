@@ -28,7 +28,7 @@ def image_sets(root: Folder) -> Folder | None:
 def split_lists(root: Folder) -> dict[str, str]:
     """The list of each split: in `ImageSets`, or else beside the folder of labels."""
     if not (sets := image_sets(root)):
-        return {name: path for name, path in _lists(root).items() if split_folder(name)}
+        return _lists(root, named=True)
     main, masked = _lists(sets.child("Main") or sets), _lists(sets.child("Segmentation"))
     if not main or (len(main) == 1 and main.keys() == masked.keys()):  # CVAT repeats its one list
         return main or masked
@@ -68,12 +68,17 @@ def entries(part: Part, suffix: str, request: Request) -> Iterator[tuple[str, st
             yield file, stem
 
 
-def _lists(folder: Folder | None) -> dict[str, str]:
-    """Without the lists of classes, and those that mark one class's images with 1 and -1."""
+def _lists(folder: Folder | None, named: bool = False) -> dict[str, str]:
+    """Without the lists of classes, and those that mark one class's images with 1 and -1.
+
+    With `named`, only those that are called as a split is.
+    """
     if folder is None:
         return {}
     lists = {}
     for name in folder.files(".txt"):
+        if named and not split_folder(name[:-4]):
+            continue
         head = name.lower() not in CLASS_LISTS and first_lines(folder.prefix + name, 1)
         if head and not ("_" in name and re.search(r"\s(-?1|0)$", head[0])):
             lists[name[:-4]] = folder.prefix + name

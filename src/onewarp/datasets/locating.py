@@ -1,6 +1,7 @@
 """Finding the label files of a format, and sorting them into splits."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Callable
 
@@ -72,11 +73,10 @@ def per_image(request: Request, suffix: str, fits: Fits, listed: bool = True) ->
 def _parts(request: Request, folders: list[Folder], suffix: str, fits: Fits) -> list[Part]:
     parts = []
     for folder in folders:
-        paths = folder.paths(suffix)
-        if suffix == ".txt":
-            paths = [path for path in paths if not is_note(path[len(folder.prefix) :])]
-        if any(map(fits, paths[:SAMPLED])):
-            parts.append(_part(request, folder, paths))
+        names = folder.files(suffix)
+        labels = (folder.prefix + name for name in names if suffix != ".txt" or not is_note(name))
+        if any(map(fits, first := list(itertools.islice(labels, SAMPLED)))):
+            parts.append(_part(request, folder, [*first, *labels]))
     return parts
 
 

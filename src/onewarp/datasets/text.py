@@ -1,5 +1,6 @@
 """Text files as people save them, within a limit."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator
@@ -69,7 +70,7 @@ def fields(line: str) -> list[str]:
 
 def numbers(line: str) -> list[float]:
     try:
-        return [*map(float, line.split())]
+        return [*map(float, line.split("," if "," in line else None))]
     except ValueError:
         pass
     try:
@@ -86,6 +87,7 @@ def number(text: str | None) -> float:
         return math.nan
 
 
+@functools.lru_cache(4096)
 def typed(text: str | None) -> bool | int | float | str | None:
     """The value of an attribute that a file can only hold as text. `007` stays text."""
     text = (text or "").strip()

@@ -98,8 +98,11 @@ class Folder(abc.ABC):
         """The path of the first of these files that is here."""
         for name in names:
             alike = self._listing[0].get(name[name.rfind(".") :].lower(), [])
-            for found in [name] if name in alike else alike:
-                if found.lower() == name.lower():
+            if name in alike:
+                return self.prefix + name
+            wanted = name.lower()
+            for found in alike:
+                if len(found) == len(wanted) and found.lower() == wanted:
                     return self.prefix + found
         return None
 
@@ -136,6 +139,8 @@ class Folder(abc.ABC):
         """The path of an image here: by its name, in any case, or with another extension."""
         if name in self._names:
             return self.prefix + name
+        if len(own := self.stems.get(name.lower(), ())) == 1:
+            return self.prefix + own[0]
         stem = stem_of(name).lower()
         forms = [stem, normalize("NFC", stem), normalize("NFD", stem)]  # macOS takes accents apart
         alike = next(filter(None, map(self.stems.get, forms)), list[str]())

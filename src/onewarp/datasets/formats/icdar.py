@@ -3,41 +3,53 @@
 import os
 import re
 
+import numpy as np
+
 from ..builder import Builder
+from ..draft import Draft
+from ..layout import Part
 from ..parsing import parsed_by
 from ..problems import shown
+from ..request import Request
+from ..shapes import Drawn, Polygons
 from ..text import lines_of, read_lines
 from . import mot, visdrone
 
-NUMBER = r"(-?\d++(?:\.\d++)?+)"
-QUAD = re.compile(r"\s*,\s*".join([NUMBER] * 8) + r"\s*(?:,(.*))?")
+NUMBER = r"(-?[0-9.]++)"
+QUAD = re.compile(r"\s*+,\s*+".join([NUMBER] * 8) + r"\s*(?:,(.*))?")
 BOX = re.compile(r"[\s,]+".join([NUMBER] * 4) + r'[\s,]+"(.*)"')  # as in 2013
 # The multilingual sets name a script before the text.
 SCRIPT = re.compile(
     r"(Arabic|Latin|Chinese|Japanese|Korean|Bangla|Hindi|Symbols|Mixed|None),(.*)", re.DOTALL
 )
+AFFIX = re.compile(r"^(gt|res)_|_gt$", re.IGNORECASE)
 UNREADABLE = "###"
 
 
 def parse(path: str, out: Builder) -> None:
     out.classes(["text"])
-    stem = os.path.splitext(os.path.basename(path))[0]
-    out.image(also=re.sub(r"^(gt|res)_|_gt$", "", stem, flags=re.IGNORECASE))
+    out.image(also=AFFIX.sub("", path[path.rfind(os.sep) + 1 : path.rfind(".")]))
     for number, line in read_lines(path):
         with out.at(number):
             if not (found := QUAD.fullmatch(line) or BOX.fullmatch(line)):
                 raise ValueError(f"{shown(line)} is not four corners and a text")
             *values, text = found.groups("")
             attributes = {"text": text.strip().replace('\\"', '"')}
-            if named := SCRIPT.fullmatch(attributes["text"]):
+            if "," in text and (named := SCRIPT.fullmatch(attributes["text"])):
                 attributes = {"script": named[1], "text": named[2]}
             crowd = attributes["text"] == UNREADABLE
             if len(values) == 4:
                 out.object("text", values, crowd=crowd, attributes=attributes)
             else:
-                out.object(
-                    "text", corners=values, polygons=[values], crowd=crowd, attributes=attributes
-                )
+                out.object("text", corners=values, crowd=crowd, attributes=attributes)
+
+
+def add_outlines(draft: Draft, parts: list[Part], images: list[str], request: Request) -> None:
+    """Four corners are seldom a rectangle, so they are an outline too."""
+    if draft.corners is not None:
+        count, polygons = len(draft.corners), Polygons()
+        polygons.add(draft.corners.reshape(-1, 2), np.full(count, 4), np.ones(count))
+        draft.shapes, draft.keys = Drawn(polygons.done()), np.arange(count)
 
 
 def recognize(head: str) -> bool:
@@ -49,4 +61,6 @@ def recognize(head: str) -> bool:
     return not all(re.fullmatch(r"[-\d.,\s]*", line) and line.count(",") > 8 for line in lines)
 
 
-FORMAT = parsed_by(parse, suffix=".txt", recognize=recognize, per_image=True, unit="line")
+FORMAT = parsed_by(
+    parse, suffix=".txt", recognize=recognize, per_image=True, unit="line", complete=add_outlines
+)

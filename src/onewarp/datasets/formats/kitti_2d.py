@@ -17,11 +17,9 @@ def parse(path: str, out: Builder) -> None:
     out.usual_classes = CLASSES
     for number, line in read_lines(path):
         with out.at(number):
-            words = line.split()
-            first = 1
-            while first < len(words) and words[first][0].isalpha():  # as in "traffic light"
-                first += 1
-            name, values = " ".join(words[:first]), words[first:]
+            name, *values = line.split()
+            while values and values[0][0].isalpha():  # as in "traffic light"
+                name += f" {values.pop(0)}"
             if len(values) not in (VALUES, VALUES + 1):
                 raise ValueError(f"it has {len(values)} values after its class, not 14 or 15")
             out.object(
@@ -29,7 +27,7 @@ def parse(path: str, out: Builder) -> None:
                 values[3:7],
                 crowd=name.lower() == "dontcare",
                 score=float(values[VALUES]) if len(values) > VALUES else None,
-                attributes={"truncated": float(values[0]), "occluded": int(float(values[1]))},
+                attributes={"truncated": float(values[0]), "occluded": round(float(values[1]))},
             )
 
 
