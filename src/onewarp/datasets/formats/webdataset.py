@@ -64,9 +64,7 @@ def read(
 ) -> Dataset:
     """`box_format` and `normalized` are for shards that another tool wrote."""
     records, entries = _entries(shards, request)
-    formats: set[Any] = {entry.get("box_format", box_format) for entry in entries if entry} or {
-        "xyxy"
-    }
+    formats: set[Any] = {_box_format(entry) or box_format for entry in entries if entry} or {"xyxy"}
     if None in formats or len(formats) > 1:
         raise DataError(
             f"{shards.paths[0]} does not say what its boxes' four numbers are; pass "
@@ -92,6 +90,10 @@ def names(shards: Shards, request: Request) -> Names:
     return _names(shards, [] if _listed(shards) else _entries(shards, request)[1])
 
 
+def _box_format(entry: dict[str, Any]) -> str:
+    return str(entry.get("box_format") or "").strip().lower()
+
+
 def _listed(shards: Shards) -> list[str]:
     return listed_classes(folder_at(os.path.dirname(shards.paths[0])))
 
@@ -101,10 +103,10 @@ def _names(shards: Shards, entries: list[dict[str, Any]]) -> Names:
     if listed := _listed(shards):
         return Names(listed)
     known = {
-        label: str(name)
+        int(label): str(name)
         for entry in entries
         for label, name in zip(entry.get("labels") or (), entry.get("names") or (), strict=False)
-        if type(label) is int and 0 <= label < MAX_CLASSES
+        if isinstance(label, int | float) and 0 <= label < MAX_CLASSES
     }
     met = {
         label
