@@ -90,9 +90,11 @@ class CpuRenderer(Walk[np.ndarray]):
         else:
             pixels = source.array if isinstance(source, Pixels) else self.filtered(source)
             stored = Stored(pixels, pixels.shape[:2], IDENTITY)
-        if can_load(stored.surface):
+        # A turn finds its places in float32, and so finds them best near the corner of a part.
+        is_turned = layer.interpolation and not is_separable(layer.matrix)
+        if can_load(stored.surface) and (isinstance(source, Encoded) or not is_turned):
             return stored
-        part, size, matrix = part_of(stored, footprint(layer))  # convert no more than is read
+        part, size, matrix = part_of(stored, footprint(layer))
         return Stored(loadable(part), size, matrix)
 
     def transposed(self, stored: Stored[np.ndarray], layer: Layer) -> Stored[np.ndarray]:

@@ -60,8 +60,13 @@ def store(
 
 
 def _store(row: Memory, count: Lanes, out: Memory, pixel: Pixel, row_step: Lanes) -> None:
+    coming, is_narrow = out.after(AHEAD * row_step), LANES * pixel.size <= 32
+    if is_narrow:  # several vectors share a cache line
+        for at in steps(0, count * pixel.size + 63, 64):
+            coming.prefetch(at)
     for at, lanes in covering(count, LANES):
-        prefetch(out.after(AHEAD * row_step + at * pixel.size), pixel, lanes)
+        if not is_narrow:
+            prefetch(coming.after(at * pixel.size), pixel, lanes)
         for group in groups(pixel, out):
             planes = [row[channel].load(at, lanes) for channel in group.channels]
             store_planes(out.after(at * pixel.size), group, planes)
