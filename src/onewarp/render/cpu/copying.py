@@ -48,9 +48,9 @@ Grid = tuple[int, int, int, int]
 def whole_pixel_grid(command: Resample[np.ndarray]) -> Grid | None:
     """For a map that keeps the axes; None unless each pixel is one of the region's own."""
     back, (left, top, right, bottom), _ = command.sampling
-    if not is_copy(back):
-        return None
     x_step, _, x, _, y_step, y, _, _, _ = back
+    if not (0.999 < x_step * x_step < 1.001 and is_copy(back)):  # the first test is quicker
+        return None
     grid = math.floor(x + x_step / 2), round(x_step), math.floor(y + y_step / 2), round(y_step)
     (x, x_step, y, y_step), (x0, y0, x1, y1) = grid, box(command.runs)
     inside = (

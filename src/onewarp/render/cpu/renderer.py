@@ -86,13 +86,12 @@ class CpuRenderer(Walk[np.ndarray]):
 
     def place(self, source: Encoded | Pixels | Filtered, layer: Layer) -> Stored[np.ndarray]:
         if isinstance(source, Encoded):
-            stored = self._decoded(source.key)
-        else:
-            pixels = source.array if isinstance(source, Pixels) else self.filtered(source)
-            stored = Stored(pixels, pixels.shape[:2], IDENTITY)
+            return self._decoded(source.key)
+        pixels = source.array if isinstance(source, Pixels) else self.filtered(source)
+        stored = Stored(pixels, pixels.shape[:2], IDENTITY)
         # A turn finds its places in float32, and so finds them best near the corner of a part.
         is_turned = layer.interpolation and not is_separable(layer.matrix)
-        if can_load(stored.surface) and (isinstance(source, Encoded) or not is_turned):
+        if can_load(pixels) and not is_turned:
             return stored
         part, size, matrix = part_of(stored, footprint(layer))
         return Stored(loadable(part), size, matrix)
@@ -122,7 +121,7 @@ class CpuRenderer(Walk[np.ndarray]):
             self._needs = self._needs or find_needs(self._picture)
             self._decoder = self._decoder or Decoder()
             pixels, matrix = self._decoder.load(self._needs[key])
-            self._files[key] = Stored(pixels, pixels.shape[:2], matrix)
+            self._files[key] = Stored(loadable(pixels), pixels.shape[:2], matrix)
         return self._files[key]
 
     def _read_only(self, picture: Picture) -> np.ndarray:
