@@ -16,8 +16,10 @@ from .control import as_arguments, widened
 from .memory import Memory
 
 # A routine's arguments are these contiguous arrays, and integers.
-Bytes, ByteRows = Annotated[Memory, "uint8", 1], Annotated[Memory, "uint8", 2]
-Floats, FloatRows = Annotated[Memory, "float32", 1], Annotated[Memory, "float32", 2]
+Bytes = Annotated[Memory, "uint8", 1]
+ByteRows = Annotated[Memory, "uint8", 2]
+Floats = Annotated[Memory, "float32", 1]
+FloatRows = Annotated[Memory, "float32", 2]
 IntRows = Annotated[Memory, "int64", 2]
 Places = Annotated[Memory, "int32", 1]
 WordRows = Annotated[Memory, "uint32", 2]
@@ -73,7 +75,8 @@ class Routine:
     def _argument_types(self) -> Any:
         from numba import types
 
-        kinds, parameters = [], list(inspect.signature(self._function).parameters.values())
+        kinds: list[Any] = []
+        parameters = list(inspect.signature(self._function).parameters.values())
         for given in parameters[len(self._fixed) :]:
             if described := get_args(given.annotation):
                 _, item, axes = described

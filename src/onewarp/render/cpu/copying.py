@@ -89,7 +89,7 @@ def _tables(program: np.ndarray, pixel: Pixel) -> np.ndarray | None:
     None if looking up would not serve."""
     if not len(program):
         return NO_TABLES
-    if pixel.dtype != BYTE or not (can_pick("i8") and keeps_channels_apart(program)):
+    if pixel.dtype != BYTE or pixel.channels > GROUP or not keeps_channels_apart(program):
         return None
     channels = pixel.channels
     tables = np.empty((channels, 1, 256), BYTE)
@@ -98,7 +98,7 @@ def _tables(program: np.ndarray, pixel: Pixel) -> np.ndarray | None:
     levels = tables.tobytes()
     if levels == levels[:256] * channels:
         return tables[0]
-    return tables[:, 0] if channels <= GROUP else None
+    return tables[:, 0]
 
 
 @functools.lru_cache(8)
@@ -149,8 +149,9 @@ def _move(
 ) -> None:  # fmt: skip
     """Pixels are of so many bytes. The two sizes differ only between words and RGB."""
     block = REGISTER // math.gcd(REGISTER, size, out_size)  # pixels that fill whole registers
-    if block * size > GROUP * REGISTER:
-        block = 1
+    one_by_one = table_count > 0 and not can_pick("i8")
+    if block * size > GROUP * REGISTER or one_by_one:
+        block = max(8 // size, 1)
     for i in steps(0, runs.shape[0]):
         row, start, stop = (runs[i].load(place, 0) for place in (Y, START, STOP))
         line, written = source[y + y_step * row], out.after(row * row_step + start * out_size)
@@ -158,11 +159,17 @@ def _move(
             written.copy(line.after((x + start) * size), (stop - start) * size)
             continue
         for at, count in covering(stop - start, block):
-            values = line.load(_first(x, start + at, count, mirrored) * size, count * size)
+            pixels = line.after(_first(x, start + at, count, mirrored) * size)
             places = range(count)[::-1] if mirrored else range(count)
             order = [p * size + min(byte, size - 1) for p in places for byte in range(out_size)]
-            values = _looked_up(values.shuffled(order), out_size, tables, table_count)
-            written.store(at * out_size, values)
+            if one_by_one:
+                for byte, place in enumerate(order):
+                    table = tables[min(byte % out_size, table_count - 1)]
+                    level = pixels.load(place, 0).to("i64", signed=False)
+                    written.store(at * out_size + byte, table.load(level, 0))
+            else:
+                values = pixels.load(0, count * size).shuffled(order)
+                written.store(at * out_size, _looked_up(values, out_size, tables, table_count))
 
 
 def _first(x: Lanes, at: Lanes, count: int, mirrored: bool) -> Lanes:

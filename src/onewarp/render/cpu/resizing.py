@@ -126,8 +126,8 @@ def _down(
         with when(shares.shape[0] > 0):
             for taps in unrolled(count, 4):
                 for at in stretches():
-                    total = _in_16_bits(column(at, shares, taps()), count, pixel)
-                    line.store(at, as_words(total, pixel))
+                    values = _in_16_bits(column(at, shares, taps()), count, pixel)
+                    line.store(at, as_words(values, pixel))
         with when(shares.shape[0].equals(0)):
             for at in stretches():
                 rows = column(at, weights, steps(0, count))
