@@ -74,3 +74,8 @@ def test_an_output_past_the_limit_is_refused():
         with pytest.raises(ValueError, match="limit"):
             getattr(huge, field)
     assert huge.crop((50_000, 50_000, 50_100, 50_080)).masks.all()
+
+
+def test_a_huge_enlargement_that_just_misses_the_frame_leaves_the_fill():
+    result = ow.Sample(blank(1, 1)).warp([[0, 1e8, 1], [1, 0, 0]], (1, 1), fill=200)
+    assert result.image.tolist() == [[[200, 200, 200]]]

@@ -107,6 +107,8 @@ class Picture(NamedTuple):
         for layer in layers:
             if window := windows.move_into(layer.window, matrix, size):
                 moved.append(layer.moved(matrix, window, resampling))
+        if not moved and fill is not None:  # so enlarged that a sliver seemed to cover the frame
+            moved.append(self._fill(fill, size))
         opaque = opaque or fill is not None
         return record(Picture, (size, tuple(moved), channels, dtype, peak, opaque))
 
