@@ -134,6 +134,10 @@ def mot(folder, count):
     text = table("", "{frame},{n},{x},{y},{w},{h},1,1,1.0")
     one_file("img1", "gt/gt.txt", text, digits=6, first=1)(folder, count)
     (folder / "gt/labels.txt").write_text("pedestrian\n")
+    info = {"name": "walk", "imDir": "img1", "frameRate": 30, "seqLength": count, "imExt": ".jpg"}
+    info |= {"imWidth": WIDTH, "imHeight": HEIGHT}
+    settings = "".join(f"{key}={value}\n" for key, value in info.items())
+    (folder / "seqinfo.ini").write_text(f"[Sequence]\n{settings}")
     return folder
 
 

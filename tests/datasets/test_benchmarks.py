@@ -306,6 +306,7 @@ def test_a_retinanet_table(tmp_path):
     [
         ('image,bbox,label\na.jpg,"[10, 10, 20, 30]",cat', "box_format=", {"box_format": "xywh"}),
         ("image,x,y,w,h,label\na,.2,.3125,.2,.375,cat", "box_format=", {"box_format": "cxcywh"}),
+        ("image,box,label\na.jpg,10 10 40 30,cat", "box_format=", {"box_format": "yxyx"}),
         ("image,x1,y1,x2,y2,pet\na,10,10,30,40,cat", "'pet'", {"fields": {"labels": "pet"}}),
         ("image,x1,y1,x2,y2,tag,angle\na,10,10,30,40,cat,9", "turns", {"fields": {"angle": None}}),
     ],

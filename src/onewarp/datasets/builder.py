@@ -4,11 +4,11 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import TracebackType
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
-from ..errors import DataError
+from ..errors import DataError, nearest
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.size import Size
@@ -27,7 +27,7 @@ from .text import MAX_KEYPOINTS, typed
 
 Points = Iterable[Any]  # (x, y) pairs, or x, y, x, y, ...
 # "voc" is corners that count pixels from 1, with both ends included.
-BOX_FORMATS = {"xyxy": 0, "xywh": 1, "cxcywh": 2, "voc": 3}
+BOX_FORMATS = {"xyxy": 0, "xywh": 1, "cxcywh": 2, "yxyx": 3, "voc": 4}
 NO_BOX = (math.nan,) * 4  # of an object whose corners will give it
 CHUNK = 1024
 # What a parser raises when a file does not hold what it should.
@@ -152,7 +152,7 @@ class Builder:
         self,
         label: str | float | None,
         box: Iterable[Any] | None = None,
-        box_format: Literal["xyxy", "xywh", "cxcywh", "voc"] = "xyxy",
+        box_format: upright.BoxFormat | Literal["voc"] = "xyxy",
         *,
         angle: float | None = None,
         corners: Points | None = None,
@@ -199,7 +199,10 @@ class Builder:
                 raise ValueError("it has no box, nor a shape to take one from")
         if len(sides := [*map(float, box)]) != 4:
             raise ValueError(f"its box {shown(sides)} is not four numbers")
-        code = BOX_FORMATS[box_format]
+        if (code := BOX_FORMATS.get(box_format)) is None:
+            raise DataError(
+                f"there is no box_format {box_format!r}; {nearest(box_format, BOX_FORMATS)}"
+            )
         if crowd:
             crowd = bool(typed(crowd)) if isinstance(crowd, str) else True
         if score is not None:
@@ -450,7 +453,7 @@ def _side(value: Any) -> int:
 def _corners_of(written: np.ndarray, codes: np.ndarray) -> np.ndarray:
     boxes = written.copy()
     with np.errstate(all="ignore"):
-        for name in ("xywh", "cxcywh"):
+        for name in get_args(upright.BoxFormat):
             chosen = codes == BOX_FORMATS[name]
             boxes[chosen] = upright.from_format(written[chosen], name)
     boxes[codes == BOX_FORMATS["voc"], :2] -= 1

@@ -24,7 +24,7 @@ def json_lines(path: str, out: Builder) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def has_rows(head: str, fits: Callable[[list[float]], bool]) -> bool:
     """Whether the first lines of a text are such rows of numbers, but for a title or a fault."""
-    lines, rows = lines_of(head, 12), []
+    lines, rows = lines_of(head, 12), list[list[float]]()
     for line in lines:
         with contextlib.suppress(ValueError):
             rows += filter(None, [numbers(line)])

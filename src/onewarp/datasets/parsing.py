@@ -8,7 +8,7 @@ from typing import Any
 
 from ..codecs.video import VideoFrame
 from ..errors import DataError
-from ..io.folders import is_file
+from ..io.places import is_file
 from ..io.sources import ByteSource
 from . import locating
 from .builder import FAULTS, Builder, cause_of

@@ -12,6 +12,8 @@ from ..io.places import folder_at, is_folder
 from .problems import Kind, Problem
 from .text import read_head
 
+MOST_HEADS = 1024
+
 
 class Names(NamedTuple):
     """What the files of one split call things."""
@@ -69,6 +71,8 @@ class Request:
     def head(self, path: str) -> str:
         """The start of a file, read once however many formats ask."""
         if path not in self._heads:
+            if len(self._heads) == MOST_HEADS:
+                self._heads.clear()
             self._heads[path] = read_head(path)
         return self._heads[path]
 

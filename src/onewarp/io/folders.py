@@ -139,7 +139,7 @@ class Folder(abc.ABC):
         """The path of an image here: by its name, in any case, or with another extension."""
         if name in self._names:
             return self.prefix + name
-        if len(own := self.stems.get(name.lower(), ())) == 1:
+        if len(own := self.stems.get(name.lower(), [])) == 1:
             return self.prefix + own[0]
         stem = stem_of(name).lower()
         forms = [stem, normalize("NFC", stem), normalize("NFD", stem)]  # macOS takes accents apart

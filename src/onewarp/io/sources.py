@@ -71,6 +71,13 @@ class File(ByteSource):
         self.name = self.key = self.path = path
 
     def read(self, start: int = 0, stop: int | None = None) -> bytes:
+        if not start and stop is not None and 0 <= stop <= 2**20:
+            # Opening a dataset reads the start of every file, and a file object doubles the cost.
+            handle = os.open(self.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            try:
+                return os.read(handle, stop)
+            finally:
+                os.close(handle)
         with open(self.path, "rb", buffering=0) as file:
             if start:
                 file.seek(start)

@@ -60,7 +60,7 @@ class Decoder:
         self._make()
 
     def _make(self) -> None:
-        fields = [(field, Any, None) for field in self.kept.values()]
+        fields: list[Any] = [(field, Any, None) for field in self.kept.values()]
         fields += [(field, msgspec.Raw, None) for field in self.skipped.values()]
         self.known = {*self.base.__struct_fields__, *self.kept, *self.skipped}
         self.type: Any = msgspec.defstruct(
@@ -79,10 +79,10 @@ class Decoder:
 
 def object_columns(given: Attributes, count: int, path: str, asked: bool) -> dict[str, Column]:
     values = given.columns(count, list)
-    for key in TURNS:
-        if not asked and any(values.get(key, ())):
+    for turn in TURNS:
+        if not asked and any(values.get(turn, ())):
             raise DataError(
-                f"{path} gives its boxes `{key}`, and does not say in which unit or about which "
+                f"{path} gives its boxes `{turn}`, and does not say in which unit or about which "
                 "point; pass its rows to ow.from_rows, or keys=[] for upright boxes"
             )
     columns = {}

@@ -48,7 +48,7 @@ def _flag(marks: dict[str, Any], key: str) -> bool:
 
 def _sizes(folder: Folder) -> dict[str, tuple[int, int]]:
     """As mmdetection keeps them beside the labels."""
-    sizes = {}
+    sizes: dict[str, tuple[int, int]] = {}
     for name in folder.files(".json"):
         if name.startswith("id_hw"):
             with contextlib.suppress(DataError):

@@ -42,6 +42,7 @@ def _objects(entry: dict[str, Any]) -> tuple[list[dict[str, Any]], dict[str, Any
     """Each object's values, and the image's own. They may be nested, and by object or by field."""
     meta = dict(entry)
     key = next((key for key in ("objects", "annotations") if key in meta), None)
+    found: Any
     if key is None:
         found = {name: meta.pop(name) for name in entry if isinstance(entry[name], list)}
     elif isinstance(found := meta.pop(key) or [], list):

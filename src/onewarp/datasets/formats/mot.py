@@ -4,7 +4,7 @@ import configparser
 import dataclasses
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...errors import DataError
@@ -33,19 +33,7 @@ def parse(path: str, out: Builder) -> None:
     video = home.parent.name if in_sequence else os.path.splitext(os.path.basename(path))[0]
     info = _sequence_info(home.parent) if in_sequence else {}
     frames = _frames(out.part, video, info.get("imdir", "img1"))
-    rows = []
-    for number, line in read_lines(path, MAX_LIST_BYTES):
-        with out.at(number):
-            if not (values := numbers(line)):
-                continue
-            if (
-                len(values) < 6
-                or values[0] % 1
-                or values[1] % 1
-                or not 0 <= values[0] <= MAX_FRAMES
-            ):
-                raise ValueError("it does not start with a frame, a track and a box")
-            rows.append((number, values))
+    rows = list(_rows(path, out))
     used = {int(values[0]) for _, values in rows}
     out.first_frame = 0 if 0 in used else 1
     if 0 in frames and 0 not in used:  # its files count from 0, and its rows from 1
@@ -73,9 +61,23 @@ def parse(path: str, out: Builder) -> None:
                 _add_object(values, classes, out)
 
 
-def _add_object(values: list[float], classes: Sequence[str], out: Builder) -> None:
+def _rows(path: str, out: Builder) -> Iterator[tuple[int, tuple[float, ...]]]:
+    for number, line in read_lines(path, MAX_LIST_BYTES):
+        with out.at(number):
+            values = tuple(numbers(line))
+            if (
+                len(values) >= 6
+                and 0 <= values[0] <= MAX_FRAMES
+                and not values[0] % 1 + values[1] % 1
+            ):
+                yield number, values
+            elif values:
+                raise ValueError("it does not start with a frame, a track and a box")
+
+
+def _add_object(values: Sequence[float], classes: Sequence[str], out: Builder) -> None:
     """After the box: a flag, a class and a visibility; or a score and a place in the world."""
-    _, track, *box = values[:6]
+    track, box = values[1], values[2:6]
     flag, attributes, category = values[6] if len(values) > 6 else 1, None, 1.0
     if len(values) in (8, 9) and values[7] != -1:
         category = values[7]
