@@ -184,11 +184,3 @@ def parts_of(path: str) -> list[str]:
 def ambiguous(name: str, paths: Iterable[str], remedy: str) -> DataError:
     first, second, *_ = paths
     return DataError(f"the labels for {name!r} fit both {first} and {second}; {remedy}")
-
-
-def __getattr__(name: str) -> object:  # until every caller has moved
-    if name not in ("folder_at", "is_folder", "is_file", "matching"):
-        raise AttributeError(name)
-    from . import places
-
-    return getattr(places, name)

@@ -278,11 +278,3 @@ class _Stream(io.RawIOBase):
         except ReadError as error:
             self.failure = error
             raise
-
-
-def __getattr__(name: str) -> Any:  # until every caller has moved
-    if name not in ("absolute", "source_at", "as_source"):
-        raise AttributeError(name)
-    from . import places
-
-    return getattr(places, name)
