@@ -12,7 +12,7 @@ pytestmark = [
 ]
 
 SCRIPT = """
-    import json, sys, traceback, warnings
+    import importlib.util, json, sys, traceback, warnings
     import torch
     from numba import cloudpickle
     from matplotlib.font_manager import findfont
@@ -21,6 +21,7 @@ SCRIPT = """
     from onewarp.adapters.ultralytics import Trainer
     from onewarp.demo.streets import generate
 
+    A = importlib.util.find_spec("albumentations") and importlib.import_module("albumentations")
     os.chdir(sys.argv[1])
     shutil.copy(findfont("DejaVu Sans"), USER_CONFIG_DIR / "Arial.ttf")  # or they try to fetch one
     coco = generate("scenes", 6)
@@ -99,7 +100,8 @@ SCRIPT = """
         assert any(b["img"].shape[2] != b["img"].shape[3] for b in trainer.train_loader)
 
     def segment():
-        like_theirs(trains("yolo26n-seg.yaml", "segment/data.yaml", copy_paste=0.5))
+        extra = {"augmentations": [A.Blur(p=0.5), A.RandomRotate90()]} if A else {}
+        like_theirs(trains("yolo26n-seg.yaml", "segment/data.yaml", copy_paste=0.5, **extra))
         trains("yolo11n-seg.yaml", {"train": data[:4], "val": data[4:]}, overlap_mask=False)
 
     def pose():

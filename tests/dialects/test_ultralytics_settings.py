@@ -80,3 +80,12 @@ def test_an_argument_that_cannot_be_honoured_is_named(tmp_path, line):
     (file := tmp_path / "hyp.yaml").write_text(f"fliplr: 0.5\n{line}\n")
     with pytest.raises(ow.DataError, match=line.partition(":")[0]):
         ow.load_config(file)
+
+
+def test_augmentations_are_run_as_their_trainer_saves_them():
+    saved = [
+        {"transform": {"__class_fullname__": name, "p": 1.0}}
+        for name in ("ToGray", "HorizontalFlip")
+    ]
+    result = pipe(**QUIET, augmentations=saved)(red_box())
+    assert result.boxes.tolist() == [[42, 20, 58, 44]] and result.image[30, 50].tolist() == [76] * 3

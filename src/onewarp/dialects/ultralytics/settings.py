@@ -179,4 +179,7 @@ def _around(center: float, reach: float) -> tuple[float, float]:
 
 
 def _albumentations(transforms: Sequence[Any]) -> Pipeline:
-    raise ValueError("onewarp cannot honour `augmentations`; leave it out")
+    """Their arguments hold each transform live, or as albumentations' `to_dict` gives it."""
+    from ..albumentations.config import translate  # late, since few runs have any
+
+    return Pipeline([step for each in transforms for step in translate(each)])
