@@ -103,7 +103,9 @@ def tiles(folder):
     paths = {"JPEG": folder / "a.jpg", "PNG": folder / "a.png", "Deflate TIFF": folder / "a.tif"}
     Image.fromarray(image).save(paths["JPEG"], quality=90)
     Image.fromarray(image).save(paths["PNG"], compress_level=3)
-    tifffile.imwrite(paths["TIFF"], image, tile=(256, 256), compression="zlib", predictor=True)
+    tifffile.imwrite(
+        paths["Deflate TIFF"], image, tile=(256, 256), compression="zlib", predictor=True
+    )
     Image.fromarray(image).save(lzw := folder / "lzw.tif", compression="tiff_lzw")
     paths["LZW TIFF"] = lzw
     for name, path in paths.items():
