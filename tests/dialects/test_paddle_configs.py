@@ -20,7 +20,9 @@ from onewarp.cli.app import app
 from onewarp.dialects import steps as building
 from onewarp.dialects.paddle.datasets import VOC_CLASSES
 
-pytestmark = pytest.mark.filterwarnings("ignore:left out Gt2", "ignore::onewarp.DataWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:left out Gt2", "ignore:RandomDistort has", "ignore::onewarp.DataWarning"
+)
 
 CONFIGS = Path(__file__).resolve().parents[3] / "shared/configs/paddle"
 SHIPPED = sorted(p.relative_to(CONFIGS).as_posix() for p in CONFIGS.glob("*/*_*_*.yml"))

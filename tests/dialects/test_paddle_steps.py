@@ -22,6 +22,9 @@ from onewarp.dialects import paddle
 ROW = [1, 20, 0.6, 1, 0.8, 1.2, 0, 0]
 REQUIRED = {
     "Resize": {"target_size": [61, 99], "keep_ratio": True},
+    "RResize": {"target_size": [61, 99], "keep_ratio": True},
+    "RRotate": {"angle": 30},
+    "RandomRRotate": {"angle": [30, 60], "angle_mode": "value", "auto_bound": False},
     "RandomResize": {"target_size": [150, [90, 200]]},
     "BatchRandomResize": {"target_size": [200, 240], "keep_ratio": False},
     "MultiscaleTestResize": {"origin_target_size": [60, 90], "target_size": [70]},
@@ -63,7 +66,8 @@ def test_the_spec_s_operators_are_all_there(shared):
     forty = re.findall(r"^\d+\. \*\*(\w+)\*\*", spec, re.MULTILINE)
     others = re.findall(r"\*\*([A-Z]\w*[a-z][A-Z]\w*|RGBReverse)\*\* \(", spec)
     assert len(forty) == 40
-    assert {*forty, *others} == set(paddle.STEPS)
+    turning = {"Poly2Array", "RandomRFlip", "RRotate", "RandomRRotate", "RResize", "Poly2RBox"}
+    assert {*forty, *others, *turning, "MOTRandomAffine"} == set(paddle.STEPS)
 
 
 def test_the_docs_name_every_operator():

@@ -36,14 +36,19 @@ def load_config(
     *,
     split: str = "train",
     root: str | os.PathLike[str] | None = None,
+    release: str | None = None,
 ) -> Config:
     """Read a pipeline file of ours, or a config of one of the frameworks. No dataset is opened.
 
-    `root` is the folder that the config's relative dataset paths start from.
+    `root` is the folder that the config's relative dataset paths start from. `release`, such as
+    "2.6", is PaddleDetection's; by default it is told from the config and its checkout.
     """
-    package = module_of(system_of(Path(path)))
+    system, options = system_of(Path(path)), {} if release is None else {"release": release}
+    if options and system != "paddle":
+        raise ValueError(f"release= is for PaddleDetection's configs, and {path} is not one")
+    package = module_of(system)
     try:
-        return package.load(Path(path), split, None if root is None else Path(root))
+        return package.load(Path(path), split, None if root is None else Path(root), **options)
     except DataError:
         raise
     except ValueError as error:

@@ -74,6 +74,8 @@ class Config:
         options = {"batch_size": 1, "crowd": crowd, **self.options, **collate, **overrides}
         if collate and str(options.get("device", "cpu")) != "cpu":
             raise ValueError("native batches are NumPy arrays; leave out native= or device=")
+        if collate and "collate" in overrides:
+            raise ValueError("native= and collate= both say what a batch is; leave out one")
         data = self.dataset() if data is None else self.served(data)
         if isinstance(data, Views):  # a batch holds all the views of its images
             options["batch_size"] *= data.per_image

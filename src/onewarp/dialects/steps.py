@@ -76,8 +76,8 @@ def build(
             raise ValueError(f"step {place} ({name}): {error}") from error
     if skipped:
         warnings.warn(
-            f"left out {', '.join(dict.fromkeys(skipped))}: encoding targets belongs to the model. "
-            f"To run your own, call onewarp.register({system!r}, name, factory)",
+            f"left out {', '.join(dict.fromkeys(skipped))}: target encoders run where ppdet is "
+            f"installed. To run your own, call onewarp.register({system!r}, name, factory)",
             stacklevel=4,
         )
     return [op for op in ops if op is not None]

@@ -64,6 +64,7 @@ class BatchBuilder:
     decoder_type: Callable[[], Decoder] = Decoder
     preparation: Preparation | None = None  # an adapter's last step
     read_ahead: int = 0  # bytes
+    finish: Callable[[Any], None] | None = None  # an adapter's slow work on a whole batch
 
     def __post_init__(self) -> None:
         self.decoder, self.group = self.decoder_type(), PartnerPool(self.data, [])
@@ -108,6 +109,9 @@ class BatchBuilder:
                 if not self.skip:
                     raise
                 batch = self._without_bad_files(job, skipped)
+            if self.finish and batch is not None:
+                batch.data = self.data
+                self.finish(batch)
         except Exception as error:
             error.add_note(f"onewarp was loading {self.describe(self.current[0])}")
             raise

@@ -140,6 +140,7 @@ class Loader(Generic[B]):
             decoder_type=decoder,
             preparation=preparation,
             read_ahead=_whole("read_ahead", read_ahead, 0),
+            finish=getattr(collate, "in_worker", None),
         )
         self._worker_count = None if workers is None else _whole("workers", workers, 0)
         self._pool: WorkerPool | None = None

@@ -56,10 +56,12 @@ def read(
     request: Request,
     keys: Collection[str] | None = None,
     amend: Callable[[Annotation], None] | None = None,
+    amend_sizes: Callable[[Files, np.ndarray], np.ndarray] | None = None,
 ) -> Dataset:
     """`keys` are the further keys of images and annotations to read; by default, all but positions.
 
-    `amend` may rewrite each annotation first, for a framework that reads them its own way.
+    `amend` may rewrite each annotation first, and `amend_sizes` the images' declared sizes, for a
+    framework that reads them its own way.
     """
     part, path = layout.only_file("COCO files")
     file = File(path, keys)
@@ -70,6 +72,8 @@ def read(
     rows, left_out = _image_rows(images, names, request, path)
     store = Files(part.find(names, request), request.exif is not False)
     sizes = np.array([(_side(image.height), _side(image.width)) for image in images], np.int64)
+    if amend_sizes:
+        sizes = amend_sizes(store, sizes.reshape(-1, 2))
     file.image_keys.collect(images, 0, further := Attributes())
     meta = {"image_id": identifiers([_whole(image.id) for image in images])}
     meta |= image_meta(further, len(images), file.document.videos)

@@ -1,4 +1,4 @@
-"""PaddleDetection's operators and config files, as of its release 2.4."""
+"""PaddleDetection's operators and config files."""
 
 from .config import load
 from .table import STEPS, translate

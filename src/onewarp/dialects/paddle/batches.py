@@ -6,48 +6,39 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import TargetError
 from ...loading import Batch
-from ...sample import Sample
 from ..common.batches import images_as_formatted, padded_rows
 from ..config import View
-from .formats import PadGT, ordered_corners
+from .borrowed import Borrowed, Turn, seeded
+from .formats import PadGT
+from .records import HIDDEN, Record, Withheld, entries_of, read
 from .state import im_shape, scale_factor
 
-# Paddle's name for a column of one value an object, and its type there.
-COLUMNS = {
-    "gt_class": ("labels", np.int32),
-    "gt_score": ("weights", np.float32),
-    "is_crowd": ("crowd", np.int32),
-    "difficult": ("difficult", np.int32),
-    "gt_ide": ("gt_ide", np.int32),
-    "keypoint_ignore": ("keypoint_ignore", np.int32),
-}
-# What Paddle removes from a batch, and what only onewarp reads.
-HIDDEN = (
-    "h",
-    "w",
-    "flipped",
-    "image_id",
-    "view",
-    "video",
-    "frame",
-    "neg_category_ids",
-    "not_exhaustive_category_ids",
-)
+REMOVED = ("h", "w", "flipped")  # from every batch, by Paddle
+PER_PIXEL = ("gt_segm", "semantic")
+PER_OBJECT = ("gt_", "is_crowd", "difficult")  # parts of names
 
 
 @dataclass(frozen=True)
 class Collate:
-    """`names` are the label fields to give. Whatever a step put in `meta` comes along."""
+    """`names` are the label fields to give. Whatever a step put in `meta` comes along.
+
+    The steps in `then` run on the batch's records, which have its padding if it is `padded`.
+    """
 
     names: frozenset[str]
     stack: bool = True
     pad_gt: PadGT | None = None
     pad_mask: bool = False
+    padded: bool = False
+    then: Sequence[Borrowed] = ()
+    own_layout: bool = False  # whether the user chose the loader's, which then holds
 
     def __call__(self, batch: Batch) -> Any:
-        fields = self.fields(batch)
+        fields = vars(batch).get("encoded") or self.encoded(batch)
+        if self.own_layout and batch.samples[0].output_format.layout != batch.layout:
+            axes = (-1, 1) if batch.layout == "CHW" else (1, -1)
+            fields["image"] = np.moveaxis(fields["image"], *axes)
         asked = [view.number for s in batch.samples if (view := s.dialect_state(View))]
         if not asked:
             return fields
@@ -57,9 +48,44 @@ class Collate:
             for view in np.unique(views)
         ]
 
+    def in_worker(self, batch: Batch) -> None:
+        """Encoders are slow, so they do not wait for the training process."""
+        if self.then:
+            vars(batch)["encoded"] = self.encoded(batch)
+
+    def encoded(self, batch: Batch) -> dict[str, Any]:
+        fields = self.fields(batch)
+        if not self.then:
+            return fields
+        records = [self.record(batch, fields, place) for place in range(len(batch))]
+        images, turn = [record["image"] for record in records], batch.samples[0].dialect_state(Turn)
+        assert turn
+        with seeded(turn.seed):
+            for op in self.then:
+                if op.epochs is None or turn.epoch in op.epochs:
+                    records = op.step(records)
+        names = dict.fromkeys(name for record in records for name in record if name not in REMOVED)
+        result: dict[str, Any] = {name: [record.get(name) for record in records] for name in names}
+        for name, values in result.items():
+            if name == "image" and list(map(id, values)) == list(map(id, images)):
+                result[name] = fields[name]  # they still lie in it
+            elif self.stack or not any(part in name for part in PER_OBJECT):
+                result[name] = _stacked(values)
+        return result
+
+    def record(self, batch: Batch, fields: dict[str, Any], place: int) -> Record:
+        sample = batch.samples[place]
+        record = {name: values[place] for name, values in fields.items()} | entries_of(sample)
+        if not self.padded:
+            window = ..., slice(sample.size[0]), slice(sample.size[1])
+            channels_last = (slice(None),) if sample.output_format.layout == "HWC" else ()
+            record["image"] = record["image"][(*window, *channels_last)]
+            record |= {name: record[name][window] for name in PER_PIXEL if name in record}
+        return {name: value for name, value in record.items() if name in (*fields, *REMOVED)}
+
     def fields(self, batch: Batch) -> dict[str, Any]:
         samples = batch.samples
-        extras = {key for sample in samples for key in sample.meta}.difference(HIDDEN)
+        extras = {key for sample in samples for key in sample.meta}.difference(HIDDEN, REMOVED)
         fields = {
             key: _stacked([sample.meta.get(key) for sample in samples]) for key in sorted(extras)
         }
@@ -77,12 +103,18 @@ class Collate:
         if "ori_gt_bbox" in self.names and batch.data is not None:
             boxes = [batch.data[index].objects.boxes for index in batch.indices.tolist()]
             fields["ori_gt_bbox"] = np.stack(boxes) if self.stack and len(batch) == 1 else boxes
-        return fields | self.labels(batch)
+        withheld = (samples[0].dialect_state(Withheld) or Withheld()).names
+        fields |= self.labels(batch)
+        return {name: values for name, values in fields.items() if name not in withheld}
 
     def labels(self, batch: Batch) -> dict[str, Any]:
-        labels: dict[str, Any] = {
-            name: values for name in sorted(self.names) if (values := self.read(name, batch))
-        }
+        labels: dict[str, Any] = {}
+        for name in sorted(self.names):
+            own = name
+            if name == "gt_poly" and self.pad_gt and self.pad_gt.rotated:
+                own = name if batch.field("quads") else "gt_rbox2poly"
+            if values := read(own, batch.samples, batch.field, batch.size):
+                labels[name] = values
         rows = batch.samples[0].output_format.rows
         if self.pad_gt and labels:
             counts = [len(sample.objects.boxes[:rows]) for sample in batch.samples]
@@ -95,61 +127,6 @@ class Collate:
                 stacked = padded_rows(values, rows)
                 labels[name] = stacked if self.stack else list(stacked)
         return labels
-
-    def read(self, name: str, batch: Batch) -> list[Any] | None:
-        """One field, with an entry an image; None if the samples lack it."""
-        samples = batch.samples
-        if name in COLUMNS:
-            own, dtype = COLUMNS[name]
-            shape = (-1,) if samples[0].output_format.rows else (-1, 1)
-            return [_column(sample, own).astype(dtype).reshape(shape) for sample in samples]
-        if name == "gt_bbox":
-            return batch.field("boxes")
-        if name == "gt_keypoint":
-            points = batch.field("keypoints") or ()
-            return [each[..., :2].reshape(len(each), 2 * each.shape[1]) for each in points]
-        if name == "gt_segm":
-            if any(len(s.objects.boxes) and "outlined" not in s.objects.columns for s in samples):
-                raise TargetError("gt_segm needs polygons or masks; add gt_poly to data_fields")
-            return [_masks(masks, batch.size) for masks in batch.field("masks") or ()]
-        turned = batch.field("rotated_boxes") or ()
-        if name == "gt_rbox":
-            return [_long_side_first(boxes) for boxes in turned]
-        if name == "gt_rbox2poly" or (name == "gt_poly" and self.pad_gt and self.pad_gt.rotated):
-            return [ordered_corners(boxes).reshape(-1, 8) for boxes in turned]
-        if name == "gt_poly":
-            return [
-                [[ring.ravel().tolist() for ring in rings] for rings in polygons or ()]
-                for polygons in batch.field("polygons") or ()
-            ]
-        return None
-
-
-def _column(sample: Sample, name: str) -> np.ndarray:
-    """Flags that the data lacks are 0."""
-    if name == "gt_ide" and name not in sample.objects.columns:
-        name = "track_ids"
-    if name in sample.objects.columns:
-        return getattr(sample, name)
-    return sample.output_format.padded(np.zeros(len(sample.objects.boxes)))
-
-
-def _masks(masks: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
-    if masks is None:
-        return np.zeros((0, *size), np.uint8)
-    if masks.shape[1:] != size:
-        masks = np.pad(
-            masks, [(0, 0), (0, size[0] - masks.shape[1]), (0, size[1] - masks.shape[2])]
-        )
-    return masks.view(np.uint8)
-
-
-def _long_side_first(boxes: np.ndarray) -> np.ndarray:
-    """With the direction of the longer side, from -45 to under 135 degrees."""
-    angles = boxes[:, 4] + np.where(boxes[:, 3] > boxes[:, 2], np.pi / 2, 0)
-    sides = np.sort(boxes[:, 2:4])[:, ::-1]
-    angles = (angles + np.pi / 4) % np.pi - np.pi / 4
-    return np.column_stack([boxes[:, :2], sides, angles]).astype(np.float32)
 
 
 def _stacked(values: list[Any]) -> Any:

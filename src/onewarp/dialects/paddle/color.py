@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...ops import Operator, Rng
-from ...ops.color import as_float, rgb
+from ...ops.color import ADJUSTMENTS, as_float, rgb
 from ...ops.filters import blurred
 from ...picture import color
 from ...pipeline import Operators
@@ -69,12 +69,30 @@ class RandomDistort(Operator):
         for name in names:
             low, high, skip = getattr(self, name)
             if not rng.chance(skip):
-                sample = sample.recolor(DISTORTIONS[name](rng.uniform(low, high)), clip=False)
+                sample = self.distorted(sample, name, rng.uniform(low, high))
         if self.random_channel and not self.random_apply and rng.chance(0.5):
             sample = sample.recolor(
                 color.channel_order(rng.permutation(3), shuffles=True), clip=False
             )
         return sample
+
+    def distorted(self, sample: Sample, name: str, amount: float) -> Sample:
+        return sample.recolor(DISTORTIONS[name](amount), clip=False)
+
+
+@dataclass(frozen=True)
+class ClippedDistort(RandomDistort):
+    """RandomDistort from release 2.7 on, within 0..255. Brightness is a factor, contrast pivots
+    on the mean grey, and hue is in 256ths of a turn."""
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        return super().apply(as_levels(rgb(sample)), rng)
+
+    def distorted(self, sample: Sample, name: str, amount: float) -> Sample:
+        if name == "brightness" and min(self.brightness[:2]) < 0:
+            # SSD's range of -32 to 32 stayed in the configs. As factors they leave black or white.
+            return sample.recolor(color.Gain(1, amount))
+        return sample.recolor(ADJUSTMENTS[name](amount / 256 if name == "hue" else amount))
 
 
 @dataclass(frozen=True)

@@ -4,27 +4,42 @@ import dataclasses
 import math
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...codecs.opening import read_size
 from ...datasets import Dataset, read_dataset
 from ...datasets.formats import voc
 from ...datasets.formats.coco_schema import Annotation, File
 from ...datasets.layout import Layout, Part
 from ...datasets.opening import announced, in_classes
 from ...datasets.request import Request
+from ...datasets.sizes import measure_all
+from ...datasets.stores import Files, Store
 from ...datasets.text import MAX_LIST_BYTES, read_lines
 from ...errors import DataError, DataWarning, nearest
 from ...io.places import folder_at
 from ..common.tables import typed
 from . import tracking
 from .documents import Tagged
+from .records import FIELDS
 
 POSITIONAL = ("dataset_dir", "image_dir", "anno_path", "data_fields", "sample_num")
+COMMON_KEYS = (*POSITIONAL, "name", "allow_empty", "empty_ratio", "repeat")
+OWN_KEYS = {
+    "COCODataSet": ("load_crowd",),
+    "SemiCOCODataSet": ("load_crowd", "supervised"),
+    "VOCDataSet": ("label_list",),
+    "WIDERFaceDataSet": ("with_lmk",),
+    "WIDERFaceValDataset": ("with_lmk",),
+    "MOTDataSet": ("image_lists",),
+    "MCMOTDataSet": ("image_lists", "label_list"),
+    "MOTImageFolder": ("video_file", "data_root", "keep_ori_im"),
+}
 MAX_REPEATS = 10_000
 VOC_CLASSES = (
     "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow",
@@ -50,7 +65,10 @@ class Source:
             return None
         kind, values = block if isinstance(block, Tagged) else (None, block)
         if kind and not isinstance(values, dict):
-            values = dict(zip(POSITIONAL, values if isinstance(values, list) else (), strict=False))
+            values = values if isinstance(values, list) else []
+            if len(values) > len(POSITIONAL):
+                raise ValueError(f"{key} has {len(values)} values in a row; give them their names")
+            values = dict(zip(POSITIONAL, values, strict=False))
         if not isinstance(values, dict) or not (kind := kind or values.get("name")):
             raise ValueError(f"{key} needs a class, as `name: COCODataSet` or `!COCODataSet`")
         if not isinstance(values.get("data_fields") or [], list):
@@ -90,11 +108,26 @@ class Source:
                     f"onewarp has no {self.kind} ({nearest(self.kind, READERS)}). Read the data "
                     "yourself, and pass it as .loader(data)"
                 )
-            return self.chosen(self.without_unwanted(READERS[self.kind](self)))
+            data = self.chosen(self.without_unwanted(READERS[self.kind](self)))
         except DataError:
             raise
         except ValueError as error:
             raise DataError(f"{config}: {self.key}: {error}") from None
+        for cause in self.without_effect(data):
+            warnings.warn(f"{config}: {self.key}: {cause}", DataWarning, stacklevel=3)
+        return data
+
+    def without_effect(self, data: Dataset) -> Iterator[str]:
+        known = *COMMON_KEYS, *OWN_KEYS.get(self.kind, ())
+        for key in self.block:
+            if key not in known:
+                yield f"{key!r} has no effect on a {self.kind} here; {nearest(key, known)}"
+        columns = {name for table in data.tables for name in table.columns}
+        for name in self.fields:
+            if name not in FIELDS and name not in columns:
+                yield f"the data has no {name!r} for data_fields; {nearest(name, sorted(FIELDS))}"
+        if self.number("with_lmk", False) and "keypoints" not in columns:
+            yield "with_lmk finds no landmarks, or data_fields lacks gt_keypoint"
 
     def without_unwanted(self, data: Dataset) -> Dataset:
         unwanted = {name for name, field in ON_REQUEST.items() if field not in self.fields}
@@ -120,7 +153,8 @@ class Source:
             message = f"left out {np.sum(~found):,} images whose files are missing, as {example}"
             warnings.warn(message, DataWarning, stacklevel=5)
         # Labels that list no object at all are a test set's.
-        keeps_empty = self.number("allow_empty", "MOT" in self.kind) or not counts.any()
+        unlabeled = not counts.any() or not self.number("supervised", True)
+        keeps_empty = self.number("allow_empty", "MOT" in self.kind) or unlabeled
         rows = rows[found & ((counts > 0) | bool(keeps_empty))]
         if (most := self.number("sample_num", -1)) > 0:
             rows = rows[:most]
@@ -143,8 +177,9 @@ def _coco(source: Source) -> Dataset:
         format="coco",
         masks=not {"gt_poly", "gt_segm", "semantic"}.isdisjoint(source.fields),
         crowd=bool(source.number("load_crowd", False)),
-        keys=(),
+        keys=("track_id",) if "gt_track_id" in source.fields else (),
         amend=partial(_as_paddle_reads, flat),
+        amend_sizes=_real_sizes,
     )
     if flat:
         cause = f"an `area` of 0 or less, which Paddle leaves out, as annotation {flat[0]}"
@@ -178,6 +213,30 @@ def _as_paddle_reads(flat: list[Any], annotation: Annotation) -> None:
         annotation.attributes = {"rotation": math.degrees(angle) or 360}  # 0 would mean upright
 
 
+def _real_sizes(images: Store, declared: np.ndarray) -> np.ndarray:
+    """Paddle takes each image as it is, and leaves its labels where they are."""
+    sizes, rows = declared.copy(), np.flatnonzero(declared.all(1)).tolist()
+    for row, size in zip(rows, measure_all(images, rows), strict=True):
+        if isinstance(size, DataError) or size == (said := tuple(declared[row].tolist())):
+            continue
+        # Labels for an image that EXIF has yet to turn would be wrong, and stay an error.
+        if not isinstance(images, Files) or said != read_size(
+            images.encoded(row, size)._replace(exif=False)
+        ):
+            sizes[row] = size
+    if len(off := np.flatnonzero((sizes != declared).any(1))):
+        (height, width), (said_height, said_width) = sizes[off[0]], declared[off[0]]
+        warnings.warn(
+            f"{len(off):,} images are not of their declared size: {images.path(int(off[0]))} is "
+            f"{width} x {height}, not {said_width} x {said_height}. As in Paddle, their labels are "
+            "taken as written. If the images were resized, pass read_dataset(..., rescale=True) "
+            "to .loader",
+            DataWarning,
+            stacklevel=2,
+        )
+    return sizes
+
+
 def _voc(source: Source) -> Dataset:
     listed = _names(source.path("label_list")) if "label_list" in source.block else VOC_CLASSES
     # The list's lines start from image_dir, wherever the list itself lies.
@@ -188,6 +247,7 @@ def _voc(source: Source) -> Dataset:
     data = announced(data, request.problems)
     tables = []
     for table in data.tables:
+        table = dataclasses.replace(table, sizes=_real_sizes(table.images, table.sizes))
         last = np.repeat(table.sizes[:, [1, 0, 1, 0]] - 1, np.diff(table.starts), 0)
         boxes = np.minimum(table.array("boxes"), last, dtype=np.float32)
         table = dataclasses.replace(table, columns={**table.columns, "boxes": boxes})

@@ -30,9 +30,10 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_multi_constructor("", _Loader.tagged)
 
 
-def read_document(path: Path) -> dict[str, Any]:
-    """A config, merged over its bases."""
-    return _with_bases(path.resolve(), (), [])
+def read_document(path: Path) -> tuple[dict[str, Any], list[Path]]:
+    """A config merged over its bases, and the files that it was read from."""
+    files: list[Path] = []
+    return _with_bases(path.resolve(), (), files), files
 
 
 def _with_bases(path: Path, chain: tuple[Path, ...], read: list[Path]) -> dict[str, Any]:

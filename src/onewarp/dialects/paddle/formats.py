@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -33,10 +33,7 @@ class Decode(Operator):
         sample = as_decoded(sample)
         if self.rtn_im_file:
             sample = recorded(sample, im_file=sample.path)
-        if sample.meta.get("keep_ori_im"):
-            sample = recorded(
-                sample, ori_image=sample.formatted(layout="HWC").image[..., ::-1].copy()
-            )
+        sample = _with_original(sample)
         state = {"im_shape": sample.size, "scale_factor": (1.0, 1.0)}
         return recorded(zero_filled(sample), curr_iter=curr_iter(sample, rng), **state)
 
@@ -52,9 +49,8 @@ class SniperDecodeCrop(Operator):
         window = np.clip(np.asarray(sample.meta["chip"], float).astype(int), 0, limits).tolist()
         if window[2] <= window[0] or window[3] <= window[1]:
             raise TargetError(f"the chip {sample.meta['chip']} holds no pixel of the image")
-        return recorded(
-            reframed(as_decoded(sample).through(partial(_chip, window))), scale_factor=(1.0, 1.0)
-        )
+        chip = _with_original(as_decoded(sample)).through(partial(_chip, window))
+        return recorded(reframed(chip), scale_factor=(1.0, 1.0))
 
 
 @dataclass(frozen=True)
@@ -70,6 +66,12 @@ class PadBox(Operator):
         return np.arange(len(sample.objects.boxes)) < self.num_max_boxes
 
 
+class Masked(NamedTuple):
+    """Marks a sample whose record has `gt_segm`."""
+
+    del_poly: bool
+
+
 @dataclass(frozen=True)
 class Poly2Mask(Operator):
     """Asks for `gt_segm` in batches. A sample renders its masks by itself, when they are read."""
@@ -77,7 +79,7 @@ class Poly2Mask(Operator):
     del_poly: Switch = False
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return sample
+        return sample.with_dialect_state(Masked(self.del_poly))
 
 
 @dataclass(frozen=True)
@@ -157,6 +159,12 @@ def _with_corners(sample: Sample) -> Sample:
         objects = objects.with_columns(outlined=np.ones(len(corners), bool))
         objects = objects._replace(outlines=Outlines.from_rings([[ring] for ring in corners]))
     return sample.with_parts(objects=objects)
+
+
+def _with_original(sample: Sample) -> Sample:
+    if not sample.meta.get("keep_ori_im"):
+        return sample
+    return recorded(sample, ori_image=sample.formatted(layout="HWC").image[..., ::-1].copy())
 
 
 def _chip(window: list[int], sample: Sample) -> Sample:

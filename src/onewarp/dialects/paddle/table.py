@@ -1,38 +1,118 @@
 """Paddle's names, and what each stands for."""
 
 import dataclasses
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial, wraps
 from typing import Any
 
 from ... import ops as ours
+from ...errors import nearest
 from ...ops import Normalize, Operator, Pipeline
+from ...ops.color import IMAGENET_STD
+from ...pipeline.plain import split_step
 from ..common.color import shuffled_jitter
-from ..common.tables import factory_of
-from ..steps import Factory, build
-from . import color, crops, formats, geometry, mixing, occlusion, resizing, tracking
+from ..common.tables import factory_of, typed
+from ..steps import Factory, build, registered
+from . import (
+    borrowed,
+    color,
+    crops,
+    formats,
+    geometry,
+    mixing,
+    occlusion,
+    resizing,
+    rotated,
+    tracking,
+)
+from .releases import Release
 
-ENCODERS = (
-    "Gt2YoloTarget", "Gt2FCOSTarget", "Gt2GFLTarget", "Gt2TTFTarget", "Gt2Solov2Target",
-    "Gt2SparseRCNNTarget", "Gt2SparseTarget", "Gt2CenterNetTarget", "Gt2CenterTrackTarget",
-    "Gt2FairMOTTarget", "Gt2JDETargetThres", "Gt2JDETargetMax",
-)  # fmt: skip
+Translate = Callable[[Sequence[Any]], Pipeline]
+# Arguments that `typed` leaves alone: paths, and lists of steps, which are read in their turn.
+AS_WRITTEN = ("output_dir", "cache_root", "transforms", "transforms1", "transforms2")
 SAME_NAME = (
     formats.Decode, formats.SniperDecodeCrop, formats.PadBox, formats.Poly2Mask, formats.Rbox2Poly,
     geometry.RandomFlip, geometry.Pad, geometry.RandomExpand, geometry.RandomShift,
     geometry.WarpAffine, geometry.FlipWarpAffine,
     resizing.Resize, resizing.RandomShortSideResize, resizing.RandomShortSideRangeResize,
     resizing.PadResize, resizing.LetterBoxResize,
-    crops.RandomCrop, crops.RandomResizeCrop, crops.RandomSizeCrop, crops.RandomScaledCrop,
+    crops.RandomResizeCrop, crops.RandomSizeCrop, crops.RandomScaledCrop,
     crops.CropWithSampling, crops.CropWithDataAchorSampling,
     color.RandomDistort, color.AugmentHSV, color.CenterRandColor, color.AutoAugment,
     color.RandomGaussianBlur,
     occlusion.RandomErasingImage, occlusion.RandomErasingCrop, occlusion.GridMask,
     mixing.Mixup, mixing.Cutmix, mixing.Mosaic, tracking.MOTRandomAffine,
+    rotated.Poly2Array, rotated.RResize, rotated.RRotate, rotated.RandomRRotate, rotated.Poly2RBox,
 )  # fmt: skip
 
 
 def translate(steps: Sequence[Any]) -> Pipeline:
-    return joined(build("paddle", STEPS, steps, ENCODERS))
+    return Translator().translate(steps)
+
+
+@dataclass(frozen=True)
+class Translator:
+    """What a config says of all its steps. Bare steps have these defaults."""
+
+    release: Release = field(default_factory=Release)
+    num_classes: int | None = None
+    from_file: bool = False  # where numbers and switches may be written as text
+
+    def translate(self, steps: Sequence[Any]) -> Pipeline:
+        return joined(self.operators(steps))
+
+    def operators(self, steps: Any, epochs: Mapping[str, range] | None = None) -> list[Operator]:
+        table = STEPS | _nesting(self.translate)
+        if self.release.number >= (2, 5):
+            table["NormalizeImage"] = partial(_normalize_image, std=IMAGENET_STD)
+        if self.release.number >= (2, 7):
+            table["RandomDistort"] = factory_of(self._later_distort())
+        read = []
+        for step in [steps] if isinstance(steps, Mapping | str) else steps:
+            if not isinstance(step, Operator):
+                name, arguments = split_step(step)
+                if is_borrowed(step):
+                    table[name] = partial(self.borrow, name)
+                elif self.from_file:
+                    step = {name: typed(dict(arguments), AS_WRITTEN)}
+            read.append(step)
+        return build("paddle", table, read, borrowed.ENCODERS, epochs)
+
+    def borrow(self, name: str, /, **settings: Any) -> borrowed.Borrowed:
+        if name not in (known := borrowed.classes()):
+            remedy = (
+                "One of your own must be given to ppdet's register_op before the config is loaded"
+                if known
+                else "A step that onewarp lacks runs as ppdet's own class, once that is installed"
+            )
+            raise ValueError(f"there is no such step; {nearest(name, STEPS | known)} {remedy}")
+        return borrowed.Borrowed(name, settings, self.num_classes)
+
+    def _later_distort(self) -> Factory:
+        @_signed_as(color.ClippedDistort)
+        def make(**arguments: Any) -> Operator:
+            if self.release.guessed:
+                warnings.warn(
+                    "RandomDistort has the meaning of PaddleDetection 2.7 and later: the config is "
+                    'newer than 2.4, and lies in no checkout. Pass release="2.7", or release="2.6" '
+                    "for the older meaning",
+                    stacklevel=2,
+                )
+            return color.ClippedDistort(**arguments)
+
+        return make
+
+
+def is_borrowed(step: Any) -> bool:
+    """Whether it is for ppdet to run. Without ppdet, target encoders are left out."""
+    if isinstance(step, Operator):
+        return False
+    name, _ = split_step(step)
+    if name in STEPS or name in registered("paddle"):
+        return False
+    return name not in borrowed.ENCODERS or borrowed.installed()
 
 
 def joined(ops: Sequence[Operator]) -> Pipeline:
@@ -41,6 +121,11 @@ def joined(ops: Sequence[Operator]) -> Pipeline:
         if isinstance(op, resizing.MultiscaleTestResize):
             return Pipeline([*ops[:place], dataclasses.replace(op, then=ops[place + 1 :])])
     return Pipeline(ops)
+
+
+def _signed_as(kind: type[Operator]) -> Callable[[Factory], Factory]:
+    """For a factory that passes its keywords on to `kind`."""
+    return wraps(kind, assigned=(), updated=())
 
 
 def _normalize_image(
@@ -67,8 +152,37 @@ def _batch_random_resize(
     )
 
 
-def _random_select(transforms1: Any, transforms2: Any, p: float = 0.5) -> Operator:
-    return ours.OneOf([translate(transforms1), translate(transforms2)], (p, 1 - p))
+@_signed_as(crops.RandomCrop)
+def _random_crop(**arguments: Any) -> Operator:
+    if arguments.get("allow_no_crop") == "Fasle":
+        warnings.warn(
+            "RandomCrop's `allow_no_crop: Fasle` counts as true, as it does in Paddle, and as it "
+            "did when the published SSDLite models were trained. Write true to say so",
+            stacklevel=2,
+        )
+        arguments["allow_no_crop"] = True
+    return crops.RandomCrop(**arguments)
+
+
+def _decode_cache(cache_root: str | None = None) -> Operator:
+    if cache_root is not None:
+        warnings.warn(
+            f"DecodeCache keeps nothing by itself; give the loader cache={cache_root!r}",
+            stacklevel=2,
+        )
+    return formats.Decode()
+
+
+def _nesting(inner: Translate) -> dict[str, Factory]:
+    """The steps that hold other steps."""
+
+    def random_select(transforms1: Any, transforms2: Any, p: float = 0.5) -> Operator:
+        return ours.OneOf([inner(transforms1), inner(transforms2)], (p, 1 - p))
+
+    return {
+        "RandomSelect": random_select,
+        "StrongAugImage": lambda transforms=(): color.StrongAugImage(inner(transforms).ops),
+    }
 
 
 def _color_jitter(
@@ -83,7 +197,10 @@ def _color_jitter(
 
 STEPS: dict[str, Factory] = {
     **{kind.__name__: factory_of(kind) for kind in SAME_NAME},
-    "DecodeCache": lambda cache_root=None: formats.Decode(),
+    **_nesting(translate),
+    "DecodeCache": _decode_cache,
+    "RandomCrop": factory_of(_random_crop),
+    "RandomRFlip": factory_of(geometry.RandomFlip),
     "Permute": lambda: ours.Format(layout="CHW", keep=True),
     "NormalizeImage": _normalize_image,
     "NormalizeBox": lambda: ours.Format(normalized=True, keep=True),
@@ -95,7 +212,6 @@ STEPS: dict[str, Factory] = {
     "Lighting": lambda eigval, eigvec, alphastd=0.1: ours.Lighting(
         alphastd, eigval, eigvec, clip=False
     ),
-    "RandomSelect": _random_select,
     "DebugVisibleImage": lambda output_dir="output/debug", is_normalized=False: (
         formats.DebugVisibleImage(str(output_dir))
     ),
@@ -107,7 +223,6 @@ STEPS: dict[str, Factory] = {
     "PadGT": factory_of(formats.PadGT, rotated=False),
     "PadRGT": lambda return_gt_mask=True: formats.PadGT(return_gt_mask, rotated=True),
     "RGBReverse": lambda: ours.ChannelOrder((2, 1, 0)),
-    "StrongAugImage": lambda transforms=(): color.StrongAugImage(translate(transforms).ops),
     "RandomGrayscale": lambda prob=0.2: ours.Grayscale(p=prob),
     "RandomColorJitter": _color_jitter,
 }
