@@ -40,7 +40,7 @@ REQUIRED = {
     "RandomSelectSubpolicy": {"policy": [[[{"Invert": {}}, 0.5]], [[{"Equalize": {}}, 1]]]},
     "UniformAugment": {"transforms": ["Invert", "Equalize"]},
     "CutMixBatch": {"image_batch_format": "NHWC"},
-    "TypeCast": {"data_type": "float32"},
+    **{name: {"data_type": "float32"} for name in ["TypeCast", "ToType"]},
     "OneHot": {"num_classes": 3},
 }
 FOUR_CHANNELS = {"RGBA2RGB", "RGBA2BGR"}
@@ -62,8 +62,9 @@ def test_the_spec_s_operators_are_all_there(shared):
     spec = (shared / "specs/mindspore.md").read_text().partition("## 1.")[2].partition("## 7.")[0]
     names = set(re.findall(r"\*\*([A-Z]\w*[A-Za-z])\*\*(?=\(|, \*\*|: )", spec)) - {"Per"}
     general = {"Compose", "RandomApply", "RandomChoice", "TypeCast", "OneHot"}
+    later = {"HorizontalFlip", "VerticalFlip", "ToTensor", "ToType"}
     assert len(names) == 47
-    assert set(mindspore.STEPS) == names | general | {"ConvertColor", "HwcToChw"}
+    assert set(mindspore.STEPS) == names | general | later | {"ConvertColor", "HwcToChw"}
 
 
 def test_the_docs_name_every_operator():
@@ -272,3 +273,44 @@ def test_mistakes_are_named(name, arguments, message):
 def test_a_window_that_leaves_the_image_is_an_error(name):
     with pytest.raises(ow.TargetError, match=name):
         step(name, size=90, **({"coordinates": [0, 0]} if name == "Crop" else {}))(flat(1))
+
+
+@pytest.mark.parametrize(
+    ("name", "cpp", "python"),
+    [
+        ("RandomRotation", {"degrees": [30], "center": [-1, -1]}, {"degrees": 30}),
+        ("Rotate", {"degrees": 9, "fill_value": [7]}, {"degrees": 9, "fill_value": 7}),
+        ("Rotate", {"angle_id": "k90Degree"}, {"orientation": 6}),
+        ("RandomColorAdjust", {"brightness": [0.5]}, {"brightness": (0.5, 0.5)}),
+        ("RandomPosterize", {"bit_range": [3]}, {"bits": 3}),
+        ("Resize", {"size": [9], "interpolation": "InterpolationMode::kLinear"}, {"size": 9}),
+        ("Resize", {"size": 9, "interpolation": "kCubicPil"}, {"size": 9, "interpolation": 5}),
+        ("Pad", {"padding": [2], "padding_mode": "kEdge"}, {"padding": 2, "padding_mode": 1}),
+        ("RandomAffine", {"degrees": 9, "interpolation": 0}, {"degrees": 9, "resample": "LINEAR"}),
+        (
+            "Affine",
+            {"degrees": 9, "translation": [25, -10], "interpolation": "kNearestNeighbour"},
+            {"degrees": 9, "translate": [0.25, -0.125], "scale": 1, "shear": 0},
+        ),
+        ("Affine", {"degrees": 0, "translation": [0.5, 0]}, {"degrees": 0, "translate": [0.5, 0]}),
+    ],
+)
+def test_cpp_s_defaults_and_values(name, cpp, python):
+    sample = ow.Sample(noise(), boxes=[[9, 9, 50, 50]])
+    assert_same(step(name, **cpp)(sample, 1), step(name, **python)(sample, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("Rotate", {"expand": True}),
+        ("Rotate", {"degrees": 9, "orientation": 3}),
+        ("RandomColor", {"t_ub": 1}),
+        ("RandomColor", {"degrees": (0, 1), "t_lb": 0, "t_ub": 2}),
+        ("RandomPosterize", {"bits": 3, "bit_range": 4}),
+        ("Affine", {"degrees": 0, "translate": (0, 0), "translation": (3, 3)}),
+    ],
+)
+def test_an_argument_that_would_do_nothing_is_refused(name, arguments):
+    with pytest.raises(ValueError, match=r"degrees|twice|once"):
+        step(name, **arguments)

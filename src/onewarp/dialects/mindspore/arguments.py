@@ -1,5 +1,6 @@
 """MindSpore's enums and shorthands."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
@@ -26,22 +27,41 @@ ENUMS = {
     "padding_mode": ("CONSTANT", "EDGE", "REFLECT", "SYMMETRIC"),
     "image_batch_format": ("NHWC", "NCHW"),
 }
+CPP_FILTERS = ("LINEAR", "NEAREST", "CUBIC", "AREA", "PILCUBIC")
+SYNONYMS = {
+    "BILINEAR": "LINEAR",
+    "BICUBIC": "CUBIC",
+    "NEARESTNEIGHBOUR": "NEAREST",
+    "CUBICPIL": "PILCUBIC",
+}
 
 
 def member(argument: str, value: Any) -> str:
-    """The name of an enum's member, given as itself, by its name or by its value."""
+    """The name of an enum's member, given as itself, by its name or by its value in Python."""
     members = ENUMS[argument]
     if isinstance(value, int) and 0 <= value < len(members):
         return members[value]
-    name = str(getattr(value, "name", value)).upper().rpartition(".")[2].removeprefix("BI")
+    name = member_name(value)
+    name = SYNONYMS.get(name, name)
     if name not in members:
         raise ValueError(f"{argument} cannot be {value!r}; {nearest(name, members)}")
     return name
 
 
-def one_size(value: Any) -> Any:
-    """A list of one number is that number."""
-    return value[0] if isinstance(value, tuple) and len(value) == 1 else value
+def member_name(value: Any) -> str:
+    """In capitals, without its enum's name and without C++'s `k`."""
+    name = re.split("[.:]", str(getattr(value, "name", value)))[-1]
+    return re.sub("^k", "", name).upper()
+
+
+def cpp_filter(value: Any) -> Any:
+    """A filter's name for its number in C++, which serialized pipelines use too."""
+    return CPP_FILTERS[value] if type(value) is int and 0 <= value < len(CPP_FILTERS) else value
+
+
+def unwrapped(value: Any) -> Any:
+    """The number in one of C++'s vectors of one."""
+    return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
 def sides(padding: Any) -> tuple[int, int, int, int]:
@@ -56,7 +76,7 @@ def _padding(value: Any) -> None:
         raise ValueError("it takes one, two or four numbers")
 
 
-Size = Annotated[Any, lambda value: size(one_size(value))]
+Size = Annotated[Any, lambda value: size(unwrapped(value))]
 Padding = Annotated[Any, _padding]
 Fill = Annotated[Any, one_or(3, number(0, 255), "(R, G, B)")]
 Point = Annotated[Sequence[float], several(2, number(), "two numbers")]

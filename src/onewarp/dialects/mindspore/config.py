@@ -7,35 +7,43 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ...datasets import read_dataset
-from ...errors import DataError, nearest
-from ...ops import Operator, Pipeline
+from ...errors import nearest
+from ...ops import Pipeline
+from ...sample import Sample
 from ..common.tables import typed
-from ..config import Config
+from ..config import EVALUATION, Config
 from ..steps import build
-from .batches import COLUMNS, Collate
+from .arguments import cpp_filter
+from .batches import Collate, Column
+from .sources import Choice, columns_of, open_source
 from .table import STEPS
 
-MAX_DEPTH, MAX_REPEATS = 64, 10_000
-# Filters have other numbers in this file than in Python.
-FILTERS = ("LINEAR", "NEAREST", "CUBIC", "AREA", "PILCUBIC")
-TEXT = ("annotation_file", "dataset_dir", "columns", "input_columns", "output_columns")
-STAGES = ("Map", "Batch", "Shuffle", "Repeat", "Project")
+MAX_DEPTH = 64
+TEXT = (
+    "annotation_file", "dataset_dir", "columns", "columns_list", "column_order", "input_columns",
+    "output_columns",
+)  # fmt: skip
+STAGES = ("Map", "Batch", "Shuffle", "Repeat", "Take", "Skip", "Rename", "Project")
+MIXING = {"MixUpBatch", "CutMixBatch"}
+
+
+@dataclass(frozen=True)
+class SerializedConfig(Config):
+    choice: Choice = field(default_factory=Choice, repr=False)
+
+    def served(self, data: Sequence[Sample]) -> Sequence[Sample]:
+        """`Take` and `Skip` act on the caller's data too."""
+        return self.choice.of_other(data)
 
 
 @dataclass
 class Stages:
     """What the stages of a pipeline add up to, from the source onwards."""
 
-    steps: list[Any] = field(default_factory=list)
-    # Each column's present name, and the source's name for it.
-    columns: dict[str, str] = field(default_factory=lambda: {name: name for name in COLUMNS})
-    label_steps: dict[str, list[Any]] = field(default_factory=dict)
+    steps: list[Any]
+    columns: dict[str, Column]  # by their present names
+    choice: Choice
     batch: Mapping[str, Any] | None = None
-    shuffled: bool = False
-    repeats: int = 1
 
     def add(self, stage: Mapping[str, Any]) -> None:
         kind = stage["op_type"]
@@ -43,58 +51,78 @@ class Stages:
             raise ValueError(f"there is no stage {kind!r}; {nearest(kind, STAGES)}")
         if kind == "Map":
             self.map(stage)
+        elif kind == "Rename":
+            self.rename(stage["input_columns"], stage["output_columns"])
+        elif kind == "Project":
+            self.project(stage["columns"])
         elif kind == "Batch":
             if self.batch or stage.get("input_columns") or stage.get("per_batch_map"):
                 raise ValueError("only one plain Batch can be rebuilt, without per_batch_map")
             self.batch = stage
-        elif kind == "Shuffle":
-            self.shuffled = True
-        elif kind == "Repeat":
-            self.repeats *= max(int(stage["count"]), 1)  # -1 is endless, as a loader's epochs are
-            if self.repeats > MAX_REPEATS:
-                raise ValueError(f"it repeats the data past the limit of {MAX_REPEATS:,} times")
+            self.choice.unit *= int(stage.get("batch_size", 1))
         else:
-            self.columns = {name: self.columns.get(name, name) for name in stage["columns"]}
+            self.choice.add_stage(stage)
+
+    def column(self, name: str) -> Column:
+        """A name that is new is a column of a source that we do not read ourselves."""
+        return self.columns.setdefault(name, Column(name))
 
     def map(self, stage: Mapping[str, Any]) -> None:
         names = stage.get("input_columns") or list(self.columns)[:1]
-        steps, source = [_step(each) for each in stage["operations"]], self.columns.get(names[0])
-        if source == "image":
-            self.steps += steps
-        else:
-            self.label_steps.setdefault(source or names[0], []).extend(steps)
-        renamed = dict(zip(names, stage.get("output_columns") or names, strict=False))
+        first, *others = map(self.column, names)
+        for step in map(_step, stage["operations"]):
+            if first.field == "image":
+                self.steps.append(step)
+                if MIXING & step.keys() and others:
+                    others[0].mix()
+            else:
+                self.steps += first.add(step)
+        self.rename(names, stage.get("output_columns") or names)
+        if stage.get("column_order"):
+            self.project(stage["column_order"])
+
+    def rename(self, old: Sequence[str], new: Sequence[str]) -> None:
+        if len(old) != len(new):
+            raise ValueError(f"no stage of ours turns the columns {old} into {new}")
+        for name in old:
+            self.column(name)
+        renamed = dict(zip(old, new, strict=True))
         self.columns = {renamed.get(name, name): own for name, own in self.columns.items()}
+
+    def project(self, names: Sequence[str]) -> None:
+        self.columns = {name: self.column(name) for name in names}
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
+    if split not in ("train", *EVALUATION):
+        raise ValueError(f"it has no split {split!r}; the splits are train and eval")
     try:
         source, *later = _chain(typed(json.loads(path.read_bytes()), TEXT))
-        stages = Stages(["Decode"] if source.get("decode") else [])
+        choice = Choice()
+        choice.add_sampler(source.get("sampler") or {})
+        columns = {name: Column(name) for name in columns_of(source)}
+        stages = Stages(["Decode"] if source.get("decode") else [], columns, choice)
         for stage in later:
             stages.add(stage)
-        sampler, batch = source.get("sampler") or {}, stages.batch or {}
+        batch = stages.batch or {}
         options = {
             "batch_size": int(batch.get("batch_size", 1)),
             "train": split == "train",
-            "shuffle": stages.shuffled or sampler.get("sampler_name") == "RandomSampler",
+            "shuffle": choice.shuffled,
             "last": "drop" if batch.get("drop_remainder") else "keep",
             "partners": "dataset",
+            **choice.shard,
         }
     except RecursionError:
         raise ValueError(f"it is nested past the limit of {MAX_DEPTH} stages") from None
     except KeyError as error:
         raise ValueError(f"a stage or operation lacks {error}; serialize it again") from None
-    except (TypeError, AttributeError, OverflowError) as error:
+    except (TypeError, AttributeError, OverflowError, IndexError) as error:
         raise ValueError(f"it is not as mindspore.dataset.serialize writes it: {error}") from None
     pipeline = Pipeline(build("mindspore", STEPS, stages.steps))
-    columns = tuple(
-        (name, own, _label_ops(own, stages.label_steps.pop(own, [])))
-        for name, own in stages.columns.items()
-    )
-    opener = functools.partial(_open, path, source, stages.repeats, (root or Path()).absolute())
-    collate = Collate(columns, bool(batch))
-    return Config(path, "mindspore", pipeline, opener, options, collate)
+    opener = functools.partial(open_source, path, source, choice, (root or Path()).absolute())
+    collate = Collate(stages.columns, bool(batch))
+    return SerializedConfig(path, "mindspore", pipeline, opener, options, collate, choice)
 
 
 def _chain(stage: Any) -> list[Mapping[str, Any]]:
@@ -121,8 +149,8 @@ def _step(operation: Mapping[str, Any]) -> dict[str, Any]:
             "Serialize the pipeline without it, and add it afterwards as an operator"
         )
     for key, value in arguments.items():
-        if key in ("interpolation", "resample") and value in range(len(FILTERS)):
-            arguments[key] = FILTERS[int(value)]
+        if key in ("interpolation", "resample"):
+            arguments[key] = cpp_filter(value)
         elif key == "coordinates":
             arguments[key] = value[::-1]
         elif key == "transform":
@@ -132,42 +160,3 @@ def _step(operation: Mapping[str, Any]) -> dict[str, Any]:
         elif key == "policy":
             arguments[key] = [[(_step(e["tensor_op"]), e["prob"]) for e in line] for line in value]
     return {operation["tensor_op_name"]: arguments}
-
-
-def _label_ops(column: str, steps: Sequence[Any]) -> tuple[Any, ...]:
-    """What the maps on a column other than the image do: a type for TypeCast, or OneHot."""
-    ops: list[Operator | np.dtype] = []
-    for step in steps:
-        if "TypeCast" in step:
-            ops.append(np.dtype(str(step["TypeCast"].get("data_type")).lower()))
-        elif "OneHot" in step:
-            ops += build("mindspore", STEPS, [step])
-        else:
-            raise ValueError(
-                f"the step {min(step)} is mapped over the column {column!r}; only TypeCast and "
-                "OneHot can be, and the others need the image as their first column"
-            )
-    return tuple(ops)
-
-
-def _open(path: Path, source: Mapping[str, Any], repeats: int, folder: Path) -> Any:
-    sampler = source.get("sampler") or {}
-    if source["op_type"] != "CocoDataset" or source.get("task", "Detection") != "Detection":
-        raise DataError(
-            f"{path} does not start from a CocoDataset with the task Detection; read the data "
-            "yourself, and pass it as .loader(data)"
-        )
-    if sampler.get("sampler_name") not in (None, "SequentialSampler", "RandomSampler"):
-        raise DataError(
-            f"{path} has a {sampler['sampler_name']}; choose the samples yourself, and pass them "
-            "as .loader(data)"
-        )
-    labels, images = (folder / source.get(key, "") for key in ("annotation_file", "dataset_dir"))
-    if not labels.is_file():
-        raise DataError(f"{path} names {labels}, which is not there; pass its folder as root=")
-    data = read_dataset(labels, images=images, format="coco", masks=False).filter(empty=False)
-    rows = np.arange(len(data))[sampler.get("start_index", 0) :]
-    if count := sampler.get("num_samples"):
-        random = sampler.get("sampler_name") == "RandomSampler"
-        rows = (np.random.RandomState(0).permutation(rows) if random else rows)[:count]
-    return data[np.tile(rows, repeats)]

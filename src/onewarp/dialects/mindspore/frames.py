@@ -14,7 +14,7 @@ from ...ops.crops import Aspects, anywhere, log_uniform
 from ...pipeline.arguments import number, pair, several
 from ...sample import Sample
 from ..common.geometry import stretched
-from .arguments import FILTERS, Border, Fill, Inter, Padding, Size, one_size, sides
+from .arguments import FILTERS, Border, Fill, Inter, Padding, Size, sides, unwrapped
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Crop(Operator):
     size: Size
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        (top, left), (height, width) = self.coordinates, as_size(one_size(self.size))
+        (top, left), (height, width) = self.coordinates, as_size(unwrapped(self.size))
         if top + height > sample.size[0] or left + width > sample.size[1]:
             raise TargetError(
                 f"a window of {height, width} at y={top}, x={left} leaves an image of {sample.size}"
@@ -62,7 +62,7 @@ class CenterCrop(Operator):
     size: Size
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        height, width = as_size(one_size(self.size))
+        height, width = as_size(unwrapped(self.size))
         left, top = (sample.size[1] - width) // 2, (sample.size[0] - height) // 2
         return sample.crop((left, top, left + width, top + height), boxes="enclose")
 
@@ -90,7 +90,10 @@ class RandomCrop(Operator):
     padding_mode: Border = "CONSTANT"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        (height, width), border = as_size(one_size(self.size)), (self.fill_value, self.padding_mode)
+        (height, width), border = (
+            as_size(unwrapped(self.size)),
+            (self.fill_value, self.padding_mode),
+        )
         sample = _bordered(sample, sides(self.padding), *border)
         x, y = max(width - sample.size[1], 0), max(height - sample.size[0], 0)
         if (x or y) and not self.pad_if_needed:
@@ -113,7 +116,7 @@ class RandomResizedCrop(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         cropped = sample.crop(self.window(sample, rng), boxes="enclose")
-        return _resized(cropped, as_size(one_size(self.size)), self.interpolation)
+        return _resized(cropped, as_size(unwrapped(self.size)), self.interpolation)
 
     def window(self, sample: Sample, rng: Rng) -> tuple[int, int, int, int]:
         full_height, full_width = height, width = sample.size
@@ -137,7 +140,7 @@ def half_up(value: float) -> int:
 
 
 def _resized(sample: Sample, size: Any, interpolation: str, rounded: bool = False) -> Sample:
-    size, short = one_size(size), min(sample.size)
+    size, short = unwrapped(size), min(sample.size)
     if not isinstance(size, tuple):
         half = short // 2 if rounded else 0
         size = [(side * int(size) + half) // short for side in sample.size]

@@ -14,7 +14,7 @@ from ..common.geometry import CastImage
 from ..common.tables import factory_of
 from ..steps import Factory, build
 from . import decoding, frames, mixing, values, warps
-from .arguments import ENUMS, member
+from .arguments import ENUMS, cpp_filter, member, member_name, unwrapped
 
 WITH_BOXES = (
     "Resize", "RandomResize", "RandomHorizontalFlip", "RandomVerticalFlip", "RandomCrop",
@@ -22,13 +22,19 @@ WITH_BOXES = (
 )  # fmt: skip
 # Other spellings, from C++ and from serialized pipelines.
 SPELLINGS = {
-    "translate": ("translation", "translate_range"),
+    "translate": ("translate_range",),
     "scale": ("scale_range",),
     "shear": ("shear_ranges",),
     "resample": ("interpolation", "interpolation_mode"),
     "bits": ("bit_range",),
     "degrees": ("degree",),
+    "orientation": ("angle_id",),
 }
+# C++'s names for the EXIF orientations, from 1.
+ORIENTATIONS = (
+    "0DEGREE", "0DEGREEANDMIRROR", "180DEGREE", "180DEGREEANDMIRROR", "90DEGREEANDMIRROR",
+    "90DEGREE", "270DEGREEANDMIRROR", "270DEGREE",
+)  # fmt: skip
 CONVERSIONS = {
     **dict.fromkeys((4, "COLOR_RGB2BGR", "COLOR_BGR2RGB"), "SwapRedBlue"),
     **dict.fromkeys((1, "COLOR_RGBA2RGB", "COLOR_BGRA2BGR"), "RGBA2RGB"),
@@ -46,7 +52,13 @@ def _members(steps: Any) -> list[Operator]:
 
 def _spread(value: Any) -> Any:
     """One number d is the range from -d to d."""
+    value = unwrapped(value)
     return tuple(value) if isinstance(value, Sequence) else (-value, value)
+
+
+def _fixed(value: Any) -> Any:
+    """Where Python has a range, C++'s vector of one number is always that number."""
+    return [*value, *value] if isinstance(value, list | tuple) and len(value) == 1 else value
 
 
 def _x_and_y(ranges: Sequence[float], name: str) -> tuple[Any, Any]:
@@ -58,14 +70,24 @@ def _x_and_y(ranges: Sequence[float], name: str) -> tuple[Any, Any]:
 
 def _affine(
     degrees: Any,
-    translate: Any,
-    scale: Any,
-    shear: Any,
+    translate: Any = None,
+    scale: Any = 0,
+    shear: Any = 0,
     resample: Any = "NEAREST",
     fill_value: Any = 0,
+    translation: Any = None,
 ) -> Operator:
+    """The defaults are C++'s, where a scale of 0 is none."""
+    kind = warps.Affine
+    if translation is not None:
+        if translate is not None:
+            raise ValueError("translate and translation are one argument; give it once")
+        translate = translation
+        # Later releases take fractions here, and one of 1 or more would leave nothing to see.
+        if np.abs(translation).max() >= 1:
+            kind = warps.AffineInPixels
     shear = shear if isinstance(shear, Sequence) else (shear, 0)
-    return warps.Affine(degrees, translate, scale, shear, resample, fill_value)
+    return kind(degrees, translate or (0, 0), scale or 1, shear, resample, fill_value)
 
 
 def _random_affine(
@@ -89,11 +111,20 @@ def _rotate(
     expand: bool = False,
     center: Any = None,
     fill_value: Any = 0,
-    orientation: int | None = None,
+    orientation: Any = None,
 ) -> Operator:
     if degrees is None:
-        return decoding.Upright(orientation)
-    return warps.Rotate(degrees, resample, expand, center or None, fill_value)  # type: ignore[arg-type]
+        if resample != "NEAREST" or expand or center or fill_value:
+            raise ValueError("resample, expand, center and fill_value need degrees")
+        name = member_name(orientation)
+        return decoding.Upright(
+            ORIENTATIONS.index(name) + 1 if name in ORIENTATIONS else orientation
+        )
+    if orientation is not None:
+        raise ValueError("it takes degrees or an orientation, not both")
+    if not center or tuple(center) == (-1, -1):  # C++'s two ways to say the middle
+        center = None
+    return warps.Rotate(degrees, resample, expand, center, fill_value)
 
 
 def _random_rotation(
@@ -103,6 +134,7 @@ def _random_rotation(
     center: Any = None,
     fill_value: Any = 0,
 ) -> Operator:
+    degrees = unwrapped(degrees)
     if not isinstance(degrees, Sequence):
         number(0)(degrees)
         degrees = _spread(degrees % 360)
@@ -114,11 +146,25 @@ def _random_rotation(
 def _color_adjust(
     brightness: Any = (1, 1), contrast: Any = (1, 1), saturation: Any = (1, 1), hue: Any = (0, 0)
 ) -> Operator:
-    return shuffled_jitter(brightness, contrast, saturation, hue)
+    return shuffled_jitter(*map(_fixed, (brightness, contrast, saturation, hue)))
 
 
-def _random_color(degrees: Any = (0.1, 1.9), t_lb: Any = None, t_ub: Any = None) -> Operator:
-    return ours.ColorJitter(saturation=degrees if t_lb is None else (t_lb, t_ub))
+def _random_color(degrees: Any = None, t_lb: Any = None, t_ub: Any = None) -> Operator:
+    if t_lb is None and t_ub is None:
+        return ours.ColorJitter(saturation=(0.1, 1.9) if degrees is None else degrees)
+    if degrees is not None or None in (t_lb, t_ub):
+        raise ValueError("it takes degrees, or else both t_lb and t_ub")
+    return ours.ColorJitter(saturation=(t_lb, t_ub))
+
+
+def _cast(data_type: Any) -> Operator:
+    name: Any = str(getattr(data_type, "__name__", data_type)).lower()
+    return CastImage(name)
+
+
+def _to_tensor(output_type: Any = "float32") -> Operator:
+    chw = ours.Format(layout="CHW", keep=True)
+    return Pipeline([Normalize(0, 1, scale=1 / 255), chw, _cast(output_type)])
 
 
 def _normalize(mean: Any, std: Any, is_hwc: bool = True) -> Operator:
@@ -194,7 +240,16 @@ def _respelled(factory: Factory) -> Factory:
 
     def make(**given: Any) -> Operator | None:
         given.pop("device_target", None)
-        named = {others.get(name, name): value for name, value in given.items()}
+        named = {}
+        for spelling, value in given.items():
+            name = others.get(spelling, spelling)
+            if name in named:
+                raise ValueError(f"it has {name} twice, in two spellings")
+            if name == "fill_value":
+                value = unwrapped(value)
+            elif name == "resample" and spelling != name:
+                value = cpp_filter(value)
+            named[name] = value
         for missing in signature.parameters.keys() - named.keys():
             if signature.parameters[missing].default is signature.empty:
                 raise ValueError(f"it needs the argument {missing!r}")
@@ -222,13 +277,15 @@ _FACTORIES: dict[str, Factory] = {
     "Resize": factory_of(frames.Resize, rounded=False),
     "RandomHorizontalFlip": lambda prob=0.5: ours.HorizontalFlip(p=prob),
     "RandomVerticalFlip": lambda prob=0.5: ours.VerticalFlip(p=prob),
+    "HorizontalFlip": lambda: ours.HorizontalFlip(p=1),
+    "VerticalFlip": lambda: ours.VerticalFlip(p=1),
     "Affine": _affine,
     "RandomAffine": _random_affine,
     "Rotate": _rotate,
     "RandomRotation": _random_rotation,
     "RandomColorAdjust": _color_adjust,
     "RandomColor": _random_color,
-    "RandomPosterize": lambda bits=(8, 8): ours.Posterize(bits),
+    "RandomPosterize": lambda bits=(8, 8): ours.Posterize(unwrapped(bits)),
     "CutOut": lambda length, num_patches=1, is_hwc=True: values.CutOut(length, num_patches),
     "Rescale": lambda rescale, shift: Normalize(-shift, 1, scale=rescale),
     "Normalize": _normalize,
@@ -257,7 +314,9 @@ _FACTORIES: dict[str, Factory] = {
     "Compose": lambda transforms: Pipeline(_members(transforms)),
     "RandomApply": lambda transforms, prob=0.5: Pipeline(_members(transforms), p=prob),
     "RandomChoice": lambda transforms: ours.OneOf(_members(transforms)),
-    "TypeCast": lambda data_type: CastImage(str(data_type).lower()),  # type: ignore[arg-type]
+    "TypeCast": _cast,
+    "ToType": _cast,
+    "ToTensor": _to_tensor,
 }  # fmt: skip
 _FACTORIES |= {f"{name}WithBBox": _FACTORIES[name] for name in WITH_BOXES}
 STEPS = {name: _respelled(factory) for name, factory in _FACTORIES.items()}

@@ -28,7 +28,7 @@ class Affine(Operator):
     fill_value: Fill = 0
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        (height, width), k = sample.size, rng.draw(self.scale)
+        (height, width), k = self.units(sample.size), rng.draw(self.scale)
         x, y = map(rng.draw, self.translate)
         a, b = (-math.tan(math.radians(rng.draw(angle))) for angle in self.shear)
         shear = 1.0, a, 0.0, b, 1 + a * b, 0.0, 0.0, 0.0, 1.0
@@ -36,6 +36,20 @@ class Affine(Operator):
         centered = about_centers(linear, sample.size, sample.size)
         matrix = multiply(translation(x * width, y * height), centered)
         return _warped(sample, matrix, sample.size, self.resample, self.fill_value)
+
+    def units(self, size: Size) -> Size:
+        """How many pixels down and across a `translate` of 1 is."""
+        return size
+
+
+@dataclass(frozen=True)
+class AffineInPixels(Affine):
+    """The same, with `translate` in pixels, as in C++ of 2021."""
+
+    translate: Annotated[tuple[Range, Range], several(2, drawn(), "x and y")] = (0, 0)
+
+    def units(self, size: Size) -> Size:
+        return 1, 1
 
 
 @dataclass(frozen=True)
