@@ -1,5 +1,6 @@
 import json
 import pickle
+import random
 from pathlib import Path
 
 import numpy as np
@@ -250,3 +251,53 @@ def test_every_augmenter_is_exported_and_in_the_manual():
 def test_normalising_takes_true_and_false_as_the_builder_does():
     expected = noise() - np.float32([123.68, 116.28, 103.53])
     assert np.allclose(mx.ColorNormalizeAug(True, False)(noise()), expected, atol=1e-3)
+
+
+class Halve(mx.Augmenter):
+    def __call__(self, src):
+        return src[::2, ::2]
+
+
+def test_a_users_image_augmenter_is_borrowed_and_every_label_follows_its_resize():
+    class DarkCast(mx.CastAug):
+        def __call__(self, src):
+            return super().__call__(src) / 2
+
+    borrowed = mx.DetBorrowAug(mx.RandomOrderAug([Halve(), DarkCast()]))
+    result = borrowed(blob_sample())
+    np.testing.assert_array_equal(result.image, blob_sample().image[::2, ::2] / 2)
+    np.testing.assert_allclose(
+        result.keypoints[0, 0, :2], blob_sample().keypoints[0, 0, :2] / 2, 0.01
+    )
+    assert mx.DetBorrowAug(Halve(by=2)).dumps() == ["detborrowaug", '["halve", {"by": 2}]']
+
+
+def test_a_plain_function_is_a_step_whose_draws_follow_the_seed():
+    def shifted(src, label):
+        label[:, 0] += random.randrange(1000) + np.random.randint(1000)
+        return src, label
+
+    pipe, state = (
+        ow.translate("mxnet", [mx.DetRandomSelectAug([shifted]), shifted]),
+        random.getstate(),
+    )
+    first, again, other = (pipe(scene(), seed).labels.tolist() for seed in (1, 1, 2))
+    assert first == again != other and random.getstate() == state
+
+
+def test_an_argument_can_be_set_later_and_is_checked():
+    flip, normalize = mx.DetHorizontalFlipAug(0), mx.ColorNormalizeAug(mean=1)
+    flip.p, normalize.mean = 1, 10
+    np.testing.assert_array_equal(flip(scene()).image, noise()[:, ::-1])
+    np.testing.assert_array_equal(normalize(noise()), noise() - 10.0)
+    with pytest.raises(ValueError, match="p=2"):
+        flip.p = 2
+    assert flip.p == 1
+
+
+def test_mxnets_own_augmenters_run_among_ours():
+    theirs = pytest.importorskip("mxnet").image
+    steps = [theirs.DetHorizontalFlipAug(1), mx.DetBorrowAug(theirs.CastAug())]
+    result = ow.translate("mxnet", steps)(scene())
+    np.testing.assert_array_equal(result.image, np.float32(noise()[:, ::-1]), strict=True)
+    np.testing.assert_allclose(result.boxes, mx.DetHorizontalFlipAug(1)(scene()).boxes, atol=1e-4)

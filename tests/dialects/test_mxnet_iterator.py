@@ -15,13 +15,13 @@ SHAPE = (3, 40, 60)
 def make(tmp_path):
     """Image n is a flat grey of level n, and has n % 3 + 1 objects of class n."""
 
-    def make(batch_size=4, count=11, labels=None, **options):
+    def make(batch_size=4, count=11, labels=None, kind=mx.ImageDetIter, **options):
         for n in range(count):
             if not (tmp_path / f"{n}.png").exists():
                 Image.fromarray(blank(value=n)).save(tmp_path / f"{n}.png")
         labels = labels or [[2, 5, *[n, 0.25, 0.25, 0.75, 0.5] * (n % 3 + 1)] for n in range(count)]
         items = [[label, f"{n}.png"] for n, label in enumerate(labels)]
-        return mx.ImageDetIter(batch_size, SHAPE, imglist=items, path_root=tmp_path, **options)
+        return kind(batch_size, SHAPE, imglist=items, path_root=tmp_path, **options)
 
     return make
 
@@ -78,7 +78,7 @@ def test_labels_are_as_written_less_their_empty_rows(make):
     [
         ([[2, 5, 0, 0, 0, 1]], "not rows of 5"),
         ([[2, 5]], "needs a row"),
-        ([[2, 5, 0.5, 0, 0, 1, 1]], "whole number"),
+        ([[2, 5, 0, 0, 0, np.inf, 1]], "finite"),
         ([[2, 5, 0, 0, 0, 1, 1], [2, 6, 0, 0, 0, 1, 1, 0]], r"mixes labels of \[5, 6\]"),
     ],
 )
@@ -116,7 +116,8 @@ def test_reshape_and_sync(make, caplog):
 
 
 def test_an_aug_list_overrides_the_keywords_and_may_hold_our_operators(make):
-    iterator = make(aug_list=[ow.VerticalFlip(p=1), ow.Resize(SHAPE[1:])], mean=True)
+    with pytest.warns(UserWarning, match="do nothing: mean"):
+        iterator = make(aug_list=[ow.VerticalFlip(p=1), ow.Resize(SHAPE[1:])], mean=True)
     image, table = iterator.augmentation_transform(blank(value=5), [[0, 0, 0, 1, 0.25]])
     assert (image == 5).all() and table.tolist() == [[0, 0, 0.75, 1, 1]]
     assert epoch(iterator)[0] == ([0, 1, 2, 3], 0)
@@ -150,3 +151,69 @@ def test_every_source_gives_the_same_batches(shared, tmp_path):
     backwards = mx.ImageDetIter(11, SHAPE, rec, path_imgidx=tmp_path / "back.idx").next()
     np.testing.assert_array_equal(backwards.label[0], first.label[0][::-1])
     assert mx.ImageDetIter(4, SHAPE, rec, part_index=1, num_parts=2).label_shape == (14, 6)
+
+
+HOOKS = (
+    "next next_sample read_image imdecode check_valid_image _parse_label augmentation_transform "
+    "_check_valid_label postprocess_data _estimate_label_shape"
+)
+
+
+@pytest.mark.parametrize("last", ["pad", "roll_over"])
+@pytest.mark.parametrize("name", HOOKS.split())
+def test_an_override_that_calls_its_parent_runs_and_changes_nothing(make, name, last):
+    calls = []
+
+    def method(self, *arguments):
+        calls.append(name)
+        return getattr(mx.ImageDetIter, name)(self, *arguments)
+
+    options = {"count": 6, "rand_crop": 1, "shuffle": True, "seed": 3, "last_batch_handle": last}
+    own, plain = (
+        make(kind=type("Own", (mx.ImageDetIter,), {name: method}), **options),
+        make(**options),
+    )
+    for _ in range(2):
+        for one, other in zip(own, plain, strict=True):
+            np.testing.assert_allclose(one.data[0], other.data[0], atol=1e-3)
+            np.testing.assert_allclose(one.label[0], other.label[0], atol=1e-6)
+            assert one.pad == other.pad and one.provide_data is None
+        own.reset()
+        plain.reset()
+    assert calls
+
+
+def test_what_overrides_return_is_served_and_their_checks_skip(make):
+    class Own(mx.ImageDetIter):
+        def check_valid_image(self, data):
+            if data[0][0, 0, 0] == 1:
+                raise RuntimeError("too dark")
+
+        def augmentation_transform(self, data, label):
+            data, label = super().augmentation_transform(data, label)
+            label[:, 0] += 100
+            return data, label
+
+    iterator = make(3, count=4, kind=Own)
+    iterator.postprocess_data = lambda image: image.transpose(2, 0, 1) / 2
+    with pytest.warns(ow.DataWarning, match="key 2 .*too dark"):
+        batch = iterator.next()
+    assert batch.label[0][:, 0, 0].tolist() == [100, 102, 103]
+    np.testing.assert_allclose(batch.data[0][:, 0, 0, 0], [0, 1, 1.5], atol=1e-3)
+    with pytest.raises(TypeError, match="never run"):
+        type("Other", (mx.ImageDetIter,), {"_batchify": None})
+
+
+def test_a_class_may_have_a_fraction(make):
+    iterator = make(1, labels=[[2, 5, 1.25, 0, 0, 1, 1]], rand_mirror=True)
+    assert iterator.next().label[0].tolist() == [[[1.25, 0, 0, 1, 1]]]
+
+
+def test_draw_next_needs_no_resize_and_can_fill_the_boxes(make):
+    (picture,) = make(count=1, aug_list=[]).draw_next((255, 0, 9), thickness=-1)
+    assert picture.shape == blank().shape and picture[30, 50].tolist() == [9, 0, 255]
+
+
+def test_a_source_that_would_not_be_read_gets_a_warning(make):
+    with pytest.warns(UserWarning, match="path_imgidx does nothing"):
+        make(path_imgidx="data.idx")

@@ -1,6 +1,6 @@
 """The detection half of `mxnet.image`, under its own names."""
 
-from .base import DetAugmenter
+from .base import Augmenter, DetAugmenter
 from .builders import CreateDetAugmenter, CreateMultiRandCropAugmenter
 from .config import load
 from .detection import (
@@ -30,7 +30,7 @@ from .steps import TABLE, translate
 from .tables import DataBatch
 
 __all__ = [
-    "TABLE", "BrightnessJitterAug", "CastAug", "ColorJitterAug", "ColorNormalizeAug",
+    "TABLE", "Augmenter", "BrightnessJitterAug", "CastAug", "ColorJitterAug", "ColorNormalizeAug",
     "ContrastJitterAug", "CreateDetAugmenter", "CreateMultiRandCropAugmenter", "DataBatch",
     "DetAugmenter", "DetBorrowAug", "DetHorizontalFlipAug", "DetRandomCropAug", "DetRandomPadAug",
     "DetRandomSelectAug", "ForceResizeAug", "HueJitterAug", "ImageDetIter", "LightingAug",

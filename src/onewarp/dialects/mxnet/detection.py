@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Annotated, Any
 
@@ -17,14 +17,14 @@ from ...pipeline.arguments import Channels, Fraction, number, one_or
 from ...sample import Sample
 from ..common.color import as_decoded
 from ..common.geometry import on_canvas
-from .base import _DetectionAugmenter, _ImageAugmenter, as_operator, container_dump
+from .base import _DetectionAugmenter, _ImageAugmenter, as_operator, augmenter, container_dump
 
 Span = Annotated[Any, one_or(2, number(), "a range (low, high)")]
 Attempts = Annotated[int, number(0, 10_000, whole=True)]
 Share = Annotated[float, number()]
 
 
-@dataclass(frozen=True)
+@augmenter
 class DetBorrowAug(_DetectionAugmenter):
     """Run an image augmenter."""
 
@@ -32,6 +32,7 @@ class DetBorrowAug(_DetectionAugmenter):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        object.__setattr__(self, "augmenter", as_operator(self.augmenter))
         if not isinstance(self.augmenter, _ImageAugmenter):
             raise TypeError(
                 f"DetBorrowAug takes an image augmenter, such as ResizeAug; got {self.augmenter!r}"
@@ -44,7 +45,7 @@ class DetBorrowAug(_DetectionAugmenter):
         return container_dump(self, self.augmenter)
 
 
-@dataclass(frozen=True)
+@augmenter
 class DetRandomSelectAug(_DetectionAugmenter):
     """Run one of `aug_list`, or with probability `skip_prob` none."""
 
@@ -71,7 +72,7 @@ class DetRandomSelectAug(_DetectionAugmenter):
         return container_dump(self, self.aug_list)
 
 
-@dataclass(frozen=True)
+@augmenter
 class DetHorizontalFlipAug(_DetectionAugmenter):
     """Mirror left and right, with probability `p`. Keypoint pairs swap."""
 
@@ -107,7 +108,7 @@ class _Ranged(_DetectionAugmenter):
         return 0 < narrowest <= widest and least <= most and most > self.least_area
 
 
-@dataclass(frozen=True)
+@augmenter
 class DetRandomCropAug(_Ranged):
     """Look for a window that holds more than `min_object_covered` of every object that it
     touches. An object with no more than `min_eject_coverage` inside is dropped."""
@@ -135,7 +136,7 @@ class DetRandomCropAug(_Ranged):
         )
 
 
-@dataclass(frozen=True)
+@augmenter
 class DetRandomPadAug(_Ranged):
     """Put the image anywhere on a canvas of `area_range` times its area."""
 

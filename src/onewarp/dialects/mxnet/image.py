@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -16,7 +16,7 @@ from ...pipeline.arguments import Amount, Count, Fraction, number, one_or, sever
 from ...sample import Sample
 from ..common.color import as_decoded, unclipped, yiq_turn
 from ..common.geometry import OPENCV_FILTERS, stretched
-from .base import _ImageAugmenter, container_dump
+from .base import _ImageAugmenter, as_operator, augmenter, container_dump
 
 GRAY = (0.21, 0.72, 0.07)
 IMAGENET = {"mean": (123.68, 116.28, 103.53), "std": (58.395, 57.12, 57.375)}
@@ -50,7 +50,7 @@ def resized(sample: Sample, size: Sequence[int], interp: int, rng: Rng) -> Sampl
     return result.recolor(color.Gain()) if overshoots else result
 
 
-@dataclass(frozen=True)
+@augmenter
 class ResizeAug(_ImageAugmenter):
     """Make the short side `size`."""
 
@@ -62,7 +62,7 @@ class ResizeAug(_ImageAugmenter):
         return resized(sample, size, self.interp, rng)
 
 
-@dataclass(frozen=True)
+@augmenter
 class ForceResizeAug(_ImageAugmenter):
     """Stretch to `size`, which is (width, height)."""
 
@@ -73,7 +73,7 @@ class ForceResizeAug(_ImageAugmenter):
         return resized(sample, self.size[::-1], self.interp, rng)
 
 
-@dataclass(frozen=True)
+@augmenter
 class CastAug(_ImageAugmenter):
     """Change the image's type, and not its scale."""
 
@@ -93,11 +93,16 @@ class CastAug(_ImageAugmenter):
         return json.dumps(["castaug", {"type": self.typ}])
 
 
-@dataclass(frozen=True)
+@augmenter
 class RandomOrderAug(_ImageAugmenter):
     """Run all of `ts`, shuffled."""
 
     ts: Operators
+
+    def __post_init__(self) -> None:
+        if isinstance(self.ts, list | tuple):
+            object.__setattr__(self, "ts", [*map(as_operator, self.ts)])
+        super().__post_init__()
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return rng.chain(rng.permutation(self.ts), sample)
@@ -106,7 +111,7 @@ class RandomOrderAug(_ImageAugmenter):
         return container_dump(self, self.ts)
 
 
-@dataclass(frozen=True)
+@augmenter
 class BrightnessJitterAug(_ImageAugmenter):
     """Scale values by up to 1 ± `brightness`."""
 
@@ -116,7 +121,7 @@ class BrightnessJitterAug(_ImageAugmenter):
         return unclipped(sample, color.Gain(_factor(self.brightness, rng)))
 
 
-@dataclass(frozen=True)
+@augmenter
 class ContrastJitterAug(_ImageAugmenter):
     """Scale values about the image's mean grey."""
 
@@ -126,7 +131,7 @@ class ContrastJitterAug(_ImageAugmenter):
         return unclipped(sample, color.contrast(_factor(self.contrast, rng)))
 
 
-@dataclass(frozen=True)
+@augmenter
 class SaturationJitterAug(_ImageAugmenter):
     """Scale values about each pixel's grey."""
 
@@ -136,7 +141,7 @@ class SaturationJitterAug(_ImageAugmenter):
         return unclipped(rgb(sample), color.saturation(_factor(self.saturation, rng)))
 
 
-@dataclass(frozen=True)
+@augmenter
 class ColorJitterAug(_ImageAugmenter):
     """Those of the three jitters whose amount is above 0, shuffled."""
 
@@ -161,7 +166,7 @@ class ColorJitterAug(_ImageAugmenter):
         return container_dump(self, self.ts)
 
 
-@dataclass(frozen=True)
+@augmenter
 class HueJitterAug(_ImageAugmenter):
     """Turn the hue in YIQ by up to `hue` half turns."""
 
@@ -171,7 +176,7 @@ class HueJitterAug(_ImageAugmenter):
         return unclipped(rgb(sample), yiq_turn(math.pi * rng.uniform(-self.hue, self.hue)))
 
 
-@dataclass(frozen=True)
+@augmenter
 class LightingAug(_ImageAugmenter):
     """AlexNet's PCA lighting."""
 
@@ -189,7 +194,7 @@ class LightingAug(_ImageAugmenter):
         return self.step.apply(sample, rng)
 
 
-@dataclass(frozen=True)
+@augmenter
 class RandomGrayAug(_ImageAugmenter):
     """With probability `p`, write a grey to all three channels. The result is float32 anyway."""
 
@@ -202,7 +207,7 @@ class RandomGrayAug(_ImageAugmenter):
         return as_float(sample)
 
 
-@dataclass(frozen=True)
+@augmenter
 class ColorNormalizeAug(_ImageAugmenter):
     """`(value - mean) / std`. None or False leaves one out, and True is ImageNet's."""
 

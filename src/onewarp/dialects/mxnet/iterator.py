@@ -1,29 +1,49 @@
 """`ImageDetIter`, with NumPy arrays for NDArrays."""
 
+import contextlib
 import dataclasses
 import itertools
 import logging
+import os
 import random
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ...datasets.formats.recordio import RecordImage
 from ...errors import DataError, DataWarning
+from ...io.places import source_at
 from ...loading.filling import Buffers
 from ...ops import Pipeline
 from ...pipeline import make_key
-from .base import on_arrays
+from ...sample import Sample
+from ..common.color import as_decoded
 from .builders import CreateDetAugmenter
+from .calling import as_numpy
 from .detection import DetBorrowAug
 from .drawing import outlined, show
 from .image import ForceResizeAug, constants
-from .sources import Item, Path, part_of, read_items
+from .sources import Item, Path, parse_label, part_of, read_items
 from .steps import translate
-from .tables import DataBatch, to_table
+from .tables import DataBatch, from_table, to_table
 
 LAST = ("pad", "discard", "roll_over")
+# The methods that a sample passes through in MXNet. Unless one is overridden they are not called,
+# and the image is decoded only as far as it shows, straight into the batch.
+HOOKS = (
+    "next_sample", "read_image", "imdecode", "check_valid_image", "_parse_label",
+    "augmentation_transform", "_check_valid_label", "postprocess_data",
+)  # fmt: skip
+
+
+class Record(NamedTuple):
+    """What `next_sample` gave, and where from."""
+
+    label: Any
+    image: Any
+    item: Item | None
 
 
 class ImageDetIter:
@@ -61,14 +81,24 @@ class ImageDetIter:
         self.batch_size, self.data_shape = batch_size, tuple(data_shape)
         self.shuffle, self.last_batch_handle = shuffle, last_batch_handle
         self.auglist = CreateDetAugmenter(data_shape, **kwargs) if aug_list is None else [*aug_list]
+        if aug_list is not None and kwargs:
+            warnings.warn(f"with an aug_list, these do nothing: {', '.join(kwargs)}", stacklevel=2)
+        if path_root is None and path_imglist:
+            path_root = os.path.dirname(path_imglist)
+        self.path_root = path_root
         items = read_items(path_imgrec, path_imgidx, path_imglist, path_root, imglist)
         self._items = part_of(items, part_index, num_parts)
-        self.label_shape = max(1, *(len(i.table) for i in self._items)), items[0].table.shape[1]
+        self.label_shape = tuple(self._estimate_label_shape())
         self._names = data_name, label_name
         self._seed = make_key(random.getrandbits(63) if seed is None else seed, part_index)
         self._allocate = Buffers()
         self._epoch = -1
+        self._current: Item | None = None  # what `next_sample` gave last
         self.hard_reset()
+
+    def __init_subclass__(cls) -> None:
+        if "_batchify" in vars(cls):
+            raise TypeError(f"{cls.__name__}._batchify would never run; override next instead")
 
     @property
     def provide_data(self) -> list[tuple[str, tuple[int, ...]]]:
@@ -88,7 +118,7 @@ class ImageDetIter:
 
     def hard_reset(self) -> None:
         """Start the next epoch, and forget a batch that was held back."""
-        self._held: list[Item] = []
+        self._held: list[Item | Record] = []
         self.reset()
 
     def __iter__(self) -> Self:
@@ -100,7 +130,7 @@ class ImageDetIter:
         data = self._allocate("data", self.provide_data[0][1], np.dtype(np.float32))
         label = np.full(self.provide_label[0][1], -1, np.float32)
         held, self._held = self._held, []
-        served = self._fill(itertools.chain(held, self._rest), data, label)
+        served = self._fill(itertools.chain(held, self._remaining()), data, label)
         pad = self.batch_size - len(served)
         self._ended = pad > 0
         if self._skipped == len(self._items) and not served:
@@ -111,15 +141,57 @@ class ImageDetIter:
             raise StopIteration
         filled = len(served)
         while filled < self.batch_size:
-            if not (more := self._fill(self._order, data[filled:], label[filled:])):
+            self._rest = iter(self._order)
+            more = self._fill(self._remaining(), data[filled:], label[filled:])
+            self._rest = iter(())
+            if not more:
                 raise DataError("no image can be read any longer")
             filled += len(more)
         return DataBatch([data], [label], pad)
 
-    __next__ = next
+    def __next__(self) -> DataBatch:
+        return self.next()
+
+    def next_sample(self) -> tuple[np.ndarray, bytes]:
+        """The next sample's label as it is stored, and its image file's bytes."""
+        self._current = item = next(self._rest)
+        if item.offset is None:
+            return item.vector.copy(), self.read_image(item.name)
+        return item.vector.copy(), RecordImage(item.path, item.offset).read()
+
+    def read_image(self, fname: str) -> bytes:
+        path = os.path.join(self.path_root or "", fname)
+        try:
+            return source_at(path).read()
+        except OSError as error:
+            raise DataError(f"{path} cannot be read: {error}") from None
+
+    def imdecode(self, s: bytes) -> np.ndarray:
+        return np.array(as_decoded(Sample(s)).image)
+
+    def check_valid_image(self, data: Sequence[np.ndarray]) -> None:
+        """Raise RuntimeError here to skip a sample. `data` is a list of its one image."""
 
     def augmentation_transform(self, data: np.ndarray, label: Any) -> tuple[np.ndarray, np.ndarray]:
-        return on_arrays(translate(self.auglist), data, label)
+        sample = self._planned(translate(self.auglist), from_table(as_numpy(data), label))
+        return np.array(sample.image), to_table(sample)
+
+    def postprocess_data(self, datum: np.ndarray) -> np.ndarray:
+        """From an augmented image to its place in the batch, channels first."""
+        return as_numpy(datum).transpose(2, 0, 1)
+
+    def _parse_label(self, label: Any) -> np.ndarray:
+        return parse_label(as_numpy(label))
+
+    def _check_valid_label(self, label: np.ndarray) -> None:
+        """Raise RuntimeError here to skip a sample, after it was augmented."""
+
+    def _estimate_label_shape(self) -> tuple[int, ...]:
+        if self._overrides("_parse_label"):
+            tables = [self._parse_label(item.vector.copy()) for item in self._items]
+        else:
+            tables = [item.table for item in self._items]
+        return max(1, *map(len, tables)), tables[0].shape[1]
 
     def check_data_shape(self, data_shape: Sequence[int]) -> None:
         if len(data_shape) != 3 or data_shape[0] != 3:
@@ -165,45 +237,116 @@ class ImageDetIter:
     ) -> Iterator[np.ndarray]:
         """The rest of the epoch as uint8 BGR pictures with their boxes. It uses the epoch up."""
         mean, std = constants("mean", mean), constants("std", std)
-        while True:
-            data = np.empty((1, *self.data_shape), np.float32)
-            label = np.full((1, *self.label_shape), -1, np.float32)
-            if not self._fill(self._rest, data, label):
-                return
-            image = np.rint(np.moveaxis(data[0], 0, -1) * (std or 1) + (mean or 0))
-            levels = (image.clip(0, 255) if clip else image % 256).astype(np.uint8)
-            picture = outlined(levels, label[0], color, thickness, id2labels or {})
+        pipeline = translate(self.auglist)
+        for source in self._remaining():
+            picture = None
+            with self._skipping(source):
+                image, table = self._augmented(pipeline, source)
+                pixels = image.image if isinstance(image, Sample) else as_numpy(image)
+                pixels = np.rint(pixels.astype(np.float32) * (std or 1) + (mean or 0))
+                levels = (pixels.clip(0, 255) if clip else pixels % 256).astype(np.uint8)
+                picture = outlined(levels, table, color, thickness, id2labels or {})
+            if picture is None:
+                continue
             if waitKey is not None:
                 show(picture, window_name, waitKey)
             yield picture
 
-    def _fill(self, items: Iterable[Item], data: np.ndarray, label: np.ndarray) -> list[Item]:
-        """Render items until the arrays are full, and return those that could be read."""
-        pipeline, served = translate(self.auglist), list[Item]()
-        for item in items:
+    def _overrides(self, *names: str) -> bool:
+        return any(
+            getattr(getattr(self, name), "__func__", None) is not vars(ImageDetIter)[name]
+            for name in names
+        )
+
+    def _remaining(self) -> Iterator[Item | Record]:
+        """The rest of the epoch."""
+        return self._records() if self._overrides(*HOOKS) else self._rest
+
+    def _records(self) -> Iterator[Record]:
+        while True:
+            self._current = None
             try:
-                self._render(pipeline, item, data[len(served)], label[len(served)])
+                label, image = self.next_sample()
+            except StopIteration:
+                return
             except DataError as error:
-                warnings.warn(f"skipped key {item.key} ({item.path}): {error}", DataWarning, 3)
-                self._skipped += 1
-                continue
-            served.append(item)
+                if self._current is None:
+                    raise
+                self._skip(self._current, error)
+            else:
+                yield Record(label, image, self._current)
+
+    def _fill(
+        self, sources: Iterable[Item | Record], data: np.ndarray, label: np.ndarray
+    ) -> list[Item | Record]:
+        """Render samples until the arrays are full, and return those that could be read."""
+        pipeline, served = translate(self.auglist), list[Item | Record]()
+        for source in sources:
+            with self._skipping(source):
+                image, table = self._augmented(pipeline, source)
+                self._store(image, data[len(served)])
+                if len(table) > label.shape[1]:
+                    raise ValueError(f"a sample has {len(table)} objects; reshape the label to fit")
+                label[len(served), : len(table)] = table
+                served.append(source)
             if len(served) == len(data):
                 break
         return served
 
-    def _render(self, pipeline: Pipeline, item: Item, image: np.ndarray, rows: np.ndarray) -> None:
-        sample = pipeline(item.sample(), self._seed, self._epoch, position=next(self._positions))
-        table = to_table(sample)
-        if sample.size != self.data_shape[1:]:
+    def _augmented(
+        self, pipeline: Pipeline, source: Item | Record
+    ) -> tuple[Sample | np.ndarray, np.ndarray]:
+        if isinstance(source, Item):
+            sample = self._planned(pipeline, source.sample())
+            return sample, to_table(sample)
+        image = self.imdecode(source.image)
+        with _refusing():
+            self.check_valid_image([image])
+            table = self._parse_label(source.label)
+        image, table = self.augmentation_transform(image, table)
+        with _refusing():
+            self._check_valid_label(table)
+        return image, as_numpy(table)
+
+    def _planned(self, pipeline: Pipeline, sample: Sample) -> Sample:
+        return pipeline(sample, self._seed, self._epoch, position=next(self._positions))
+
+    def _store(self, image: Sample | np.ndarray, out: np.ndarray) -> None:
+        if isinstance(image, Sample):
+            self._check_size(image.size)
+            image.render_into(out, "CHW")
+        else:
+            planes = as_numpy(self.postprocess_data(image))
+            self._check_size(planes.shape[1:])
+            out[...] = planes
+
+    def _check_size(self, size: tuple[int, ...]) -> None:
+        if size != self.data_shape[1:]:
             raise ValueError(
-                f"the augmenters made key {item.key} {sample.size}, and data_shape is "
-                f"{self.data_shape}; end them with a ForceResizeAug of (width, height)"
+                f"the augmenters made an image of {size}, and data_shape is {self.data_shape}; "
+                "end them with a ForceResizeAug of (width, height)"
             )
-        if len(table) > len(rows):
-            raise ValueError(f"key {item.key} has {len(table)} objects; reshape the label to fit")
-        sample.render_into(image, "CHW")
-        rows[: len(table)] = table
+
+    @contextlib.contextmanager
+    def _skipping(self, source: Item | Record) -> Iterator[None]:
+        try:
+            yield
+        except DataError as error:
+            self._skip(source.item if isinstance(source, Record) else source, error)
+
+    def _skip(self, item: Item | None, error: DataError) -> None:
+        which = f"key {item.key} ({item.path})" if item else "a sample"
+        warnings.warn(f"skipped {which}: {error}", DataWarning, stacklevel=2)
+        self._skipped += 1
+
+
+@contextlib.contextmanager
+def _refusing() -> Iterator[None]:
+    """In MXNet, a check has a sample skipped by raising RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise DataError(str(error)) from error
 
 
 def _resizing_to(size: tuple[int, int], pipeline: Pipeline) -> list[Any]:

@@ -1,6 +1,7 @@
 """ImageDetIter's sources, with their coordinates as written."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +20,9 @@ Path = str | os.PathLike[str]
 class Item(NamedTuple):
     key: int
     table: np.ndarray
+    vector: np.ndarray  # the label as it is stored
     path: str  # the image, or the file that holds its record
+    name: str = ""  # the image, as its list has it
     offset: int | None = None
 
     def sample(self) -> Sample:
@@ -32,16 +35,21 @@ def read_items(
 ) -> list[Item]:
     """Images come from the records if there are any, and labels from a list if there is one."""
     items = None
+    if listing and given is not None:
+        warnings.warn("imglist does nothing beside path_imglist", stacklevel=3)
+    if index and not records:
+        warnings.warn("path_imgidx does nothing without path_imgrec", stacklevel=3)
+    if root and records and not listing:
+        warnings.warn("path_root does nothing beside path_imgrec", stacklevel=3)
     if listing:
         request = Request(os.fspath(listing))
         lines = list(recordio.read_list(request.path, request))
         if request.problems:
             raise DataError(f"{request.problems[0]}; correct or remove that line")
-        folder = os.path.dirname(listing) if root is None else root
-        items = [_item(entry, os.path.join(folder, name)) for entry, name in lines]
+        items = [_item(entry, os.path.join(root or "", name), name) for entry, name in lines]
     elif given is not None:
         items = [
-            _item(_entry(key, "imglist", np.hstack(values)), os.path.join(root or "", name))
+            _item(_entry(key, "imglist", np.hstack(values)), os.path.join(root or "", name), name)
             for key, (*values, name) in enumerate(given, 1)
         ]
     if records:
@@ -69,7 +77,7 @@ def part_of(items: Sequence[Item], index: int, count: int) -> list[Item]:
 
 
 def _recorded(path: str, index: str, listed: Sequence[Item] | None) -> list[Item]:
-    tables, items = {item.key: item.table for item in listed or ()}, []
+    by_key, items = {item.key: item for item in listed or ()}, []
     for key, offset, payload in recordio.read_payloads(path, index):
         try:
             own, label, _ = recordio.unpack(payload)
@@ -78,11 +86,16 @@ def _recorded(path: str, index: str, listed: Sequence[Item] | None) -> list[Item
         key = own if key is None else key
         if listed is None:
             items.append(_item(_entry(key, path, label), path)._replace(offset=offset))
-        elif key in tables:
-            items.append(Item(key, tables[key], path, offset))
+        elif key in by_key:
+            items.append(by_key[key]._replace(path=path, offset=offset))
         else:
             raise DataError(f"{path} has the key {key}, and the list has no label for it")
     return items
+
+
+def parse_label(vector: Any) -> np.ndarray:
+    """The valid rows of a label as it is stored."""
+    return _item(_entry(0, "a label", vector), "").table
 
 
 def _entry(key: int, where: str, label: Any) -> recordio.Entry:
@@ -92,11 +105,12 @@ def _entry(key: int, where: str, label: Any) -> recordio.Entry:
         raise DataError(f"{where}, key {key}: {error}") from None
 
 
-def _item(entry: recordio.Entry, path: str) -> Item:
+def _item(entry: recordio.Entry, path: str, name: str = "") -> Item:
     table = valid_rows(entry.rows.astype(np.float32))
-    if not len(entry.rows) or not np.isfinite(table[:, :5]).all() or (table[:, 0] % 1).any():
+    if not len(entry.rows) or not np.isfinite(table[:, :5]).all():
         raise DataError(
-            f"{entry.where}, key {entry.key}: a label needs a row, with a whole number for a class "
-            "and finite corners; for an image without objects, write one row of -1"
+            f"{entry.where}, key {entry.key}: a label needs a row, with a finite class and "
+            "corners; for an image without objects, write one row of -1"
         )
-    return Item(entry.key, table, path)
+    vector = 2 + len(entry.header), entry.rows.shape[1], entry.header, entry.rows.ravel()
+    return Item(entry.key, table, np.hstack(vector).astype(np.float32), path, name)

@@ -9,13 +9,16 @@ from ...geometry.size import Size
 from ...sample import Sample
 from ..common.batches import padded_rows
 
-EXTRAS = "extras"
+EXTRAS, CLASS_FRACTIONS = "extras", "class_fractions"
 
 
 class DataBatch(NamedTuple):
     data: list[np.ndarray]  # one float32 array, N x 3 x H x W
     label: list[np.ndarray]  # one float32 array, N x rows x columns, whose unused rows are -1
     pad: int = 0  # how many samples at the end only fill the batch
+
+    # Its other attributes, which ImageDetIter leaves empty in MXNet too.
+    provide_data = provide_label = bucket_key = None  # type: ignore[misc]
 
 
 def valid_rows(table: np.ndarray) -> np.ndarray:
@@ -30,13 +33,18 @@ def from_table(image: Any, label: Any) -> Sample:
             f"a label is a table with rows of class, x0, y0, x1, y1; got shape {table.shape}"
         )
     table = valid_rows(table)
-    extras = {EXTRAS: table[:, 5:]} if table.shape[1] > 5 else None
-    return Sample(image, boxes=table[:, 1:5], labels=table[:, 0], normalized=True, columns=extras)
+    fractions, labels = np.modf(table[:, 0])
+    columns = {EXTRAS: table[:, 5:]} if table.shape[1] > 5 else {}
+    if fractions.any():
+        columns[CLASS_FRACTIONS] = fractions
+    return Sample(image, boxes=table[:, 1:5], labels=labels, normalized=True, columns=columns)
 
 
 def to_table(sample: Sample, frame: Size | None = None) -> np.ndarray:
     columns = sample.objects.columns
     parts = [columns["labels"][:, None], to_format(columns["boxes"], "xyxy", frame or sample.size)]
+    if CLASS_FRACTIONS in columns:
+        parts[0] = parts[0] + columns[CLASS_FRACTIONS][:, None]
     if EXTRAS in columns:
         parts.append(columns[EXTRAS])
     return valid_rows(np.concatenate(parts, 1, dtype=np.float32))
