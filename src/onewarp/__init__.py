@@ -48,17 +48,17 @@ from .sample.clip import Clip
 from .sample.group import Group
 from .sample.views import Views
 
+__version__ = "0.1.0"
+
 __all__ = [
-    "Affine3D", "Batch", "CameraCrop", "CameraJitter", "DataError", "DataWarning", "Dataset",
-    "DepthMaps", "FillVelocities", "FilterClasses", "FilterRange", "FilterUnseen", "FilterView",
-    "Flip3D", "KeepSensors", "Loader", "MergeSweeps", "Mixture", "PasteObjects", "PointColumns",
-    "Rescale", "Sample", "Scene", "SceneBatch", "SceneDataset", "SceneOperator", "ShufflePoints",
-    "TargetError", "Voxelize", "WorkerError", "boxes3d", "build_object_database", "coco_results",
-    "color", "dataset_splits", "from_huggingface", "from_rows", "load_config", "read_dataset",
-    "recipes", "register", "translate", "write_dataset",
+    "Affine3D", "Batch", "ByteSource", "CameraCrop", "CameraJitter", "Clip", "ClipBatch", "Clips",
+    "DataError", "DataWarning", "Dataset", "DepthMaps", "FillVelocities", "FilterClasses",
+    "FilterRange", "FilterUnseen", "FilterView", "Flip3D", "Group", "KeepSensors", "Kind", "Loader",
+    "Map", "MergeSweeps", "Mixture", "Motion", "PasteObjects", "PointColumns", "Points",
+    "ReadError", "Rescale", "Sample", "Scene", "SceneBatch", "SceneDataset", "SceneOperator",
+    "ShufflePoints", "TargetError", "VideoFrame", "Views", "ViewsBatch", "Voxelize", "WorkerError",
+    "arguments", "boxes3d", "build_object_database", "coco_results", "color", "dataset_splits",
+    "evaluate", "from_huggingface", "from_rows", "load_config", "merge", "read_dataset",
+    "read_scenes", "recipes", "register", "register_format", "scores", "translate", "write_dataset",
 ]  # fmt: skip
-__all__ += ["ByteSource", "ReadError"]
-__all__ += ["Kind", "Map", "Motion", "Points", "arguments", "evaluate", "merge", "read_scenes"]
-__all__ += ["Clip", "ClipBatch", "Clips", "Group", "VideoFrame", "Views", "ViewsBatch", "scores"]
-__all__ += ["register_format"]
 __all__ += ops.__all__

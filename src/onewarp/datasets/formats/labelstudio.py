@@ -33,7 +33,7 @@ def parse(path: str, out: Builder, annotation: Which | None = None) -> None:
             out.problem(f"task {task.get('id', number)} has {cause if name else 'no one image'}")
             continue
         results = [result for each in chosen for result in each.get("result") or ()]
-        sized = next((result for result in results if "original_width" in result), {})
+        sized: Result = next((result for result in results if "original_width" in result), {})
         # An upload is stored under eight letters of a hash and its own name.
         uploaded = re.sub(r"^[0-9a-f]{8}-", "", parts_of(name)[-1])
         out.image(name, (sized.get("original_height"), sized.get("original_width")), also=uploaded)

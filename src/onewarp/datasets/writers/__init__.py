@@ -48,7 +48,7 @@ def write_dataset(
 
     Samples that are not a `Dataset` need `classes`: the names, or the dataset that they came from.
     Untouched images are copied; others become JPEG of this `quality`, or PNG if it is None.
-    `progress` is called after each image. YOLO also takes `task=`, TFRecord and WebDataset `shards=`.
+    `progress` is called after each image. YOLO takes `task=`, and records `shards=`.
     What the format cannot hold is named in one warning, and in the result's `lost`.
     """
     if format.lower() not in WRITERS:

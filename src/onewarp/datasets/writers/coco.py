@@ -78,7 +78,7 @@ class CocoWriter(Writer):
             self.file.write(json.dumps(fields | extras[n], default=str).encode())
 
     def end(self) -> None:
-        categories = []
+        categories: list[dict[str, Any]] = []
         for label, (id, name) in enumerate(zip(self.category_ids, self.classes, strict=True)):
             categories.append({"id": id, "name": name})
             if self.slots:
@@ -127,7 +127,7 @@ def coco_results(predictions: Sample | Iterable[Sample], data: Dataset) -> list[
 
 def _plain_meta(meta: Mapping[str, Any]) -> dict[str, Any]:
     """The entries that JSON can hold, such as a caption."""
-    kept = {}
+    kept: dict[str, Any] = {}
     for key, value in meta.items():
         with contextlib.suppress(TypeError, ValueError):
             if key not in IMAGE_KEYS and value is not None:

@@ -39,7 +39,7 @@ class LabelMeWriter(ToolWriter):
                         shapes.append(
                             {"label": name, **common, **point, "flags": {"occluded": seen == 1}}
                         )
-        document = {
+        document: dict[str, Any] = {
             "version": VERSION,
             "flags": {},
             "shapes": shapes,

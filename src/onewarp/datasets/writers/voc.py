@@ -65,10 +65,10 @@ class VocWriter(Writer):
             if ids.max() > MOST_MASKS:
                 self.lost[f"masks after the first {MOST_MASKS}"] += 1
             self._map(np.where(ids > MOST_MASKS, 255, ids), "SegmentationObject", stem)
-        if "semantic" in sample.maps:
-            if (wide := (sample.semantic < 0) | (sample.semantic > 255)).any():
+        if (semantic := sample.semantic) is not None:
+            if (wide := (semantic < 0) | (semantic > 255)).any():
                 self.lost["semantic values outside 0 to 255, which became void"] += 1
-            self._map(np.where(wide, np.uint8(255), sample.semantic), "SegmentationClass", stem)
+            self._map(np.where(wide, np.uint8(255), semantic), "SegmentationClass", stem)
 
     def finish(self) -> None:
         self.save_classes()

@@ -18,7 +18,7 @@ from ...sample.maps import MAPS
 from ...sample.objects import Objects
 from ..dataset import Dataset
 from ..formats.webdataset import COLUMNS, WHOLE
-from .base import Writer
+from .base import Writer, has_holes
 
 MAX_SHARDS = 1000  # each is an open file
 
@@ -84,8 +84,7 @@ def _shapes(objects: Objects, sample: Sample) -> dict[str, Any]:
     shapes = objects.shapes()
     polygons, masks = [], []
     for n, rings in enumerate(shapes.to_rings()):
-        sides = [ring.astype(np.float64).T for ring in rings]
-        holed = any(x @ np.roll(y, -1) < y @ np.roll(x, -1) for x, y in sides)
+        holed = has_holes(rings)
         polygons.append([] if holed else [ring.tolist() for ring in rings])
         masks.append(
             rle.encode(rasterize(shapes.take(np.array([n])), sample.size)[0]) if holed else None
