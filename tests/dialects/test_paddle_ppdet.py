@@ -250,7 +250,8 @@ def test_the_later_distortion_is_pillow_s(make):
 
 def test_fasle_is_true_as_in_paddle(make):
     with pytest.warns(UserWarning, match="Fasle"):
-        assert make({"RandomCrop": {"allow_no_crop": "Fasle"}}).pipeline.ops[1].allow_no_crop is True
+        _, crop = make({"RandomCrop": {"allow_no_crop": "Fasle"}}).pipeline
+    assert crop.allow_no_crop is True
     with pytest.raises(ow.DataError, match="true or false"):
         make({"RandomCrop": {"allow_no_crop": "Ture"}})
 

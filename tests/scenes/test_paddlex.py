@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import yaml
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scenery import noise
@@ -176,3 +177,45 @@ def test_the_training_config(shared):
     assert np.abs(batch["points"][0][:, :2]).max() < 50
     assert (batch["points"][0] != batch["points"][1]).any()
     assert batch["img_metas"][0]["pad_shape"] == (448, 800, 3)
+
+
+def test_later_steps_take_reordered_columns_for_the_axes():
+    load = {"load_dim": 4, "use_dim": [2, 0, 1, -1], "shift_height": True}
+    wanted = SCENE.points[:, [2, 0, 1, 3]]
+    wanted = np.insert(wanted, 3, wanted[:, 2] - np.percentile(wanted[:, 2], 0.99), 1)
+    assert_allclose(run({"LoadPointsFromFile": load}).points, wanted, atol=1e-4)
+
+    scene = ow.Scene([[1, 9, 0, 0, 0], [9, 1, 0, 0, 0]])
+    swapped = {"LoadPointsFromFile": {"load_dim": 5, "use_dim": [1, 0, 2, 3, 4]}}
+    angles = {"LoadPointsFromMultiSweeps": {"point_cloud_angle_range": [0, 50]}}
+    assert run(swapped, angles, scene=scene).points.tolist() == [[1, 9, 0, 0]]
+    swapped = {"LoadPointsFromMultiSweeps": {"use_dim": [1, 0, -3]}}
+    near = {"PointsRangeFilter": {"point_cloud_range": [0, 0, -1, 5, 10, 1]}}
+    assert run(swapped, near, scene=scene).points.tolist() == [[1, 9, 0]]
+
+
+def test_native_batches_have_every_key_and_no_setting_is_ignored(tmp_path):
+    full = ow.read_dataset(write_infos(tmp_path))[0]
+    keys = ["points", "gt_bboxes_3d", "gt_labels_3d", "sample_idx", "velocities"]
+
+    def first(data=(full,), **settings):
+        steps = [POINTS, "LoadAnnotations3D", {"SampleFilterByKey": {"keys": keys}}]
+        document = {"train_dataset": {"transforms": steps, **settings}, "batch_size": len(data)}
+        (tmp_path / "train.yml").write_text(yaml.safe_dump(document))
+        return next(
+            iter(ow.load_config(tmp_path / "train.yml").loader(data, native=True, workers=0))
+        )
+
+    batch = first(modality="lidar", with_velocity=False)
+    assert batch.keys() == {*keys, "img_metas", "modality", "meta", "idx"}
+    assert batch["modality"] == ["lidar"] and batch["gt_bboxes_3d"][0].shape[1] == 7
+    assert batch["meta"][0].id == batch["meta"][0]["id"] == batch["sample_idx"][0] == "val0"
+    data = [full.select([]), full]
+    assert all(map(len, first(data)["gt_labels_3d"]))
+    assert not all(map(len, first(data, filter_empty_gt=False)["gt_labels_3d"]))
+    with pytest.raises(ow.TargetError, match="filter_empty_gt: false"):
+        first(data[:1])
+    with pytest.raises(ow.DataError, match="do not work"):
+        first(drop_frames=True)
+    with pytest.warns(UserWarning, match="'num_views', which has no effect"):
+        first(num_views=3)

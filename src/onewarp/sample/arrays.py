@@ -1,5 +1,6 @@
 """Other libraries' tensors as NumPy arrays."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -9,13 +10,28 @@ from numpy.typing import ArrayLike
 Values: TypeAlias = ArrayLike | Sequence[Any]  # an array, a tensor, or lists of them or of numbers
 
 
+def _refusing_ragged(value: Any) -> np.ndarray:
+    """Rows of different lengths are a ValueError from NumPy 1.24 on; 1.23 only warns."""
+    if isinstance(value, np.ndarray):
+        return np.asarray(value)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Creating an ndarray from ragged")
+        try:
+            return np.asarray(value)
+        except UserWarning:
+            raise ValueError("its rows differ in length") from None
+
+
+_asarray = _refusing_ragged if np.__version__.startswith("1.23.") else np.asarray
+
+
 def as_array(value: Any) -> np.ndarray:
     """Of any precision, on any device, with gradients or not. It may share `value`'s memory."""
     try:
-        array = np.asarray(value)
+        array = _asarray(value)
     except (TypeError, RuntimeError):
         if isinstance(value, list | tuple):
-            return np.asarray([as_array(item) for item in value])
+            return _asarray([as_array(item) for item in value])
         if hasattr(value, "detach"):
             value = value.detach().cpu()
             narrow = "bfloat" in str(value.dtype) or "float8" in str(value.dtype)

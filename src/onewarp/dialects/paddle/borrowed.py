@@ -54,7 +54,7 @@ def _is_step(kind: type, base: type) -> bool:
     """The module also holds whatever its parts import. Pose steps have no base class."""
     if base is not object and issubclass(kind, base):
         return True
-    return kind.__module__.partition(".")[0] == "ppdet" and "__call__" in dir(kind)
+    return kind.__module__.startswith("ppdet.data.transform") and "__call__" in dir(kind)
 
 
 @dataclass(frozen=True)

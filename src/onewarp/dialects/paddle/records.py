@@ -200,8 +200,8 @@ def _relabeled(sample: Sample, record: Record, before: Record) -> Sample:
     if form.normalized and "keypoints" in objects.columns:
         points = objects.columns["keypoints"] * np.array([*sample.size[::-1], 1], np.float32)
         objects = objects.with_columns(keypoints=points)
-    # Nothing says how the step moved things, so there is no way back to the source.
-    moved = sample.with_parts(objects=objects, maps=made.maps)._with(_trail=None)
+    # Nothing says how the step moved things, so like a mix it has no way back to the source.
+    moved = sample.with_parts(objects=objects, maps=made.maps).overlay(occlude=False)
     return moved.select(area(objects.boxes) > 0) if form.rows else moved
 
 

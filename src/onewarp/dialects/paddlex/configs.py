@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,27 @@ from ...ops import Operator, Pipeline
 from ...pipeline.arguments import number
 from ..common.tables import typed
 from ..config import Config
-from .lidar import LoadAnnotations3D, LoadPointsFromMultiSweeps
-from .outputs import GetInferInput, LoadedSensors, ReadNuscenesData, SampleFilterByKey, collate
+from .lidar import LoadAnnotations3D, LoadPointsFromMultiSweeps, ReplaceEmpty
+from .outputs import (
+    GetInferInput,
+    LoadedSensors,
+    ReadNuscenesData,
+    SampleFilterByKey,
+    collate,
+    read_nuscenes_data,
+)
 
 NAMES = ("ann_file", "data_root", "dataset_root", "class_names", "classes")  # never numbers
+# A dataset's keys: those that upstream shares with ReadNuscenesData, and its own.
+READER_KEYS = (
+    "modality", "drop_frames", "drop_set", "noise_sensor_type", "extrinsics_noise",
+    "extrinsics_noise_type",
+)  # fmt: skip
+ANNOTATION_KEYS = ("use_valid_flag", "with_velocity")
+KEYS = (
+    *READER_KEYS, *ANNOTATION_KEYS, "type", "mode", "transforms", "ann_file", "data_root",
+    "class_names", "load_interval", "filter_empty_gt",
+)  # fmt: skip
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
@@ -27,14 +45,26 @@ def load(path: Path, split: str, root: Path | None) -> Config:
     name = "train" if split == "train" else "val" if split in ("val", "eval", "test") else split
     name = f"{split}_dataset" if f"{split}_dataset" in document else f"{name}_dataset"
     section, train = _section(document, name), split == "train"
-    ops = _steps(section.get("transforms"), train, section.get("use_valid_flag", False))
-    if (modality := section.get("modality", "multimodal")) != "multimodal":
-        ops.insert(0, ReadNuscenesData(modality))
+    for key in section:
+        if key not in KEYS:
+            message = f"{path}: {name} has {key!r}, which has no effect; {nearest(key, KEYS)}"
+            warnings.warn(message, stacklevel=3)
+    ops = _steps(section.get("transforms"), train, _part(section, ANNOTATION_KEYS))
+    reader = read_nuscenes_data(**_part(section, READER_KEYS))
+    if reader.modality != "multimodal":
+        ops.insert(0, reader)
     if not any(isinstance(op, SampleFilterByKey) for op in ops):
         ops.append(LoadedSensors())
+    labeled = any(isinstance(op, LoadAnnotations3D) for op in ops)
+    if labeled and section.get("mode", split) == "train" and section.get("filter_empty_gt", True):
+        ops.append(ReplaceEmpty())
     opener = functools.partial(_open_training, section, root or Path())
-    options = {"batch_size": int(document.get("batch_size", 1)) if train else 1, "train": train}
-    return Config(path, "paddlex", Pipeline(ops), opener, options, collate)
+    options = {
+        "batch_size": int(document.get("batch_size", 1)) if train else 1,
+        "train": train,
+        "partners": "dataset",
+    }
+    return Config(path, "paddlex", Pipeline(ops), opener, options, _collate(ops))
 
 
 def _inference(path: Path, section: Mapping[str, Any], root: Path | None) -> Config:
@@ -42,13 +72,27 @@ def _inference(path: Path, section: Mapping[str, Any], root: Path | None) -> Con
     if isinstance(steps, list) and steps and isinstance(first := steps[0], dict):
         reader = dict(first.get("ReadNuscenesData") or {})
         steps[0] = {"ReadNuscenesData": {**reader, "load_interval": 1}} if reader else first
-    ops = [op for op in _steps(steps, False, False) if not isinstance(op, GetInferInput)]
+    ops = [op for op in _steps(steps, False, {}) if not isinstance(op, GetInferInput)]
     opener = None
     if root or reader.get("dataset_root"):
         folder = (root or Path()) / str(reader.get("dataset_root", ""))
         opener = functools.partial(_open, folder, reader.get("load_interval", 1), split="val")
     pipeline = Pipeline([*ops, GetInferInput()])
-    return Config(path, "paddlex", pipeline, opener, {"train": False}, collate)
+    return Config(path, "paddlex", pipeline, opener, {"train": False}, _collate(ops))
+
+
+def _collate(ops: Sequence[Operator]) -> Callable[[Any], dict[str, Any]]:
+    options: dict[str, Any] = {}
+    for op in ops:
+        if isinstance(op, ReadNuscenesData):
+            options["modality"] = op.modality
+        elif isinstance(op, SampleFilterByKey):
+            options["keys"] = op.keys or ()
+    return functools.partial(collate, **options)
+
+
+def _part(section: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    return {key: section[key] for key in keys if section.get(key) is not None}
 
 
 def _section(document: Mapping[str, Any], name: str) -> Mapping[str, Any]:
@@ -57,7 +101,7 @@ def _section(document: Mapping[str, Any], name: str) -> Mapping[str, Any]:
     return document[name]
 
 
-def _steps(steps: Any, train: bool, use_valid_flag: bool) -> list[Operator]:
+def _steps(steps: Any, train: bool, annotations: Mapping[str, Any]) -> list[Operator]:
     from . import translate
 
     if not isinstance(steps, list):
@@ -66,8 +110,8 @@ def _steps(steps: Any, train: bool, use_valid_flag: bool) -> list[Operator]:
     for place, op in enumerate(ops):
         if isinstance(op, LoadPointsFromMultiSweeps) and not train:
             ops[place] = dataclasses.replace(op, test_mode=True)
-        elif isinstance(op, LoadAnnotations3D) and use_valid_flag:
-            ops[place] = dataclasses.replace(op, use_valid_flag=use_valid_flag)
+        elif isinstance(op, LoadAnnotations3D):
+            ops[place] = dataclasses.replace(op, **annotations)
     return ops
 
 

@@ -42,13 +42,13 @@ def _bins(value: Any) -> None:
 
 @dataclass(frozen=True)
 class LoadMultiViewImageFromFiles(SceneOperator):
-    """Put the cameras in PaddleX's order, as BGR or with `imread_flag=0` as gray."""
+    """Put the cameras in PaddleX's order, as BGR or with `imread_flag` 0 or 2 as gray."""
 
     to_float32: Flag = False
     project_pts_to_img_depth: Flag = False
     cam_depth_range: Annotated[Any, _bins] = (4.0, 45.0, 1.0)
     constant_std: Positive = 0.5
-    imread_flag: Literal[-1, 0, 1] = -1
+    imread_flag: Literal[-1, 0, 1, 2, 3, 4] = -1
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         if not sample.cameras:
@@ -77,7 +77,7 @@ class LoadMultiViewImageFromFiles(SceneOperator):
         )
 
     def _camera(self, camera: Sample) -> Sample:
-        if camera.picture.channels == 3 and self.imread_flag:
+        if camera.picture.channels == 3 and self.imread_flag not in (0, 2):
             camera = camera.recolor(REVERSED, clip=False)
         elif camera.picture.channels == 3:
             gray = camera.recolor(color.saturation(0), clip=False)

@@ -23,8 +23,9 @@ from ...lidar.scene import Scene
 from ...pipeline import Rng
 from ...pipeline.arguments import Count, number, one_or, several
 
+MAX_REPLACEMENTS = 100
 Flag = Literal[True, False]
-Columns = Annotated[Any, one_or(None, number(0, 64, whole=True), "a list of columns")]
+Columns = Annotated[Any, one_or(None, number(-64, 64, whole=True), "a list of columns")]
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,11 @@ class LoadPointsFromFile(SceneOperator):
         cloud, columns = sample.lidar(), _listed(self.use_dim, self.load_dim)
         if (scan := _read_as(cloud.parts[0].scan, self.load_dim)) is not cloud.parts[0].scan:
             cloud = Cloud.of(scan)
+        cloud = _selected(cloud, columns)
         if self.shift_height:
-            columns.insert(3, HEIGHT)
+            cloud = cloud.with_columns([*range(cloud.width)[:3], HEIGHT, *range(3, cloud.width)])
         meta = {**sample.meta, "pts_filename": sample.path}
-        return sample.with_parts(cloud=cloud.with_columns(columns)).replace(meta=meta)
+        return sample.with_parts(cloud=cloud).replace(meta=meta)
 
 
 @dataclass(frozen=True)
@@ -86,24 +88,27 @@ class LoadPointsFromMultiSweeps(SceneOperator):
         cloud = scene.lidar()
         if self.point_cloud_angle_range:
             cloud = cloud.within_angles(scene.matrix, self.point_cloud_angle_range)
-        return scene.with_parts(cloud=cloud.with_columns(_listed(self.use_dim, 65)))
+        return scene.with_parts(cloud=_selected(cloud, _listed(self.use_dim, cloud.width)))
 
 
 @dataclass(frozen=True)
 class LoadAnnotations3D(SceneOperator):
     """Keep the objects that were seen, and add `gt_bboxes_3d` and `gt_labels_3d`.
 
-    `use_valid_flag` is the dataset's setting: it also keeps those that only the radar saw.
+    The last two are the dataset's settings. `use_valid_flag` also keeps those that only the radar
+    saw.
     """
 
     with_bbox_3d: Flag = True
     with_label_3d: Flag = True
     use_valid_flag: Flag = False
+    with_velocity: Flag = True
 
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         scene = FilterUnseen(radar=self.use_valid_flag).apply(sample, rng)
         if self.with_bbox_3d:
-            scene = scene.with_output("gt_bboxes_3d", _legacy_boxes)
+            boxes = _with_velocities if self.with_velocity else _legacy_boxes
+            scene = scene.with_output("gt_bboxes_3d", boxes)
         return scene.with_output("gt_labels_3d", _labels) if self.with_label_3d else scene
 
 
@@ -116,6 +121,22 @@ class SampleNameFilter(SceneOperator):
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         labels = [label_of(name, sample) for name in self.classes or ()]
         return sample.select(np.isin(sample.labels, labels))
+
+
+@dataclass(frozen=True)
+class ReplaceEmpty(SceneOperator):
+    """In a loader, another scene takes the place of one that is left with no object of a class."""
+
+    def apply(self, sample: Scene, rng: Rng) -> Scene:
+        scene: Any = sample
+        for _ in range(MAX_REPLACEMENTS):
+            if not rng.in_batch or np.any(scene.labels >= 0):
+                return scene
+            scene = rng.partner()
+        raise TargetError(
+            f"{MAX_REPLACEMENTS} scenes in a row have no object; check class_names and the "
+            "ranges, or set filter_empty_gt: false"
+        )
 
 
 def points_range_filter(point_cloud_range: Sequence[float]) -> FilterRange:
@@ -132,9 +153,16 @@ def point_shuffle() -> ShufflePoints:
 
 def _listed(use_dim: Any, width: int) -> list[int]:
     columns = list(range(use_dim) if isinstance(use_dim, int) else use_dim)
-    if not columns or max(columns) >= width:
+    if not columns or max(columns) >= width or min(columns) < -width:
         raise ValueError(f"use_dim={use_dim} must name some of the {width} columns of load_dim")
-    return columns
+    return [column % width for column in columns]
+
+
+def _selected(cloud: Cloud, columns: list[int]) -> Cloud:
+    """Upstream's later steps take the first three for x, y and z, whatever those were. A cloud
+    keeps to the true axes, so a reordered one is read now, and starts anew."""
+    cloud = cloud.with_columns(columns)
+    return cloud if len(columns) < 3 or columns[:3] == [0, 1, 2] else Cloud.of(cloud.render())
 
 
 def _lag_among(width: int) -> list[int]:
@@ -157,6 +185,11 @@ def _read_as(scan: Scan, load_dim: int) -> Scan:
 def _legacy_boxes(scene: Scene) -> np.ndarray:
     boxes = boxes3d.convert(scene.boxes, "standard", "legacy-bottom")
     boxes[:, 6] = boxes3d.wrapped(boxes[:, 6])
+    return boxes.astype(np.float32)
+
+
+def _with_velocities(scene: Scene) -> np.ndarray:
+    boxes = _legacy_boxes(scene)
     velocities = scene.columns.get("velocities", np.zeros((len(boxes), 2)))[:, :2]
     return np.column_stack([boxes, np.nan_to_num(velocities)]).astype(np.float32)
 

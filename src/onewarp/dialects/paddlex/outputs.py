@@ -68,6 +68,7 @@ class SampleFilterByKey(SceneOperator):
         scene = LOAD.loaded(sample) if "img" in keys else sample.with_parts(cameras={})
         metas = {key: entries[key] for key in self.meta_keys or () if key in entries}
         meta = {**scene.meta, "img_metas": metas}
+        meta["kept"] = {key: entries[key] for key in keys if key in entries}
         if "points" in keys:
             meta.setdefault("pts_filename", scene.path)
         return scene.with_parts(
@@ -102,19 +103,31 @@ class GetInferInput(SceneOperator):
         return arrays, _infer_meta(scene)
 
 
-def collate(batch: Any) -> dict[str, Any]:
-    """A batch as upstream's dictionary."""
+def collate(batch: Any, modality: str = "multimodal", keys: Sequence[str] = ()) -> dict[str, Any]:
+    """A batch as upstream's dictionary, with the further `keys` that SampleFilterByKey names."""
     scenes = batch.samples
     fields = {
         "img": batch.images,
         "points": batch.points,
         "img_metas": [scene.meta.get("img_metas", {}) for scene in scenes],
-        "meta": [_infer_meta(scene) for scene in scenes],
+        "modality": [modality] * len(scenes),
+        "meta": [SampleMeta(_infer_meta(scene), id=scene.meta.get("token")) for scene in scenes],
         "idx": batch.indices.tolist(),
     }
-    for name in ("img_depth", "gt_bboxes_3d", "gt_labels_3d"):
-        fields[name] = getattr(batch, name, None)
+    for name in ("img_depth", "gt_bboxes_3d", "gt_labels_3d", *keys):
+        if name in scenes[0].meta.get("kept", ()):
+            fields[name] = [scene.meta["kept"][name] for scene in scenes]
+        elif name not in fields:
+            fields[name] = getattr(batch, name, None)
     return {name: value for name, value in fields.items() if value is not None}
+
+
+class SampleMeta(dict[str, Any]):
+    """Paddle3D's models read the `id` both as a key and as an attribute."""
+
+    @property
+    def id(self) -> Any:
+        return self["id"]
 
 
 def _infer_meta(scene: Scene) -> dict[str, Any]:
