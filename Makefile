@@ -20,8 +20,9 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/mypy --strict --follow-imports=silent tests/typing/program.py
 
+# make bench COCO=~/datasets/coco
 bench: $(VENV)/.bench
-	$(BIN)/python benchmarks/recipes.py $(ARGS)
+	$(BIN)/python benchmarks/recipes.py $(if $(COCO),--coco "$(COCO)") $(ARGS)
 
 clean:
 	find src -name '*.nb[ic]' -delete

@@ -14,12 +14,12 @@ DATA = Path(os.environ.get("ONEWARP_DATA", Path(__file__).resolve().parents[2] /
 BATCH = 16
 
 
-def prepare_process():
+def prepare_process(needs_data=True):
     """Call before the peers are imported."""
     for name in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS":
         os.environ[name] = "1"
     os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", YOLO_OFFLINE="true", YOLO_VERBOSE="false")
-    if not DATA.is_dir():
+    if needs_data and not DATA.is_dir():
         sys.exit(f"{DATA} is missing; set ONEWARP_DATA to a folder that holds coco/ and large/")
     if sys.platform == "linux":
         # If malloc hands memory back, page faults double the peers' cost and flatter us.

@@ -4,7 +4,9 @@ Each has the fastest decoder, one thread and a reused batch buffer. Ultralytics 
 only ever timed, and is no dependency of onewarp.
 """
 
+import contextlib
 import itertools
+import sys
 import tempfile
 from pathlib import Path
 
@@ -108,15 +110,16 @@ def ultralytics(data, size, task="detect", decoded=False):
         facts = {"names": dict(enumerate(data.classes)), "channels": 3}
         if task == "pose":
             facts |= {"kpt_shape": (17, 3), "flip_idx": data[0].objects.symmetry.order(17)}
-        dataset = YOLODataset(
-            f"{folder}/images",
-            size,
-            "ram" if decoded else False,
-            hyp=get_cfg(),
-            data=facts,
-            task=task,
-            batch_size=BATCH,
-        )
+        with contextlib.redirect_stdout(sys.stderr):  # its progress bars
+            dataset = YOLODataset(
+                f"{folder}/images",
+                size,
+                "ram" if decoded else False,
+                hyp=get_cfg(),
+                data=facts,
+                task=task,
+                batch_size=BATCH,
+            )
         steps = dataset.transforms.transforms
         steps[:] = [step for step in steps if type(step).__name__ != "Albumentations"]
         order = itertools.cycle(np.random.default_rng(0).permutation(len(dataset)).tolist())
