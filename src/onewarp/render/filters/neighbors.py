@@ -134,10 +134,17 @@ def _weighed(
         if values.pixel == FLOATS:
             total.add(near * weight)
         else:
-            share = (weight * 65536.0 + 0.5).at_most(65535.0).to("i32").to("i16").spread(lanes)
-            product = near.to("i32", signed=False) * share.to("i32", signed=False)
-            total.add(product.unsigned_shift(16).to("i16"))
+            share = (weight * 65536.0 + 0.5).at_most(65535.0).to("i32").to("i16")
+            total.add(_high_half(near, share))
     return total.get()
+
+
+def _high_half(values: Lanes, share: Lanes) -> Lanes:
+    """Of each product of two unsigned 16-bit numbers."""
+    if values.count == 1:  # as a vector of one, it aborts the LLVM of Numba 0.60
+        return _high_half(values[0], share).spread(1)
+    product = values.to("i32", signed=False) * values.like(share).to("i32", signed=False)
+    return product.unsigned_shift(16).to("i16")
 
 
 @pure
