@@ -130,7 +130,7 @@ class Picture(NamedTuple):
             self.check_color(step, clip)
             if measures := type(step) is FromMean:
                 picture, added = picture._with_colors(added), []
-            added.append(Color(step, self.peak, clip, picture if measures else None))
+            added.append(record(Color, (step, self.peak, clip, picture if measures else None)))
         return picture._with_colors(added)
 
     def _with_colors(self, added: list[Color]) -> "Picture":

@@ -48,7 +48,7 @@ def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> n
             step = step.function(found)
             measured.check_color(step, clip)
         matrix = _matrix(step, picture)
-        if isinstance(step, Table):
+        if matrix is None and isinstance(step, Table):
             done, numbers = done + _packed(numbers) + _tables(step, picture, peak, ends), []
         elif matrix is None:
             for code, channel, *arguments in _rows(step, picture, peak):
@@ -59,7 +59,8 @@ def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> n
         else:
             numbers += LINEAR, 0.0, *ends, *matrix
         foldable = matrix is not None and not clip
-    return np.frombuffer(bytearray(done + _packed(numbers)), np.float32).reshape(-1, ROW)
+    program = bytearray(done + _packed(numbers))
+    return np.ndarray((len(program) // (4 * ROW), ROW), np.float32, program)
 
 
 def keeps_channels_apart(program: np.ndarray) -> bool:
@@ -84,7 +85,7 @@ def _steps(program: np.ndarray) -> Iterator[list[float]]:
 
 
 def _packed(numbers: list[float]) -> bytes:
-    return array.array("f", numbers).tobytes()
+    return bytes(array.array("f", numbers))
 
 
 def _tables(step: Table, picture: Picture, peak: float, ends: tuple[float, float]) -> bytes:

@@ -17,6 +17,7 @@ from ..geometry.matrix import (
     scaling,
     translation,
 )
+from ..geometry.records import record
 from ..geometry.size import Size
 from ..geometry.window import Bounds
 from ..picture import Layer, Picture
@@ -49,11 +50,12 @@ def choose(size: Size, into_source: Matrix, layer: Layer) -> tuple[Sampling | No
     matrix = multiply(layer.matrix, into_source)
     region = pixel_bounds(size, into_source, layer.region)
     kind = FILTERS[layer.interpolation or "antialias"]
-    if is_separable(matrix) or layer.interpolation not in SMOOTHING:
-        return None, Sampling(inverse(matrix), region, kind)
+    at_once = None, record(Sampling, (inverse(matrix), region, kind))
+    if layer.interpolation not in SMOOTHING or is_separable(matrix):
+        return at_once
     x_scale, y_scale = scales(matrix, *windows.center(layer.window))
     if min(x_scale, y_scale) >= PREFILTER_BELOW:
-        return None, Sampling(inverse(matrix), region, kind)
+        return at_once
     x0, y0, x1, y1 = pixel_bounds(size, into_source, footprint(layer))
     x0, y0, x1, y1 = max(x0, region[0]), max(y0, region[1]), min(x1, region[2]), min(y1, region[3])
     width = max(math.ceil((x1 - x0) * min(x_scale, 1)), 1)

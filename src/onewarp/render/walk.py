@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple
 import numpy as np
 
 from ..geometry.matrix import IDENTITY, Matrix, multiply, swaps_axes, translation
+from ..geometry.records import record
 from ..geometry.size import Size, check_pixels
 from ..geometry.window import Bounds
 from ..picture import Blend, Encoded, Filtered, Flat, Layer, Picture, Pixels
@@ -113,7 +114,7 @@ class Walk(ABC, Generic[Surface]):
             first = Resample(whole_rows(height, width), NO_COLORS, surface, shrink)
             floats = self.holds_floats(surface)
             surface = self.scratch([first], (height, width), picture.channels, floats)
-        return Resample(runs, program, surface, sampling)
+        return record(Resample, (runs, program, surface, sampling))
 
     def _program(self, picture: Picture, layer: Layer) -> np.ndarray:
         """Layers mostly have the same colour steps."""

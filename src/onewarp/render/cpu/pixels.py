@@ -1,5 +1,6 @@
 """How pixels lie in memory, and vector code between them and planes of float32."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -33,9 +34,15 @@ class Pixel(NamedTuple):
 WORD = Pixel(BYTE, 3, 4)
 
 
+@functools.cache
+def packed(dtype: np.dtype, channels: int) -> Pixel:
+    """With no padding."""
+    return Pixel(dtype, channels, channels)
+
+
 def pixel_of(surface: np.ndarray) -> Pixel:
     """Of H x W words, or of an H x W x C array."""
-    return WORD if surface.ndim == 2 else Pixel(surface.dtype, surface.shape[2], surface.shape[2])
+    return WORD if surface.ndim == 2 else packed(surface.dtype, surface.shape[2])
 
 
 def can_load(surface: np.ndarray) -> bool:

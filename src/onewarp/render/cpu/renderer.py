@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 
 from ...geometry.matrix import IDENTITY, is_separable, product, translation
+from ...geometry.records import record
 from ...geometry.size import Size, check_pixels
 from ...picture import Encoded, Filtered, Layer, Picture, Pixels, Source
 from ..buffers import new_array
@@ -88,7 +89,7 @@ class CpuRenderer(Walk[np.ndarray]):
         if isinstance(source, Encoded):
             return self._decoded(source.key)
         pixels = source.array if isinstance(source, Pixels) else self.filtered(source)
-        stored = Stored(pixels, pixels.shape[:2], IDENTITY)
+        stored = record(Stored, (pixels, pixels.shape[:2], IDENTITY))
         # A turn finds its places in float32, and so finds them best near the corner of a part.
         is_turned = layer.interpolation and not is_separable(layer.matrix)
         if can_load(pixels) and not is_turned:
@@ -121,7 +122,7 @@ class CpuRenderer(Walk[np.ndarray]):
             self._needs = self._needs or find_needs(self._picture)
             self._decoder = self._decoder or Decoder()
             pixels, matrix = self._decoder.load(self._needs[key])
-            self._files[key] = Stored(loadable(pixels), pixels.shape[:2], matrix)
+            self._files[key] = record(Stored, (loadable(pixels), pixels.shape[:2], matrix))
         return self._files[key]
 
     def _read_only(self, picture: Picture) -> np.ndarray:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...geometry.records import record
 from ..sampling import Layout
 from .colors import recolor
-from .pixels import BYTE, Pixel, pixel_of
+from .pixels import BYTE, Pixel, packed, pixel_of
 from .rows import Ending
 from .storing import store
 
@@ -33,7 +34,7 @@ def target(out: np.ndarray, layout: Layout = "HWC", streamed: bool = False) -> T
     """`out` is contiguous: H x W words, or three axes of a type that `can_store`."""
     memory = out.ravel().view(BYTE)
     if layout == "HWC":
-        return Target(memory, pixel_of(out), 0, len(memory) // len(out), False)
+        return record(Target, (memory, pixel_of(out), 0, memory.size // out.shape[0], False))
     _, height, width = out.shape
     row_step, streamed = width * out.itemsize, streamed and out.dtype == np.float32
-    return Target(memory, Pixel(out.dtype, 1, 1), height * row_step, row_step, streamed)
+    return record(Target, (memory, packed(out.dtype, 1), height * row_step, row_step, streamed))
