@@ -11,6 +11,7 @@ from scenery import blank, noise
 import onewarp as ow
 from onewarp.datasets.formats.tfrecord_files import example_class, framed
 from onewarp.dialects import steps
+from onewarp.dialects.tensorflow import as_tf_dataset
 
 pytest.importorskip("google.protobuf")
 
@@ -372,3 +373,30 @@ def test_any_fields_load_or_are_refused_clearly(load):
             assert len(config.pipeline.ops) == 4
 
     check()
+
+
+def test_a_field_that_does_nothing_says_so(load):
+    with pytest.warns(UserWarning, match="load_context_image_ids"):
+        load(reader="load_context_image_ids: true")
+
+
+def test_only_native_batches_become_a_tf_dataset(load):
+    with pytest.raises(ValueError, match="native=True"):
+        as_tf_dataset(load().loader())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("resizer", "side"), [("fixed_shape_resizer {}", 300), ("identity_resizer {}", None)]
+)
+def test_a_tf_dataset_gives_the_loaders_batches_epoch_by_epoch(load, resizer, side):
+    pytest.importorskip("tensorflow")
+    config = load("ssd_random_crop {}", resizer=resizer, reader="load_instance_masks: true")
+    dataset = as_tf_dataset(config.loader(native=True, workers=1))
+    assert dataset.element_spec[0]["image"].shape.as_list() == [2, side, side, 3]
+    plain = config.loader(native=True, workers=0)
+    for ours, theirs in zip([*plain, *plain], dataset.repeat(2), strict=True):
+        np.testing.assert_array_equal(theirs[0]["image"], ours[0]["image"])
+        assert theirs[0]["source_id"].numpy().astype(str).tolist() == ours[0]["source_id"].tolist()
+        for name, values in ours[1].items():
+            np.testing.assert_array_equal(theirs[1][name], values)

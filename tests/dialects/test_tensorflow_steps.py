@@ -336,6 +336,7 @@ def test_mistakes_are_named(name, arguments, message):
         step(name, **arguments)(scene())
 
 
+@pytest.mark.filterwarnings("ignore:.*its seed does nothing")
 def test_a_seed_of_its_own_is_accepted_and_our_operators_mix_in():
     pipe = ow.translate(
         "tensorflow", [{"ssd_random_crop": {"seed": 3}}, ow.Mosaic(64), ow.Normalize()]

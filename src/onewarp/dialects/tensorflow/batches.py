@@ -50,6 +50,7 @@ class Collate:
     class_scores: bool  # whether they replace the one-hot labels
     original: Pipeline | None  # what makes `original_image`, if that is wanted
     context_rows: int  # the length of Context R-CNN's memory bank
+    one_size: bool  # whether the resizer gives every image the same size
 
     def __call__(self, batch: Any) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         places = class_places(batch.data, self.num_classes)

@@ -94,8 +94,8 @@ class RandomAdjustBrightness(Operator):
 class RandomAdjustContrast(Operator):
     """Scale each channel about its own mean."""
 
-    min_delta: Amount = 0.8
-    max_delta: Amount = 1.25
+    min_delta: Annotated[float, number()] = 0.8
+    max_delta: Annotated[float, number()] = 1.25
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         factor = rng.uniform(self.min_delta, self.max_delta)

@@ -12,9 +12,9 @@ from ...ops import Operator, Pipeline
 from ..config import EVALUATION, Config
 from ..steps import registered
 from .batches import Collate, class_places
-from .drivers import in_pixels
+from .calls import in_pixels
 from .functions import translate
-from .geometry import RandomHorizontalFlip, ResizePadToMultiple
+from .geometry import RandomHorizontalFlip, ResizeImage, ResizePadToMultiple, ResizeToRange
 from .labels import DropLabelProbabilistically, RemapLabels
 from .message import Message, read_message
 from .models import AppendExtraChannels, LeaveOutKeypoints, normalization
@@ -127,10 +127,16 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         settings["use_multiclass_scores"],
         resizer if settings["retain_original_images"] else None,
         model.merged("context_config").whole("max_num_context_features", 2000, range(10**6)),
+        any(map(_fixes_size, resizer)),
     )
     folder = (root or path.parent).absolute()
     opener = functools.partial(open_records, path, reader, folder) if reader["paths"] else None
     return PipelineConfig(path, "tensorflow", pipeline, opener, options, collate, num_classes)
+
+
+def _fixes_size(op: Operator) -> bool:
+    padded = isinstance(op, ResizeToRange) and op.pad_to_max_dimension
+    return padded or isinstance(op, ResizeImage)
 
 
 def _reader(document: Message, split: str) -> Message:

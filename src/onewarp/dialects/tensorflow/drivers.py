@@ -1,18 +1,18 @@
-"""`preprocess`, its table of fields, and the cache that gives the frames of a clip one draw."""
+"""`preprocess`, and its map from functions to fields."""
 
+import inspect
+import itertools
 import os
-import random
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...errors import nearest
-from ...ops import Operator, Pipeline
-from ...sample import Sample
+from .arrays import PER_OBJECT
+from .calls import CALLABLES, Call, Function, PreprocessorCache, Step
 from .fields import (
     BOXES,
-    CLASSES,
     CONFIDENCES,
     DENSEPOSE,
     IMAGE_CLASSES,
@@ -21,37 +21,35 @@ from .fields import (
     SCORES,
     VISIBILITIES,
     WEIGHTS,
-    from_fields,
-    to_fields,
 )
-from .functions import TABLE, translate
-from .labels import ScaleBoxesToPixelCoordinates
+from .signatures import DEPTHS, FIELDS, MASK_WEIGHTS
 
 RESIZERS_ONLY = ("resize_pad_to_multiple", "resize_to_max_dimension")
-PIXELS_ONLY = (
-    "image_to_float", "normalize_image", "subtract_channel_mean", "rgb_to_gray", "adjust_gamma",
-    "random_rgb_to_gray", "random_adjust_brightness", "random_adjust_contrast",
-    "random_adjust_saturation", "random_adjust_hue", "random_distort_color",
-    "random_pixel_value_scale", "random_jpeg_quality", "random_patch_gaussian",
-    "random_black_patches",
-)  # fmt: skip
+FLIPS = ("random_horizontal_flip", "random_vertical_flip")
+Keys = Sequence[str | None]
 
 
-class PreprocessorCache:
-    """Calls that share one, and equal steps, reuse the first call's draws."""
+class Routed(NamedTuple):
+    """One of our steps, and for each field that it reads, that field's key in `tensor_dict`."""
 
-    def __init__(self) -> None:
-        self._first: list[tuple[Operator, Sample]] = []
+    step: Step
+    keys: dict[str, str]
 
-    def run(self, steps: Operator, sample: Sample, seed: int = 0) -> Sample:
-        for earlier, result in self._first:
-            if earlier == steps:
-                return result.replay(sample)
-        self._first.append((steps, steps(sample, seed)))
-        return self._first[-1][1]
 
-    def clear(self) -> None:
-        self._first.clear()
+class Users(NamedTuple):
+    """A function of the user's own."""
+
+    function: Callable[..., Any]
+    keywords: Mapping[str, Any]
+    listed: Keys
+
+    def run(self, tensors: Mapping[str, Any], cache: PreprocessorCache | None) -> dict[str, Any]:
+        keywords = dict(self.keywords)
+        if cache and "preprocess_vars_cache" in inspect.signature(self.function).parameters:
+            keywords["preprocess_vars_cache"] = cache
+        results = self.function(*(key and tensors[key] for key in self.listed), **keywords)
+        results = results if isinstance(results, list | tuple) else [results]
+        return dict(zip(filter(None, self.listed), map(np.asarray, results), strict=False))
 
 
 def get_default_func_arg_map(
@@ -64,95 +62,103 @@ def get_default_func_arg_map(
     include_keypoint_visibilities: bool = False,
     include_dense_pose: bool = False,
     include_keypoint_depths: bool = False,
-) -> dict[str, tuple[str, ...]]:
-    """The fields that each function, by name, must be given. Any others follow all the same."""
-    switches = {
-        (WEIGHTS,): include_label_weights,
-        (CONFIDENCES,): include_label_confidences,
-        (SCORES,): include_multiclass_scores,
-        (MASKS,): include_instance_masks,
-        ("groundtruth_instance_mask_weights",): include_instance_mask_weights,
-        (KEYPOINTS,): include_keypoints,
-        (VISIBILITIES,): include_keypoint_visibilities,
-        DENSEPOSE: include_dense_pose,
-        (
-            "groundtruth_keypoint_depths",
-            "groundtruth_keypoint_depth_weights",
-        ): include_keypoint_depths,
-    }
-    included = [name for names, on in switches.items() if on for name in names]
-    moved = [name for name in included if name == MASKS or name in DENSEPOSE or "keypoint" in name]
-    rows = BOXES, CLASSES, *included
-    special = {
-        **dict.fromkeys(PIXELS_ONLY, ("image",)),
-        **dict.fromkeys(
-            ("resize_image", "resize_to_range", "resize_to_min_dimension", "random_resize_method"),
-            ("image", MASKS) if include_instance_masks else ("image",),
-        ),
-        "retain_boxes_above_threshold": tuple(dict.fromkeys((*rows, WEIGHTS))),
-        "drop_label_probabilistically": rows,
-        "remap_labels": (CLASSES,),
-        "one_hot_encoding": (IMAGE_CLASSES,),
-        "convert_class_logits_to_softmax": (SCORES,),
-        "random_jitter_boxes": (BOXES,),
+) -> dict[Any, Keys]:
+    """For each function, the fields that it is given, in the order of its parameters."""
+    included = {
+        WEIGHTS: include_label_weights,
+        CONFIDENCES: include_label_confidences,
+        SCORES: include_multiclass_scores,
+        MASKS: include_instance_masks,
+        MASK_WEIGHTS: include_instance_mask_weights,
+        KEYPOINTS: include_keypoints,
+        VISIBILITIES: include_keypoint_visibilities,
+        **dict.fromkeys(DENSEPOSE, include_dense_pose),
+        **dict.fromkeys(DEPTHS, include_keypoint_depths),
     }
 
-    def fields(name: str) -> tuple[str, ...]:
-        changes_rows = "crop" in name or "concat" in name
-        return special.get(name, ("image", *rows) if changes_rows else ("image", BOXES, *moved))
+    def keys(first: str, *others: str) -> Keys:
+        return first, *(field if included.get(field, True) else None for field in others)
 
-    return {name: fields(name) for name in TABLE if name not in RESIZERS_ONLY}
+    return {f: keys(*f.fields) for name, f in CALLABLES.items() if name not in RESIZERS_ONLY}
 
 
 def preprocess(
     tensor_dict: Mapping[str, Any],
     preprocess_options: Sequence[tuple[Any, Mapping[str, Any]]],
-    func_arg_map: Mapping[Any, Sequence[str | None]] | None = None,
+    func_arg_map: Mapping[Any, Keys] | None = None,
     preprocess_vars_cache: PreprocessorCache | None = None,
     *,
     seed: int | None = None,
     densepose_tables: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
-    """Run (function, keywords) pairs on one sample of NumPy arrays under TensorFlow's names.
+    """Run (function, keywords) pairs on one sample of arrays under TensorFlow's names.
 
-    A function is its name, or anything with that `__name__`. Without a `seed`, the draws come
-    from Python's `random`.
+    A function is one of ours, upstream's, their name, or your own if the map lists it. Without a
+    `seed`, the draws come from Python's `random`.
     """
+    tensors = dict(tensor_dict)
+    if "image" in tensors:
+        image = np.asarray(tensors["image"])
+        if image.ndim != 4 or len(image) != 1:
+            raise ValueError(f"`image` must be 1 x H x W x C; got shape {image.shape}")
+        tensors["image"] = image[0]
     listed = get_default_func_arg_map() if func_arg_map is None else func_arg_map
-    needs = {_name(function): fields for function, fields in listed.items()}
-    steps = [(_name(function), keywords) for function, keywords in preprocess_options]
-    for name, _ in steps:
-        if name not in needs:
-            raise ValueError(f"{name} is not in func_arg_map; {nearest(name, needs)}")
-        for field in filter(None, needs[name]):
-            if field not in tensor_dict:
-                raise ValueError(f"{name} needs `{field}`, which tensor_dict lacks")
-    pipeline = translate([{name: keywords} for name, keywords in steps])
-    # Steps on labels alone come without an image, and fractions mean the same on any.
-    sample = from_fields({"image": np.zeros((1, 1, 1, 3)), **tensor_dict}, densepose_tables)
-    cache = preprocess_vars_cache or PreprocessorCache()
-    result = cache.run(pipeline, sample, random.getrandbits(63) if seed is None else seed)
-    made: dict[str, Any] = {
-        "image": result.image[None].copy(),
-        MASKS: result.masks,
-        IMAGE_CLASSES: result.image_labels,
-        **to_fields(result, None if in_pixels(pipeline) else result.size),
-    }
-    return {
-        name: made[name].astype(_kind(name, value), copy=False) if name in made else value
-        for name, value in tensor_dict.items()
-    }
+    steps = [_resolved(*option, listed, tensors) for option in preprocess_options]
+    call = Call(seed, preprocess_vars_cache, densepose_tables)
+    # Our steps in a row on the same fields are one plan, and touch the pixels once.
+    runs = itertools.groupby(steps, lambda step: step.keys if isinstance(step, Routed) else None)
+    for place, (keys, run) in enumerate(runs):
+        members: list[Any] = list(run)
+        if keys is None:
+            for users in members:
+                tensors |= users.run(tensors, preprocess_vars_cache)
+        else:
+            fields = {field: tensors[key] for field, key in keys.items()}
+            made = call.run([routed.step for routed in members], fields, place)
+            tensors |= {key: made[field] for field, key in keys.items() if field in made}
+    if "image" in tensors:
+        tensors["image"] = tensors["image"][None]
+    return tensors
 
 
-def in_pixels(pipeline: Pipeline) -> bool:
-    return any(isinstance(op, ScaleBoxesToPixelCoordinates) for op in pipeline)
+def _resolved(
+    function: Any,
+    keywords: Mapping[str, Any],
+    func_arg_map: Mapping[Any, Keys],
+    tensors: Mapping[str, Any],
+) -> Routed | Users:
+    name = _name(function)
+    upstreams = getattr(function, "__module__", "").startswith("object_detection.")
+    own = function in func_arg_map and not (upstreams or isinstance(function, str | Function))
+    by_name = {_name(key): keys for key, keys in func_arg_map.items()}
+    if name not in by_name:
+        raise ValueError(f"{name} is not in func_arg_map; {nearest(name, by_name)}")
+    listed = func_arg_map[function] if own else by_name[name]
+    for key in filter(None, listed):
+        if key not in tensors:
+            raise ValueError(f"{name} needs `{key}`, which tensor_dict lacks")
+    if own or (callable(function) and name not in FIELDS):
+        return Users(function, keywords, listed)
+    keys = _routes(name, listed, tensors)
+    if name in FLIPS and KEYPOINTS in keys and keys[KEYPOINTS] not in listed:
+        # Upstream would not have seen them, so it asks for no permutation.
+        slots = np.shape(tensors[keys[KEYPOINTS]])[1:2]
+        if slots and keywords.get("keypoint_flip_permutation") is None:
+            keywords = {**keywords, "keypoint_flip_permutation": [*range(*slots)]}
+    return Routed((name, keywords), keys)
+
+
+def _routes(name: str, listed: Keys, tensors: Mapping[str, Any]) -> dict[str, str]:
+    """Where a step acts on `image` and the ground truth, fields that the map leaves out follow."""
+    fields = FIELDS.get(name, ())  # a registered step has none
+    if fields and any(listed[len(fields) :]):
+        raise ValueError(f"{name} takes {len(fields)} fields, and func_arg_map has {len(listed)}")
+    keys = {field: key for field, key in zip(fields, listed, strict=False) if key}
+    if any(keys.get(field) != field for field in fields if field in ("image", BOXES, fields[0])):
+        return keys
+    usual = {"image", IMAGE_CLASSES, *PER_OBJECT} & tensors.keys() - {*keys.values()}
+    return {**{field: field for field in usual}, **keys}
 
 
 def _name(function: Any) -> str:
-    return getattr(function, "__name__", function)
-
-
-def _kind(name: str, given: Any) -> Any:
-    """Coordinates and pixels are float32; other fields keep their type."""
-    computed = name in ("image", BOXES, KEYPOINTS, SCORES, DENSEPOSE[2])
-    return np.float32 if computed else np.asarray(given).dtype
+    return getattr(function, "__name__", None) or str(function)

@@ -1,8 +1,5 @@
 """A sample under TensorFlow's field names, where coordinates are fractions and y comes first."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from ...geometry.boxes import to_format
@@ -32,39 +29,6 @@ COLUMNS = {
     "groundtruth_keypoint_weights": "keypoint_weights",
     VISIBILITIES: "keypoint_visibilities",
 }
-
-
-def from_fields(fields: Mapping[str, Any], densepose_tables: Any = None) -> Sample:
-    """The sample of a dictionary whose `image` is 1 x H x W x C."""
-    image = np.asarray(fields["image"])
-    if image.ndim != 4 or len(image) != 1:
-        raise ValueError(f"`image` must be 1 x H x W x C; got shape {image.shape}")
-    scale = np.array(image.shape[2:0:-1], np.float32)
-    given = {column: np.asarray(fields[name]) for name, column in COLUMNS.items() if name in fields}
-    weights = given.pop("weights", None)
-    if KEYPOINTS in fields:
-        given["keypoints"] = np.asarray(fields[KEYPOINTS])[..., ::-1] * scale
-    if DENSEPOSE[2] in fields:
-        counts, parts, points = (np.asarray(fields[name]) for name in DENSEPOSE)
-        columns = points[..., 1::-1] * scale, parts[..., None] + 1, points[..., :1:-1]
-        used = np.arange(parts.shape[1]) < counts[:, None]
-        given["densepose"] = np.concatenate(columns, 2) * used[..., None]
-    sample = Sample(
-        image[0],
-        boxes=fields.get(BOXES),
-        box_format="yxyx",
-        normalized=True,
-        masks=fields.get(MASKS),
-        image_labels=fields.get(IMAGE_CLASSES),
-        densepose_tables=densepose_tables,
-        peak=255,
-        columns=given,
-    )
-    if weights is None:
-        return sample
-    # Upstream allows a weight of NaN, which `Sample` would refuse.
-    objects = sample.replace(weights=np.nan_to_num(weights)).objects
-    return sample.with_parts(objects=objects.with_columns(weights=weights.astype(np.float32)))
 
 
 def to_fields(sample: Sample, frame: Size | None) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """The preprocessor's functions by name. Each takes upstream's keywords and makes an operator."""
 
 import functools
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -71,8 +72,8 @@ def ssd_random_crop_pad(
 
 
 def ssd_random_crop_fixed_aspect_ratio(
-    aspect_ratio: float = 1.0,
     min_object_covered: Column = COVERS,
+    aspect_ratio: float = 1.0,
     area_range: Column = None,
     overlap_thresh: Column = COVERS,
     clip_boxes: Column = None,
@@ -85,15 +86,15 @@ def ssd_random_crop_fixed_aspect_ratio(
 
 
 def ssd_random_crop_pad_fixed_aspect_ratio(
-    aspect_ratio: float = 1.0,
-    min_padded_size_ratio: Sequence[float] = (1.0, 1.0),
-    max_padded_size_ratio: Sequence[float] = (2.0, 2.0),
     min_object_covered: Column = COVERS,
+    aspect_ratio: float = 1.0,
     aspect_ratio_range: Column = None,
     area_range: Column = None,
     overlap_thresh: Column = COVERS,
     clip_boxes: Column = None,
     random_coef: Column = None,
+    min_padded_size_ratio: Sequence[float] = (1.0, 1.0),
+    max_padded_size_ratio: Sequence[float] = (2.0, 2.0),
 ) -> Operator:
     crop = ssd_random_crop(
         min_object_covered, aspect_ratio_range, area_range, overlap_thresh, clip_boxes, random_coef
@@ -158,6 +159,8 @@ def _factory(make: Callable[..., Operator]) -> Factory:
 
     @functools.wraps(plain)
     def with_any_spelling(**arguments: Any) -> Operator | None:
+        if arguments.get("align_corners"):
+            warnings.warn("align_corners does nothing: pixel centres are always kept", stacklevel=2)
         methods = arguments.keys() & {"method", "resize_method"}
         return plain(**arguments | {key: geometry.method_of(arguments[key]) for key in methods})
 
@@ -180,6 +183,8 @@ def _unseeded(step: Any) -> Any:
     name, arguments = parts
     if arguments.get("preprocess_vars_cache") is not None:
         raise ValueError(f"{name}: pass the cache to preprocess(), which replays every step")
+    if arguments.get("seed", arguments.get("random_seed")) is not None:
+        warnings.warn(f"{name}: its seed does nothing; seed the loader or the call", stacklevel=2)
     ignored = "seed", "random_seed", "preprocess_vars_cache"
     return {name: {key: value for key, value in arguments.items() if key not in ignored}}
 

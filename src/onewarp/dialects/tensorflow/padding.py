@@ -9,22 +9,24 @@ from ...errors import TargetError
 from ...ops import Operator, Rng
 from ...ops.color import as_float
 from ...picture import Fill
-from ...pipeline.arguments import Fraction, Positive, number, several
+from ...pipeline.arguments import Fraction, Positive, number, one_or, several
 from ...sample import Sample
 from ..common.geometry import on_canvas
 from .draws import below
 
-Color = Annotated[Sequence[float] | None, several(None, number(), "one value for each channel")]
+Color = Annotated[float | Sequence[float] | None, one_or(None, number(), "one for each channel")]
 Ratios = Annotated[Sequence[float], several(2, number(0), "two ratios, for height and width")]
 Bound = Annotated[Sequence[int] | None, several(2, number(0, whole=True), "a height and a width")]
 Pixels = Annotated[int, number(0, whole=True)]
 
 
-def fill_for(sample: Sample, color: Sequence[float] | None) -> Fill:
+def fill_for(sample: Sample, color: Color) -> Fill:
     """No colour is the image's mean. Three values leave extra channels at 0."""
     channels = sample.picture.channels
     if color is None:
         return "mean"
+    if not isinstance(color, Sequence):
+        return color
     if len(color) == channels or len(color) == 3 < channels:
         return (*color, *[0] * (channels - len(color)))
     if len(color) == 3 and len(set(color)) == 1:
@@ -36,7 +38,7 @@ def padded(
     sample: Sample,
     least: Sequence[int],
     most: Sequence[int],
-    color: Sequence[float] | None,
+    color: Color,
     rng: Rng,
     centered: bool = False,
 ) -> Sample:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import glob
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ OPTIONAL = {
     "extra_channels": "num_additional_channels",
     "context_features": "load_context_features",
 }
+UNSUPPORTED = ("load_context_image_ids", "use_keypoint_label_map")
 FIELDS = {
     **{name: False for name in OPTIONAL.values() if name.startswith("load_")},
     "label_map_path": "",
@@ -45,19 +47,21 @@ FIELDS = {
     "keypoint_type_weight": (),
     "num_additional_channels": 0,
     "expand_labels_hierarchy": False,
+    **dict.fromkeys(UNSUPPORTED, False),
 }
 # Most tune queues, which a shuffle of the whole dataset replaces. A mask's type is detected.
 IGNORED = (
     "external_input_reader filenames_shuffle_buffer_size frame_index include_source_id "
-    "load_context_image_ids mask_type min_after_dequeue name num_parallel_batches "
+    "mask_type min_after_dequeue name num_parallel_batches "
     "num_parallel_map_calls num_prefetch_batches num_readers prefetch_size queue_capacity "
-    "read_block_length shuffle_buffer_size tf_record_input_reader use_display_name "
-    "use_keypoint_label_map"
+    "read_block_length shuffle_buffer_size tf_record_input_reader use_display_name"
 )
 
 
 def reader_values(reader: Message) -> dict[str, Any]:
     values = reader.read(FIELDS, ignore=IGNORED.split())
+    for name in filter(values.get, UNSUPPORTED):
+        warnings.warn(f"the input reader's {name} is not supported, and does nothing", stacklevel=2)
     files = reader.merged("tf_record_input_reader")
     files.read({}, ignore=["input_path"])
     values["paths"] = [str(path) for path in files.fields.get("input_path", ())]
