@@ -269,6 +269,25 @@ def test_a_subclass_of_ours_may_override_one_method():
     )
 
 
+def test_a_users_call_is_not_passed_over():
+    class Twice(Brighten):
+        def __call__(self, **data):
+            return super().__call__(**super().__call__(**data))
+
+    assert (A.Compose([A.NoOp(), Twice(1, p=1)])(image=0 * IMAGE)["image"] == 2).all()
+
+
+def test_a_later_step_of_ours_keeps_its_own_fill_for_maps():
+    pipe = ow.Pipeline([*ow.translate("albumentations", [A.Pad(1, fill_mask=7)]), ow.Pad(1)])
+    assert pipe(ow.Sample(IMAGE, semantic=mask())).semantic.diagonal()[:3].tolist() == [255, 7, 0]
+
+
+def test_a_pixel_transform_can_stand_among_our_operators():
+    assert np.array_equal(ow.Pipeline([A.InvertImg(p=1)])(ow.Sample(IMAGE)).image, 255 - IMAGE)
+    with pytest.raises(ValueError, match="move pixels"):
+        ow.Pipeline([A.Rotate()])
+
+
 def test_replay_does_the_same_without_the_boxes_that_steered_it():
     steps = [A.RandomSizedBBoxSafeCrop(40, 40), A.RandomOrder([A.Rotate(p=1), A.Transpose(p=1)], 2)]
     steps += [A.OneOf([A.GaussNoise(), A.NoOp(p=0)], p=1), Brighten(p=1)]

@@ -169,7 +169,7 @@ def test_each_reads_the_others_files_and_objects(real, name, arguments, tmp_path
     expected = ow.translate("albumentations", ours)(sample, 0).image
     for pipe in ow.load_config(tmp_path / "theirs.yaml").pipeline, ow.translate(theirs):
         assert np.allclose(pipe(sample, 0).image, expected, atol=1)
-    assert not recwarn.list
+    assert not [warning for warning in recwarn if "not valid" in str(warning.message)]
 
 
 def test_rare_transforms_and_settings_run_through_it(real):

@@ -21,8 +21,12 @@ TORCHVISION_PIXELS = {
 
 
 def library_of(transform: Any) -> str | None:
-    roots = {kind.__module__.partition(".")[0] for kind in type(transform).__mro__}
-    return next(iter(roots & {"albumentations", "torchvision"}), None)
+    """Our stand-ins for albumentations' transforms count as its own."""
+    for kind in type(transform).__mro__:
+        root = kind.__module__.removeprefix("onewarp.dialects.").partition(".")[0]
+        if root in ("albumentations", "torchvision") and not isinstance(transform, Operator):
+            return root
+    return None
 
 
 def _keeps_places(transform: Any) -> None:

@@ -73,7 +73,6 @@ Counts = Annotated[tuple[int, int], pair(1), WHOLE]
 Whole = Annotated[int, number(0), WHOLE]
 Side = Annotated[int, number(1), WHOLE]
 Sides = Annotated[tuple[int, int], several(2, number(1), "two whole numbers"), WHOLE]
-Region = Annotated[tuple[float, ...], several(4, number(0, 1), "shares x1, y1, x2, y2")]
 Color = Annotated[Range | tuple[float, ...], one_or(None, number(), "one for each channel")]
 
 Filter = Literal[0, 1, 2, 3, 4, 5, 6]

@@ -38,6 +38,10 @@ class Node:
     def _run(self, targets: Targets, rng: Generator, forced: bool = False) -> None:
         raise NotImplementedError
 
+    def _run_alone(self, targets: Targets, rng: Generator, forced: bool) -> None:
+        """What `__call__` does, which a user's subclass may wrap."""
+        self._run(targets, rng, forced)
+
     def _leaves(self) -> list["BasicTransform"]:
         raise NotImplementedError
 
@@ -48,7 +52,7 @@ class Node:
         """Outside a `Compose`, boxes and keypoints are in the inner format."""
         refuse_positions(args)
         targets = Targets(data, self._additional_targets, smooth_masks=smooths_masks(self))
-        self._run(targets, self._generator(), force_apply)
+        self._run_alone(targets, self._generator(), force_apply)
         return targets.arrays()
 
     def _generator(self) -> Generator:
@@ -132,7 +136,7 @@ class BasicTransform(Node):
         return []
 
     def get_transform_init_args_names(self) -> tuple[str, ...]:
-        names = []
+        names: list[str] = []
         for kind in type(self).__mro__:
             if "__init__" in vars(kind):
                 names += inspect.signature(vars(kind)["__init__"]).parameters
@@ -148,6 +152,10 @@ class BasicTransform(Node):
     def random_generator(self) -> np.random.Generator:
         return np.random.default_rng(self._key)
 
+    def set_random_seed(self, seed: int | None) -> None:
+        super().set_random_seed(seed)
+        self._reseed(seed)
+
     def _reseed(self, key: int | None) -> None:
         self._key = key
         for name in "py_random", "random_generator":
@@ -156,6 +164,16 @@ class BasicTransform(Node):
     # Running
 
     def _run(self, targets: Targets, rng: Generator, forced: bool = False) -> None:
+        if type(self).__call__ is Node.__call__:
+            self._run_alone(targets, rng, forced)
+        elif isinstance(targets, SampleTargets):
+            raise ValueError(f"{self!r} has a __call__ of its own, so it runs only in a Compose")
+        else:
+            self.set_random_seed(rng.bits())
+            self.add_targets(targets.additional)
+            targets.update(self(force_apply=forced, **targets.arrays()), moved=True)
+
+    def _run_alone(self, targets: Targets, rng: Generator, forced: bool) -> None:
         if self.p <= 0 or not (forced or self.p >= 1 or rng.chance(self.p)):
             return
         self.params = params = self._draw(targets, rng)
@@ -182,7 +200,7 @@ class BasicTransform(Node):
             return
         data, functions = dict(self._arrays(targets)), self.targets
         for name, value in data.items():
-            kind = targets.kind(name) or name
+            kind = targets.kinds.get(name, name)
             if kind not in functions or value is None:
                 continue
             if kind in ("images", "masks") and isinstance(value, list | tuple):

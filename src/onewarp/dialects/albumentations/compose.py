@@ -200,25 +200,20 @@ class Compose(BaseCompose):
 
     def _targets(self, data: dict[str, Any]) -> Targets:
         targets = Targets(data, self._additional_targets, self.bbox_params, self.keypoint_params)
-        sizes = {}
-        for name, value in data.items():
-            kind = targets.kind(name)
-            if value is None:
-                continue
-            if kind in IMAGES or kind in MASKS:
-                targets.smooth_masks = (
-                    kind in MASKS and smooths_masks(self)
-                ) or targets.smooth_masks
-                for part in targets.parts(name)[:1]:
-                    if not isinstance(part, np.ndarray):
-                        raise TypeError(
-                            f"`{name}` must be a NumPy array; got {type(part).__name__}"
-                        )
-                    sizes[name] = part.shape[:2]
-            elif kind and not (self.bbox_params if kind == "bboxes" else self.keypoint_params):
-                self._check_unformatted(name, kind, value)
-            elif name in ("volumes", "masks3d") or (not kind and self.strict):
+        targets.smooth_masks = bool(targets.named(*MASKS)) and smooths_masks(self)
+        for name in data.keys() - targets.kinds.keys():
+            if data[name] is not None and (self.strict or name in ("volumes", "masks3d")):
                 self._check_known(name)
+        for kind, params in ("bboxes", self.bbox_params), ("keypoints", self.keypoint_params):
+            if params is None:
+                for name in targets.named(kind):
+                    self._check_unformatted(name, kind, data[name])
+        sizes = {}
+        for name in targets.named(*IMAGES, *MASKS):
+            for first in targets.parts(name)[:1]:
+                if not isinstance(first, np.ndarray):
+                    raise TypeError(f"`{name}` must be a NumPy array; got {type(first).__name__}")
+                sizes[name] = first.shape[:2]
         if self.is_check_shapes and len(set(sizes.values())) > 1:
             raise ValueError(
                 f"the targets differ in height or width: {sizes}. If they should, pass "

@@ -47,6 +47,9 @@ class Transform(Operator):
         self.transform._run(targets, rng)
         targets.check(last=True)
         result = targets.sample
+        for name, map in sample.maps.items():  # `fill_mask` is for this step alone
+            if result.maps[name].fill != map.fill:
+                result = result.with_map_fill(name, map.fill)
         return result.replace(**{CHECKED: None}) if CHECKED in result else result
 
     def arguments(self) -> dict[str, Any]:

@@ -113,7 +113,8 @@ class GridDistortion(_Distortion):
     fill_mask: Color = 0
 
     def grid(self, size: Size, rng: Generator) -> np.ndarray:
-        widths, heights = (1 + rng.uniform(*self.distort_limit, self.num_steps) for _ in "xy")
+        low, high = self.distort_limit
+        widths, heights = 1 + rng.uniform(low, high, (2, self.num_steps))
         grid = stretching_grid(size, widths.tolist(), heights.tolist())
         if self.normalized:
             return grid

@@ -45,7 +45,7 @@ def _fill(value: Any) -> None:
 HoleFill = Annotated[Any, _fill]
 
 
-class _Dropout(Spatial):
+class BaseDropout(Spatial):
     fill: Any
     fill_mask: Any
 
@@ -74,7 +74,7 @@ class _Dropout(Spatial):
             _cover_labels(frame, cover, self.fill_mask is not None, refit=True)
 
 
-class CoarseDropout(_Dropout):
+class CoarseDropout(BaseDropout):
     """Rectangles anywhere. Their sides are shares of the image's, or from 1 on pixels."""
 
     num_holes_range: Counts = (1, 2)
@@ -101,7 +101,7 @@ class CoarseDropout(_Dropout):
         ]
 
 
-class Erasing(_Dropout):
+class Erasing(BaseDropout):
     """One rectangle with a share `scale` of the area, and width over height in `ratio`."""
 
     scale: Amounts = (0.02, 0.33)
@@ -121,7 +121,7 @@ class Erasing(_Dropout):
         return [anywhere(on.sample, *sides, rng)]
 
 
-class GridDropout(_Dropout):
+class GridDropout(BaseDropout):
     """A rectangle in each cell of a grid, with a share `ratio` of its sides."""
 
     ratio: Annotated[float, number(ABOVE_ZERO, 1)] = 0.5
@@ -150,7 +150,7 @@ class GridDropout(_Dropout):
         return np.concatenate([starts, starts + sides], 1).tolist()
 
 
-class XYMasking(_Dropout):
+class XYMasking(BaseDropout):
     """Whole columns and whole rows."""
 
     num_masks_x: WholeFromZero = 0
@@ -168,7 +168,7 @@ class XYMasking(_Dropout):
         ]
 
 
-class _Masking(_Dropout):
+class _Masking(BaseDropout):
     fill = fill_mask = 0
     _saves_too = (
         "fill", "fill_mask", "num_masks_x", "num_masks_y", "mask_x_length", "mask_y_length",
@@ -195,7 +195,7 @@ class FrequencyMasking(_Masking):
         return _stripes(on, 0, (0, 1), (0, self.freq_mask_param), rng)
 
 
-class ConstrainedCoarseDropout(_Dropout):
+class ConstrainedCoarseDropout(BaseDropout):
     """Rectangles on the mask's objects of `mask_indices`, or in the boxes of `bbox_labels`."""
 
     num_holes_range: Counts = (1, 1)
@@ -210,14 +210,14 @@ class ConstrainedCoarseDropout(_Dropout):
     def holes(self, on: Targets, rng: Generator) -> list[Rect]:
         count, holes = rng.draw_whole(self.num_holes_range), []
         if self.mask_indices is not None and (mask := on.mask()) is not None:
-            ids, objects = components(np.atleast_3d(np.isin(mask, self.mask_indices)).any(2))
+            ids, objects = components(np.atleast_3d(np.isin(mask, self.mask_indices)).max(2))
             for id in range(1, objects + 1):
                 places = np.flatnonzero(ids == id)
                 holes += [self._on_object(places, on, rng) for _ in range(count)]
         elif self.bbox_labels is not None:
             for box, label in zip(on.sample.objects.boxes.tolist(), on.box_labels(), strict=False):
                 if label in self.bbox_labels:
-                    holes += [self._in_box(*box, rng) for _ in range(count)]
+                    holes += [self._in_box(box, rng) for _ in range(count)]
         return holes
 
     def _on_object(self, places: np.ndarray, on: Targets, rng: Generator) -> Rect:
@@ -226,7 +226,8 @@ class ConstrainedCoarseDropout(_Dropout):
         across = int(rng.uniform(*self.hole_width_range) * math.sqrt(len(places)) / 2)
         return max(x - across, 0), max(y - down, 0), x + across, y + down
 
-    def _in_box(self, x1: float, y1: float, x2: float, y2: float, rng: Generator) -> Rect:
+    def _in_box(self, box: list[float], rng: Generator) -> Rect:
+        x1, y1, x2, y2 = box
         height = int(rng.uniform(*self.hole_height_range) * (y2 - y1))
         width = int(rng.uniform(*self.hole_width_range) * (x2 - x1))
         left, top = int(rng.uniform(x1, x2 - width)), int(rng.uniform(y1, y2 - height))

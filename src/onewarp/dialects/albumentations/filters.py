@@ -141,10 +141,11 @@ class AdvancedBlur(_Convolution):
         wide, high = (max(rng.uniform(*s), 0.01) for s in (self.sigma_x_limit, self.sigma_y_limit))
         angle = math.radians(rng.uniform(*self.rotate_limit))
         beta = rng.uniform(1, rng.choice(self.beta_limit))
+        least, most = self.noise_limit
         y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
         cos, sin = math.cos(angle), math.sin(angle)
         squares = ((x * cos + y * sin) / wide) ** 2 + ((y * cos - x * sin) / high) ** 2
-        kernel = np.exp(-0.5 * squares**beta) * rng.uniform(*self.noise_limit, squares.shape)
+        kernel = np.exp(-0.5 * squares**beta) * rng.uniform(least, most, squares.shape)
         return kernel / kernel.sum()
 
 

@@ -99,7 +99,9 @@ class Frame:
         self.sample = self.sample.through(_with_ellipses)
 
     def drop_points_under(self, cover: np.ndarray) -> None:
-        for name, points in self.points.items() if self.drops_points else ():
+        if not self.drops_points:
+            return
+        for name, points in self.points.items():
             inside = in_frame(points, self.size)
             x, y = points[inside, :2].astype(int).T
             inside[inside] = cover[y, x]

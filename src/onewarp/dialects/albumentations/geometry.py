@@ -34,7 +34,7 @@ from .arguments import (
     for_each_axis,
 )
 from .base import Params
-from .frame import Frame
+from .frame import Frame, Style
 from .labels import in_frame
 from .planned import Spatial
 from .targets import Targets
@@ -64,7 +64,8 @@ class _Symmetry(Spatial):
 
     def _turn(self, frame: Frame, matrix: Matrix) -> None:
         size = frame.size if matrix[0] else frame.size[::-1]
-        frame.warp(about_centers(matrix, frame.size, size), size, self.style)
+        if matrix != IDENTITY:
+            frame.warp(about_centers(matrix, frame.size, size), size, Style())
 
 
 class HorizontalFlip(_Symmetry):
@@ -237,7 +238,7 @@ class Affine(_Warp):
             shift = _shift(self.translate_percent["x"], self.translate_percent["y"], on.size, rng)
         else:
             shift = [rng.draw_whole(self.translate_px[axis]) for axis in "xy"]
-        x, y = (self._scale(*self.scale[axis], rng) for axis in "xy")
+        x, y = (self._scale(self.scale[axis], rng) for axis in "xy")
         across, down = (-math.tan(math.radians(rng.uniform(*self.shear[axis]))) for axis in "xy")
         shear = 1.0, across, 0.0, down, 1.0, 0.0, 0.0, 0.0, 1.0
         scale = x, x if self.keep_ratio else y
@@ -250,10 +251,11 @@ class Affine(_Warp):
             params["output_shape"] = tuple(int(side) + 1 for side in (high - low)[::-1])
         return params
 
-    def _scale(self, low: float, high: float, rng: Generator) -> float:
+    def _scale(self, span: tuple[float, float], rng: Generator) -> float:
+        low, high = span
         if not self.balanced_scale:
             return rng.uniform(low, high)
-        halves = [span for span in ((low, 1.0), (1.0, high)) if span[0] < span[1]]
+        halves = [half for half in ((low, 1.0), (1.0, high)) if half[0] < half[1]]
         return rng.uniform(*rng.choice(halves)) if halves else 1.0
 
 

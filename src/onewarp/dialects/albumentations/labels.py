@@ -46,6 +46,8 @@ class BboxParams:
     filter_invalid_bboxes: bool = False
     max_accept_ratio: float | None = None
 
+    width = 4  # of a row, without its further values
+
     def __post_init__(self) -> None:
         check_fields(self)
         if self.max_accept_ratio is not None and self.max_accept_ratio < 1:
@@ -55,15 +57,20 @@ class BboxParams:
         return dataclasses.asdict(self)
 
     @property
+    def filters_by_size(self) -> bool:
+        return bool(self.min_area or self.min_width or self.min_height or self.max_accept_ratio)
+
+    @property
     def filters(self) -> bool:
-        limits = self.min_area, self.min_visibility, self.min_width, self.min_height
-        return any(limits) or self.max_accept_ratio is not None
+        return bool(self.min_visibility) or self.filters_by_size
 
     def keeps(self, sample: Sample) -> np.ndarray:
         """Visibility counts from the last check."""
         columns = sample.objects.columns
+        kept = columns["visible"] >= columns.get(CHECKED, 1) * (self.min_visibility - SLACK)
+        if not self.filters_by_size:
+            return kept
         width, height = (columns["boxes"][:, 2:] - columns["boxes"][:, :2]).T + SLACK
-        kept = columns["visible"] + SLACK >= self.min_visibility * columns.get(CHECKED, 1)
         kept &= (width * height >= self.min_area) & (width >= self.min_width)
         kept &= height >= self.min_height
         if self.max_accept_ratio is not None:
@@ -72,16 +79,17 @@ class BboxParams:
 
     def marked(self, sample: Sample) -> Sample:
         """As the point from which `keeps` measures visibility."""
-        if not (self.min_visibility and self.check_each_transform):
-            return sample
-        return sample.through(_marked)
+        each = self.min_visibility and self.check_each_transform
+        return sample.through(_marked) if each else sample
 
     def to_inner(self, rows: np.ndarray, size: Size) -> np.ndarray:
         format, in_shares = BOX_FORMATS[self.format]
         sides, given = np.array(size[::-1] * 2), rows[:, :4]
         boxes = from_format(given, format, None) / (1 if in_shares else sides)
+        if not len(boxes) or (boxes.min() >= 0 and boxes.max() <= 1 and _have_area(boxes).all()):
+            return np.concatenate([boxes, rows[:, 4:]], 1)
         clipped = boxes.clip(0, 1)
-        empty = ~(clipped[:, 2:] > clipped[:, :2]).all(1)
+        empty = ~_have_area(clipped).all(1)
         if not self.filter_invalid_bboxes:
             outside = (abs(boxes - clipped) * sides > HAIR).any(1)
             if outside.any() and not self.clip:
@@ -101,7 +109,9 @@ class BboxParams:
         boxes = rows[:, :4] if in_shares else rows[:, :4] * (size[::-1] * 2)
         return np.concatenate([to_format(boxes, format, None), rows[:, 4:]], 1)
 
-    width = 4
+
+def _have_area(boxes: np.ndarray) -> np.ndarray:
+    return boxes[:, 2:] > boxes[:, :2]
 
 
 def _marked(sample: Sample) -> Sample:
@@ -137,6 +147,8 @@ class KeypointParams:
         return len(self.format)
 
     def to_inner(self, rows: np.ndarray, size: Size) -> np.ndarray:
+        if self.remove_invisible:
+            rows = rows[~np.isnan(rows[:, :2]).any(1)]
         points = np.zeros((len(rows), len(POINT_COLUMNS)))
         points[:, self._columns()] = rows[:, : self.width]
         if self.angle_in_degrees:
@@ -173,6 +185,7 @@ class Table:
         self.fields = list(params.label_fields or ()) if labeled else []
         self.pairs = getattr(params, "pairs", None) if labeled else None
         self.labels: dict[str, Any] = {}
+        self.own_labels = np.zeros((0, 0))  # with pairs: each place's, as they came
         self.as_list = False
 
     def pack(self, data: dict[str, Any], size: Size) -> None:
@@ -188,7 +201,8 @@ class Table:
         for field in self.fields:
             if field not in data:
                 raise ValueError(f"`{field}` is among the label_fields, but was not passed")
-            self.labels[field] = labels = data[field]
+            labels = data[field] if isinstance(data[field], np.ndarray) else list(data[field])
+            self.labels[field] = labels
             if len(labels) != len(rows):
                 raise ValueError(f"`{self.name}` has {len(rows)} rows and `{field}` {len(labels)}")
             columns.append(np.ravel(labels) if _are_numbers(labels) else np.arange(len(rows)))
@@ -243,11 +257,7 @@ class Table:
 
 
 def _are_numbers(labels: Any) -> bool:
-    if isinstance(labels, np.ndarray):
-        return (labels.ndim == 1 and labels.dtype.kind == "f") or _small_integers(labels)
-    return all(type(label) in (int, float) for label in labels)
-
-
-def _small_integers(labels: np.ndarray) -> bool:
-    """Those that a float holds exactly."""
-    return labels.ndim == 1 and labels.dtype.kind in "iu" and abs(labels).max(initial=0) < 2**53
+    """Those that a float holds exactly. Others are carried as their places."""
+    if not isinstance(labels, np.ndarray):
+        return all(type(label) in (int, float) and abs(label) < 2**53 for label in labels)
+    return labels.ndim == 1 and labels.dtype.kind in "fiu" and abs(labels).max(initial=0) < 2**53

@@ -9,12 +9,13 @@ import numpy as np
 
 from ... import ops
 from ...ops.color import white
+from ...ops.weather import Region
 from ...picture import color
 from ...pipeline import Operator
 from ...pipeline.arguments import ABOVE_ZERO, Fraction, Positive, number, pair
 from ...pipeline.generator import Generator
 from ...sample import Sample
-from .arguments import Amounts, Color, Counts, Pair, Region, Shares, Side
+from .arguments import Amounts, Color, Counts, Pair, Shares, Side
 from .base import Params
 from .color import shifted
 from .planned import Native, Pixel, seeded

@@ -40,10 +40,10 @@ class ToTensorV2(BasicTransform):
 
     @property
     def targets(self) -> dict[str, Callable[..., Any]]:
-        return {**super().targets, "mask": self.apply_to_mask, "masks": self.apply_to_masks}
+        return super().targets | {"mask": self.apply_to_mask} | {"masks": self.apply_to_masks}
 
 
 def _tensor(array: np.ndarray) -> Any:
     import torch
 
-    return torch.from_numpy(np.require(array, requirements="CW"))
+    return torch.from_numpy(np.require(array, requirements=["C", "W"]))

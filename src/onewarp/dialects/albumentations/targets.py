@@ -36,29 +36,23 @@ class Targets:
         smooth_masks: bool = False,
     ) -> None:
         self.data, self.additional = data, additional
+        known = KINDS | {name: KINDS[kind] for name, kind in additional.items()}
+        self.kinds = {name: kind for name, kind in known.items() if data.get(name) is not None}
         self.boxes, self.keypoints, self.smooth_masks = boxes, keypoints, smooth_masks
         self.tables: list[Table] = []
         self.log: list[tuple[Any, dict[str, Any]]] = []  # each transform that ran, and its params
         self.mirrored = False
         self._frames: list[Frame] = []
         self._homes: dict[str, list[Frame]] = {}  # where each argument's parts are planned
-        self._unchecked = True
+        self._unchecked = bool(boxes and boxes.filters_by_size)
 
     def named(self, *kinds: str) -> list[str]:
-        """The arguments of these kinds, the plain name first."""
-        found = [
-            name
-            for name, value in self.data.items()
-            if self.kind(name) in kinds and value is not None
-        ]
-        return sorted(found, key=lambda name: name not in KINDS)
-
-    def kind(self, name: str) -> str | None:
-        return KINDS.get(self.additional.get(name, name))
+        """The arguments of these kinds, those with the plain names first."""
+        return [name for name, kind in self.kinds.items() if kind in kinds]
 
     def parts(self, name: str) -> Any:
         """An argument as a sequence of single images or masks."""
-        return [self.data[name]] if self.kind(name) in ("image", "mask") else self.data[name]
+        return [self.data[name]] if self.kinds[name] in ("image", "mask") else self.data[name]
 
     @property
     def size(self) -> Size:
@@ -97,9 +91,10 @@ class Targets:
     def pack(self) -> None:
         size, self.tables = self.size, []
         for kind, params in ("bboxes", self.boxes), ("keypoints", self.keypoints):
-            for name in self.named(kind) if params else ():
-                self.tables.append(Table(name, params, labeled=name == kind))  # type: ignore[arg-type]
-                self.tables[-1].pack(self.data, size)
+            if params:
+                self.tables += [Table(name, params, name == kind) for name in self.named(kind)]
+        for table in self.tables:
+            table.pack(self.data, size)
 
     def unpack(self) -> dict[str, Any]:
         self.check(last=True)
@@ -159,7 +154,7 @@ class Targets:
         masks, home = self.parts(name), self._frames[0]
         if len(masks) and masks[0].shape[:2] != size:
             home = self._blank(masks[0].shape[:2])
-        maps = {
+        maps: dict[str, Any] = {
             f"{name} {place}": Map(_read_only(mask), smooth=self.smooth_masks)
             for place, mask in enumerate(masks)
         }
@@ -194,7 +189,7 @@ class Targets:
     def arrays(self, layout: Layout = "HWC") -> dict[str, Any]:
         """Images are indexed as HWC, and lie in memory as `layout` says."""
         for name, homes in self._homes.items():
-            kind, sample = self.kind(name), homes[0].sample if homes else None
+            kind, sample = self.kinds[name], homes[0].sample if homes else None
             if kind in IMAGES:
                 parts = [_image(frame.sample, layout) for frame in homes]
             elif sample is None:
@@ -215,7 +210,7 @@ class Targets:
         return self.data
 
     def _joined(self, name: str, parts: list[np.ndarray]) -> Any:
-        if self.kind(name) not in ("images", "masks"):
+        if self.kinds[name] not in ("images", "masks"):
             return parts[0]
         if not isinstance(given := self.data[name], np.ndarray):
             return parts
