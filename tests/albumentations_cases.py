@@ -91,6 +91,7 @@ FIXED_PIXELS = [
     ("Defocus", {"radius": (4, 4), "alias_blur": (0.5, 0.5)}),
     ("ZoomBlur", {"max_factor": (1.1, 1.1), "step_factor": (0.03, 0.03)}),
     ("Sharpen", {"alpha": (0.4, 0.4), "lightness": (0.7, 0.7)}),
+    ("Sharpen", {"alpha": (0.4, 0.4), "method": "gaussian"}),
     ("Emboss", {"alpha": (0.4, 0.4), "strength": (0.5, 0.5)}),
     ("UnsharpMask", {"blur_limit": (5, 5), "alpha": (0.5, 0.5)}),
     ("Downscale", {"scale_range": (0.5, 0.5),

@@ -71,6 +71,8 @@ def test_fixed_geometry_gives_the_same(real, name, arguments):
 @each(FIXED_PIXELS)
 def test_fixed_pixels_give_the_same(real, name, arguments, form):
     image = {"bytes": photo(), "floats": photo() / np.float32(255), "gray": photo()[..., 1]}[form]
+    if arguments.get("method") == "gaussian":  # on bytes, their subtraction wraps around
+        image = photo() / np.float32(255)
     try:
         theirs = getattr(real, name)(**arguments, p=1)(image=image.copy())["image"]
     except (ValueError, TypeError, real.augmentations.utils.cv2.error):

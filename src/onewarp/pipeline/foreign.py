@@ -21,12 +21,10 @@ TORCHVISION_PIXELS = {
 
 
 def library_of(transform: Any) -> str | None:
-    """Our stand-ins for albumentations' transforms count as its own."""
-    for kind in type(transform).__mro__:
-        root = kind.__module__.removeprefix("onewarp.dialects.").partition(".")[0]
-        if root in ("albumentations", "torchvision") and not isinstance(transform, Operator):
-            return root
-    return None
+    """Its own, or the one that it `stands_in_for`."""
+    roots = {kind.__module__.partition(".")[0] for kind in type(transform).__mro__}
+    roots.add(getattr(type(transform), "stands_in_for", ""))
+    return next(iter(roots & {"albumentations", "torchvision"}), None)
 
 
 def _keeps_places(transform: Any) -> None:

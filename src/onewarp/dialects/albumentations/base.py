@@ -13,7 +13,6 @@ import numpy as np
 
 from ...pipeline import fresh_seed, make_key
 from ...pipeline.generator import Generator
-from ...render import Layout
 from ...sample import Sample
 from .targets import KINDS, SampleTargets, Targets
 
@@ -26,6 +25,7 @@ CLASSES: dict[str, type["Node"]] = {}  # by the names that saved pipelines have 
 class Node:
     """A transform, or a container of them."""
 
+    stands_in_for = "albumentations"
     p: float
     seed: int | None = None
     _calls = 0
@@ -91,7 +91,7 @@ class BasicTransform(Node):
 
     params: Params = {}  # those of its last call
     invalid_args: tuple[str, ...] = ()
-    _layout: ClassVar[Layout] = "HWC"  # how it would like its images to lie in memory
+    _planar: ClassVar[bool] = False  # whether it would like its images to lie in memory as CHW
     _key: int | None = None
 
     def __init__(self, p: float = 0.5, **unknown: Any) -> None:
@@ -210,7 +210,7 @@ class BasicTransform(Node):
         targets.update(data, moved=isinstance(self, DualTransform))
 
     def _arrays(self, targets: Targets) -> dict[str, Any]:
-        return targets.arrays(self._layout)
+        return targets.arrays(self._planar)
 
     def _need_targets(self, data: Mapping[str, Any]) -> None:
         if missing := [name for name in self.targets_as_params if name not in data]:

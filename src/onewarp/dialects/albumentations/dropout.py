@@ -14,7 +14,6 @@ from ...ops.geometry import even_tiles
 from ...picture import Picture
 from ...pipeline.arguments import ABOVE_ZERO, Fraction, number, one_or, pair, several
 from ...pipeline.generator import Generator
-from ...render.filters.veils import erased
 from ...sample import Sample
 from ...sample.occlusion import occlude
 from .arguments import (
@@ -260,9 +259,9 @@ class MaskDropout(Spatial):
     def plan(self, frame: Frame, params: Params) -> None:
         if (cover := params["dropout_mask"]) is None:
             return
-        frame.sample = frame.sample.filter(partial(erased, cover, self.fill))
+        frame.sample = frame.sample.filter(partial(_erased, cover, self.fill))
         if self.fill_mask is not None:
-            _paint_masks(frame, lambda mask: mask.filter(partial(erased, cover, self.fill_mask)))
+            _paint_masks(frame, lambda mask: mask.filter(partial(_erased, cover, self.fill_mask)))
         _cover_labels(frame, cover, self.fill_mask is not None, refit=False)
 
 
@@ -331,6 +330,11 @@ def _filled(holes: list[Rect], fill: Any, white: float, seed: int, image: np.nda
             hole[:] = random.random(hole.shape if fill == "random" else hole.shape[2]) * limit
         else:
             hole[:] = fill
+    return image
+
+
+def _erased(cover: np.ndarray, fill: float, image: np.ndarray) -> np.ndarray:
+    image[cover] = fill
     return image
 
 

@@ -12,7 +12,6 @@ from ...picture import color
 from ...pipeline import Operator
 from ...pipeline.arguments import ABOVE_ZERO, Positive, number, pair
 from ...pipeline.generator import Generator
-from ...render.filters.neighbors import gaussian
 from ...sample import Sample
 from .arguments import (
     FILTERS,
@@ -163,8 +162,10 @@ class Sharpen(_Convolution):
         alpha = rng.uniform(*self.alpha)
         if self.method == "kernel":
             return (1 + alpha * (8 + rng.uniform(*self.lightness))) * UNCHANGED - alpha
-        weights = gaussian(self.sigma, self.kernel_size // 2)
-        return (1 + alpha) * np.pad([[1.0]], len(weights) // 2) - alpha * np.outer(weights, weights)
+        radius = self.kernel_size // 2
+        y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+        blur = np.exp(-0.5 * (x**2 + y**2) / self.sigma**2)
+        return (1 + alpha) * np.pad([[1.0]], radius) - alpha * blur / blur.sum()
 
 
 class Emboss(_Convolution):

@@ -185,7 +185,7 @@ class Table:
         self.fields = list(params.label_fields or ()) if labeled else []
         self.pairs = getattr(params, "pairs", None) if labeled else None
         self.labels: dict[str, Any] = {}
-        self.own_labels = np.zeros((0, 0))  # with pairs: each place's, as they came
+        self.own_labels: np.ndarray = np.zeros((0, 0))  # with pairs: each place's, as they came
         self.as_list = False
 
     def pack(self, data: dict[str, Any], size: Size) -> None:

@@ -15,7 +15,7 @@ transforms = sys.modules[__name__]  # albumentations has it in `pytorch.transfor
 class ToTensorV2(BasicTransform):
     """Make images CHW tensors, and masks tensors. In a pipeline, that is left to the loader."""
 
-    _layout = "CHW"
+    _planar = True
 
     def __init__(self, transpose_mask: bool = False, p: float = 1.0, **unknown: Any) -> None:
         super().__init__(p, **unknown)

@@ -8,7 +8,6 @@ import numpy as np
 from ...geometry.boxes import area
 from ...geometry.size import Size
 from ...picture import Picture
-from ...render import Layout, render
 from ...sample import Map, Objects, Sample
 from ...sample.symmetry import as_pairs
 from .frame import Frame
@@ -186,12 +185,12 @@ class Targets:
 
     # Rendered
 
-    def arrays(self, layout: Layout = "HWC") -> dict[str, Any]:
-        """Images are indexed as HWC, and lie in memory as `layout` says."""
+    def arrays(self, planar: bool = False) -> dict[str, Any]:
+        """Images are indexed as HWC, even if they are `planar` in memory."""
         for name, homes in self._homes.items():
             kind, sample = self.kinds[name], homes[0].sample if homes else None
             if kind in IMAGES:
-                parts = [_image(frame.sample, layout) for frame in homes]
+                parts = [_image(frame.sample, planar) for frame in homes]
             elif sample is None:
                 continue
             elif kind in MASKS:
@@ -273,7 +272,7 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     return view
 
 
-def _image(sample: Sample, layout: Layout) -> np.ndarray:
-    if layout == "HWC" or sample.picture.channels == 1:
+def _image(sample: Sample, planar: bool) -> np.ndarray:
+    if not planar or sample.picture.channels == 1:
         return sample.image
-    return render(sample.picture, layout).transpose(1, 2, 0)
+    return sample.formatted(layout="CHW").image.transpose(1, 2, 0)
