@@ -215,6 +215,16 @@ def test_masks_keep_their_type_and_their_container(dtype):
     assert compose(image=IMAGE, masks=[])["masks"] == []
 
 
+@pytest.mark.parametrize("last", [A.NoOp(), A.Pad(2, fill_mask=1), A.Morphological(p=1)])
+@pytest.mark.parametrize(("count", "dtype"), [(2, bool), (9, np.uint8), (16, np.uint8)])
+def test_many_binary_masks_each_move_as_one_alone_does(count, dtype, last):
+    masks = (np.random.default_rng(0).random((count, 96, 128)) < 0.3).astype(dtype)
+    compose = A.Compose([A.Rotate((20, 20), p=1), A.Resize(50, 70), last])
+    together = compose(image=IMAGE, masks=masks)["masks"]
+    assert together.dtype == dtype
+    assert np.array_equal(together, [compose(image=IMAGE, mask=each)["mask"] for each in masks])
+
+
 def test_targets_of_different_sizes_are_refused_unless_allowed():
     steps, given = [A.HorizontalFlip(p=1), A.Resize(8, 8)], {"image": IMAGE, "mask": np.eye(8)}
     with pytest.raises(ValueError, match="is_check_shapes"):

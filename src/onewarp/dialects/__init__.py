@@ -11,7 +11,6 @@ from typing import Any
 from ..errors import DataError, nearest
 from ..ops import Pipeline
 from .config import Config
-from .sniffing import system_of
 from .steps import DIALECTS, module_of, register
 
 __all__ = ["Config", "load_config", "register", "translate"]
@@ -43,6 +42,8 @@ def load_config(
     `root` is the folder that the config's relative dataset paths start from. `release`, such as
     "2.6", is PaddleDetection's; by default it is told from the config and its checkout.
     """
+    from .sniffing import system_of  # which imports PyYAML
+
     system, options = system_of(Path(path)), {} if release is None else {"release": release}
     if options and system != "paddle":
         raise ValueError(f"release= is for PaddleDetection's configs, and {path} is not one")

@@ -14,11 +14,16 @@ import numpy as np
 from ...pipeline import fresh_seed, make_key
 from ...pipeline.generator import Generator
 from ...sample import Sample
+from .masks import MaskUse
 from .targets import KINDS, SampleTargets, Targets
 
 Params = dict[str, Any]
 NAME = "__class_fullname__"
 VERSION = "2.0.8"
+# The arguments with which a transform writes or reads a mask's values, unless they are 0 or None.
+ON_MASK_VALUES = (
+    "fill_mask", "mask_drop_value", "ignore_values", "mask_indices", "max_objects", "operation",
+)  # fmt: skip
 CLASSES: dict[str, type["Node"]] = {}  # by the names that saved pipelines have for them
 
 
@@ -51,7 +56,7 @@ class Node:
     def __call__(self, *args: Any, force_apply: bool = False, **data: Any) -> dict[str, Any]:
         """Outside a `Compose`, boxes and keypoints are in the inner format."""
         refuse_positions(args)
-        targets = Targets(data, self._additional_targets, smooth_masks=smooths_masks(self))
+        targets = Targets(data, self._additional_targets, mask_use=use_of_masks(self))
         self._run_alone(targets, self._generator(), force_apply)
         return targets.arrays()
 
@@ -92,6 +97,7 @@ class BasicTransform(Node):
     params: Params = {}  # those of its last call
     invalid_args: tuple[str, ...] = ()
     _planar: ClassVar[bool] = False  # whether it would like its images to lie in memory as CHW
+    _plans: ClassVar[bool] = False  # whether it is one of ours, which need no arrays
     _key: int | None = None
 
     def __init__(self, p: float = 0.5, **unknown: Any) -> None:
@@ -321,8 +327,14 @@ def _unchanged(target: Any, **params: Any) -> Any:
     return target
 
 
-def smooths_masks(node: Node) -> bool:
-    return any(getattr(leaf, "mask_interpolation", 0) not in (0, 6) for leaf in node._leaves())
+def use_of_masks(node: Node) -> MaskUse:
+    use: MaskUse = "moved"
+    for arguments in (vars(leaf) for leaf in node._leaves() if leaf._plans):
+        if arguments.get("mask_interpolation", 0) not in (0, 6):  # OpenCV's two kinds of nearest
+            return "smooth"
+        if any(map(arguments.get, ON_MASK_VALUES)):
+            use = "values"
+    return use
 
 
 def refuse_positions(args: tuple[Any, ...]) -> None:

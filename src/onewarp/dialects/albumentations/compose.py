@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...pipeline.generator import Generator
-from .base import NAME, BasicTransform, DualTransform, Node, refuse_positions, shown, smooths_masks
+from .base import NAME, BasicTransform, DualTransform, Node, refuse_positions, shown, use_of_masks
 from .foreign import is_real
 from .labels import BboxParams, KeypointParams
 from .saving import adopted, restored
@@ -200,7 +200,8 @@ class Compose(BaseCompose):
 
     def _targets(self, data: dict[str, Any]) -> Targets:
         targets = Targets(data, self._additional_targets, self.bbox_params, self.keypoint_params)
-        targets.smooth_masks = bool(targets.named(*MASKS)) and smooths_masks(self)
+        if targets.named(*MASKS):
+            targets.mask_use = use_of_masks(self)
         for name in data.keys() - targets.kinds.keys():
             if data[name] is not None and (self.strict or name in ("volumes", "masks3d")):
                 self._check_known(name)

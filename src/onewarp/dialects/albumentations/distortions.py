@@ -74,7 +74,7 @@ class ElasticTransform(_Distortion):
         # The repeated noise at the edges is the steepest. It goes before the rest is weakened.
         for cells in slice(None), slice(1, -1):
             shifts = down[:, cells] @ noise[:, cells, cells] @ across[:, cells].T
-            grid = np.stack([shifts[0], shifts[-1]], -1, dtype=float) * (self.alpha * spread)
+            grid = np.stack([shifts[0], shifts[-1]], -1).astype(float) * (self.alpha * spread)
             if steepness(grid, size) <= STEEPEST:
                 break
         return grid

@@ -33,6 +33,7 @@ ON_ARRAYS = (
 class Planned(BasicTransform):
     """A user's subclass that overrides a method on arrays is run on arrays, as theirs would be."""
 
+    _plans = True
     _overridden: ClassVar[bool] = False
     _saves_too: ClassVar[tuple[str, ...]] = ()  # what albumentations saves besides the arguments
     _stand_in: Foreign | None = None

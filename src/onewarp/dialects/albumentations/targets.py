@@ -12,6 +12,7 @@ from ...sample import Map, Objects, Sample
 from ...sample.symmetry import as_pairs
 from .frame import Frame
 from .labels import POINT_COLUMNS, BboxParams, KeypointParams, Table, in_frame
+from .masks import MaskUse, can_pack, pack_bits, unpack_bits
 
 KINDS = {name: name for name in ("image", "images", "mask", "masks", "bboxes", "keypoints")}
 KINDS |= {"volume": "images", "mask3d": "masks"}
@@ -32,12 +33,12 @@ class Targets:
         additional: Mapping[str, str],
         boxes: BboxParams | None = None,
         keypoints: KeypointParams | None = None,
-        smooth_masks: bool = False,
+        mask_use: MaskUse = "values",
     ) -> None:
         self.data, self.additional = data, additional
         known = KINDS | {name: KINDS[kind] for name, kind in additional.items()}
         self.kinds = {name: kind for name, kind in known.items() if data.get(name) is not None}
-        self.boxes, self.keypoints, self.smooth_masks = boxes, keypoints, smooth_masks
+        self.boxes, self.keypoints, self.mask_use = boxes, keypoints, mask_use
         self.tables: list[Table] = []
         self.log: list[tuple[Any, dict[str, Any]]] = []  # each transform that ran, and its params
         self.mirrored = False
@@ -153,8 +154,10 @@ class Targets:
         masks, home = self.parts(name), self._frames[0]
         if len(masks) and masks[0].shape[:2] != size:
             home = self._blank(masks[0].shape[:2])
+        if self.mask_use == "moved" and can_pack(masks):
+            masks = pack_bits(masks)
         maps: dict[str, Any] = {
-            f"{name} {place}": Map(_read_only(mask), smooth=self.smooth_masks)
+            f"{name} {place}": Map(_read_only(mask), smooth=self.mask_use == "smooth")
             for place, mask in enumerate(masks)
         }
         home.sample, self._homes[name] = home.sample.replace(**maps), [home]
@@ -194,8 +197,7 @@ class Targets:
             elif sample is None:
                 continue
             elif kind in MASKS:
-                masks = enumerate(self.parts(name))
-                parts = [sample[f"{name} {n}"].astype(mask.dtype, copy=False) for n, mask in masks]
+                parts = self._masks(name, sample)
             elif kind == "bboxes":
                 shares = sample.objects.boxes / np.array(sample.size[::-1] * 2, np.float64)
                 parts = [np.concatenate([shares, sample.objects.columns[EXTRAS]], 1)]
@@ -207,6 +209,12 @@ class Targets:
             self._unchecked = any(frame.unchecked for frame in self._frames)
         self._frames, self._homes = [], {}
         return self.data
+
+    def _masks(self, name: str, sample: Sample) -> list[np.ndarray]:
+        given = self.parts(name)
+        maps = [sample[key] for key in sample.maps if key.rpartition(" ")[0] == name]
+        masks = unpack_bits(maps, len(given)) if len(maps) < len(given) else maps
+        return [new.astype(old.dtype, copy=False) for new, old in zip(masks, given, strict=True)]
 
     def _joined(self, name: str, parts: list[np.ndarray]) -> Any:
         if self.kinds[name] not in ("images", "masks"):
