@@ -95,6 +95,18 @@ def test_jpeg_is_libjpegs_bit_for_bit(height, width, gray, options):
         assert ours is not None
 
 
+@pytest.mark.parametrize("subsampling", [0, 1, 2])
+@pytest.mark.parametrize(("quality", "rows"), [(30, 0), (100, 0), (90, 1), (90, 40)])
+def test_a_long_scan_of_uneven_parts_is_libjpegs(subsampling, quality, rows):
+    """Flat parts fill a reader's room early, and those that repeat keep two out of step."""
+    image = np.full((1200, 1000, 3), 90, np.uint8)
+    image[:100], image[700:800] = noise(100, 1000), textured(100, 1000)
+    image[900:] = np.tile(noise(16, 16), (19, 63, 1))[:300, :1000]
+    file = encoded(image, quality=quality, subsampling=subsampling, restart_marker_rows=rows)
+    words = JpegFile(Memory(file), file).by_our_decoder(Request((0, 0, 1000, 1200)), 1)
+    assert words.tobytes() == simplejpeg.decode_jpeg(file, "RGBX").tobytes()
+
+
 def test_real_jpegs_are_libjpegs_bit_for_bit(shared):
     for path in sorted((shared / "data/coco/images").iterdir()):
         assert np.array_equal(ow.Sample(path).image, simplejpeg.decode_jpeg(path.read_bytes()))
@@ -125,10 +137,11 @@ def test_decoding_only_a_part_changes_no_pixel(
 @settings(max_examples=500)
 @given(
     jpeg_options,
+    st.sampled_from([(24, 40), (96, 160)]),
     st.lists(st.tuples(st.floats(0, 0.999), st.sampled_from([0, 1, 17, 200, 255])), max_size=4),
 )
-def test_a_damaged_jpeg_gives_an_image_or_a_data_error(options, changes):
-    file = bytearray(encoded(textured(24, 40), orientation=6, **options))
+def test_a_damaged_jpeg_gives_an_image_or_a_data_error(options, size, changes):
+    file = bytearray(encoded(textured(*size), orientation=6, **options))
     for place, value in changes:
         file[int(place * len(file))] = value
     try:
@@ -138,9 +151,9 @@ def test_a_damaged_jpeg_gives_an_image_or_a_data_error(options, changes):
 
 
 @settings(max_examples=500)
-@given(jpeg_options, st.floats(0, 0.999), st.integers(0, 7))
-def test_a_flipped_bit_that_libjpeg_accepts_gives_its_pixels(options, place, bit):
-    file = bytearray(encoded(smooth(24, 40) // 2 + noise(24, 40) // 8 + 50, **options))
+@given(jpeg_options, st.sampled_from([(24, 40), (96, 160)]), st.floats(0, 0.999), st.integers(0, 7))
+def test_a_flipped_bit_that_libjpeg_accepts_gives_its_pixels(options, size, place, bit):
+    file = bytearray(encoded(smooth(*size) // 2 + noise(*size) // 8 + 50, **options))
     start = file.index(b"\xff\xda") + 14
     file[start + int(place * (len(file) - 2 - start))] ^= 1 << bit
     try:

@@ -75,6 +75,11 @@ def fast_kernel(function: Function) -> Function:
     return _Kernel(function, fastmath=FAST_MATH)
 
 
+def bare_kernel(function: Function) -> Function:
+    """A fast kernel that cannot allocate, and so counts no references."""
+    return _Kernel(function, fastmath=FAST_MATH, _nrt=False)
+
+
 def helper_kernel(function: Function) -> Function:
     """A kernel for other kernels to call, which is quicker to compile."""
     return _Inner(function, no_cpython_wrapper=True)

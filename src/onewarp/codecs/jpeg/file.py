@@ -21,7 +21,7 @@ LAST_SEQUENTIAL, EXIF = 0xC1, 0xE1
 SPARE_ROWS = 32
 # Bytes a pixel. Under this, the library's smaller transforms gain more than our entropy decoding.
 DENSE = 0.12
-NO_MARKS = np.zeros((0, 4), np.int64)
+NO_MARKS = np.zeros((0, 5), np.int64)
 
 
 class JpegFile(ImageFile):
@@ -77,17 +77,15 @@ class JpegFile(ImageFile):
         if tables is None or shape[1] < LANES:
             return None
         words = request.allocate(shape, np.uint32)
-        layout = np.array((height, width, *request.region, reduce, self.segments[-1][2], *tables))
+        layout = [height, width, *request.region, reduce, self.segments[-1][2], *tables]
         marks = self._marks(request.shelf) if request.shelf else NO_MARKS
-        return (
-            words if decode_scan(np.frombuffer(self.data, np.uint8), layout, marks, words) else None
-        )
+        return words if decode_scan(self.data, layout, marks, words) else None
 
     def _marks(self, shelf: Shelf) -> np.ndarray:
         """Where its rows start, so that the next window need not read those above it."""
         key = fingerprint(self.file), len(self.data), "marks"
         if (marks := shelf.get(key)) is None:
-            shelf.put(key, marks := np.zeros((-(-self.header.size[0] // 8), 4), np.int64))
+            shelf.put(key, marks := np.zeros((-(-self.header.size[0] // 8), 5), np.int64))
         return marks
 
     def by_libjpeg(self, request: Request, reduce: int) -> np.ndarray | None:

@@ -1,96 +1,91 @@
 """From planes of Y, Cb and Cr to RGBX words, with libjpeg's rounding."""
 
 import numpy as np
-from numpy import uint64 as index
 
-from ...kernels.jit import inline_kernel, inner_kernel
-from ...kernels.simd import LANES, Memory, steps, vector
+from ...kernels.jit import inner_kernel
+from ...kernels.simd import LANES, Cell, Lanes, Memory, steps, vector
 
 RING = 32  # the planes hold only the last so many rows, and so stay in the cache
+WIDE = 2 * LANES  # sums of 16 bits in a vector; rows have room for one past their end
 
 
 @inner_kernel
 def to_words(
-    planes: np.ndarray, across: int, down: int,
-    left: int, top: int, right: int, bottom: int, lines: np.ndarray, words: np.ndarray,
-) -> None:  # fmt: skip
-    """The image is at least LANES wide. `lines` is room to work in."""
-    height, width = words.shape
-    right = max(right, LANES)
-    left = min(left, right - LANES)
-    left -= left % 2
-    first, stop, last = left // 2, (right + 1) // 2, (width - 1) // 2
-    sums = lines[3].view(np.uint16)[: stop - first + 2]
-    for y in range(top, bottom):
-        blue, red = lines[0], lines[1]
-        if across == 2:
-            far = min(max(y // 2 + y % 2 * 2 - 1, 0), (height - 1) // 2) if down == 2 else y
-            for c in range(2):
-                near_row, far_row = planes[c + 1, y // down % RING], planes[c + 1, far % RING]
-                _enlarge(near_row, far_row, first, last, down, sums, lines[c])
-        elif len(planes) == 3:
-            blue, red = planes[1, y % RING, left:], planes[2, y % RING, left:]
-        luma, line = planes[0, y % RING, left:], words[y, left:right]
-        _convert(luma, blue, red, line)
-
-
-@inner_kernel
-def to_fewer_words(
     planes: np.ndarray, across: int, down: int, reduce: int,
     left: int, top: int, right: int, bottom: int, lines: np.ndarray, words: np.ndarray,
 ) -> None:  # fmt: skip
-    """The same at 1 / `reduce`, where there are still at least LANES words to a row."""
+    """A region at 1 / `reduce`, where a row is still at least LANES words.
+
+    `lines` is room to work in: a row for each component, and one for sums.
+    """
+    height, width = words.shape
     right = max(-(-right // reduce), LANES)
     left = min(left // reduce, right - LANES)
-    means, sums = lines, lines[3].view(np.uint16)
+    left -= left % 2
+    count, last = right - left, (width - 1) // 2
     for y in range(top // reduce, -(-bottom // reduce) if bottom > top else 0):
-        for c in range(len(planes)):
-            wide, high = (reduce // across, reduce // down) if c else (reduce, reduce)
-            _average(planes[c], left * wide, y * high, wide, high, sums, means[c, : right - left])
-        _convert(means[0], means[1], means[2], words[y, left:right])
+        luma, blue, red = lines[0], lines[1], lines[2]
+        if reduce > 1:
+            for c in range(len(planes)):
+                wide, high = (reduce // across, reduce // down) if c else (reduce, reduce)
+                _average(planes[c], left * wide, y * high, wide, high, count, lines[3], lines[c])
+        else:
+            luma = planes[0, y % RING, left:]
+            if across == 2:
+                near = y // 2 if down == 2 else y
+                far = min(max(near + y % 2 * 2 - 1, 0), (height - 1) // 2) if down == 2 else y
+                for c in range(1, 3):
+                    _enlarge(planes[c], near, far, left // 2, count, last, down, lines[3], lines[c])
+            elif len(planes) == 3:
+                blue, red = planes[1, y % RING, left:], planes[2, y % RING, left:]
+        _convert(luma, blue, red, words[y, left:right])
 
 
-@inline_kernel
+def _levels(row: Memory, at: Lanes, count: int = WIDE) -> Lanes:
+    return row.load(at, count).to("i16", signed=False)
+
+
+@vector
 def _average(
-    plane: np.ndarray, x: int, y: int, wide: int, high: int, sums: np.ndarray, means: np.ndarray
-) -> None:
-    """Along a row of rectangles from (x, y), whose sides are powers of two."""
-    count, bits = len(means) * wide, 0
-    sums[:count] = 0
-    for line in range(y, y + high):
-        source = plane[line % RING, x:]
-        for i in range(index(count)):
-            sums[i] += source[i]
-    while count > len(means):
-        count //= 2
-        for i in range(index(count)):
-            sums[i] = sums[index(2) * i] + sums[index(2) * i + index(1)]
-    while 1 << bits < wide * high:
-        bits += 1
-    for i in range(index(count)):
-        means[i] = (sums[i] + (1 << bits) // 2) >> bits
+    plane: Memory, x: Lanes, y: Lanes, wide: Lanes, high: Lanes, count: Lanes,
+    sums: Memory, means: Memory,
+) -> None:  # fmt: skip
+    """Along a row of rectangles from (x, y), whose sides are powers of two up to 8."""
+    for at in steps(0, count * wide, WIDE):
+        total = Cell(at.constant([0] * WIDE, "i16"))
+        for line in steps(y, y + high):
+            total.add(_levels(plane[line & RING - 1], x + at))
+        sums.store(2 * at, total.get())
+    for halvings in steps(0, wide.trailing_zeros()):
+        for at in steps(0, count * wide >> halvings + 1, WIDE // 2):
+            pairs = sums.load(4 * at, WIDE // 2, "i32")
+            sums.store(2 * at, (pairs + (pairs >> 16)).to("i16"))
+    area = (wide * high).to("i16")
+    for at in steps(0, count, WIDE):
+        mean = sums.load(2 * at, WIDE, "i16") + (area >> 1) >> area.trailing_zeros()
+        means.store(at, mean.to("i8"))
 
 
-@inline_kernel
+@vector
 def _enlarge(
-    near: np.ndarray,
-    far: np.ndarray,
-    first: int,
-    last: int,
-    down: int,
-    sums: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Each pixel is three parts of its own sample and one of the next nearest, on both axes."""
-    count, inner, close, other = index(len(sums) - 2), sums[1:], near[first:], far[first:]
-    for i in range(count):
-        inner[i] = 3 * close[i] + other[i]
-    before, after = max(first - 1, 0), min(first + len(sums) - 2, last)
-    sums[0], sums[-1] = 3 * near[before] + far[before], 3 * near[after] + far[after]
-    even, odd = (8, 7) if down == 2 else (4, 8)
-    for i in range(count):
-        out[index(2) * i] = np.uint16(3 * inner[i] + sums[i] + even) >> 4
-        out[index(2) * i + index(1)] = np.uint16(3 * inner[i] + inner[i + index(1)] + odd) >> 4
+    plane: Memory, near: Lanes, far: Lanes, first: Lanes, count: Lanes, last: Lanes, down: Lanes,
+    sums: Memory, out: Memory,
+) -> None:  # fmt: skip
+    """`count` pixels from sample `first` on, in a row whose last sample is `last`. Each is three
+    parts of its own sample and one of the next nearest, on both axes."""
+    close, other, samples = plane[near & RING - 1], plane[far & RING - 1], count + 1 >> 1
+
+    def blended(at: Lanes, count: int) -> Lanes:
+        return 3 * _levels(close, at, count) + _levels(other, at, count)
+
+    sums.store(0, blended((first - 1).at_least(0), 0))
+    for at in steps(0, samples, WIDE):
+        sums.store(2 * at + 2, blended(first + at, WIDE))
+    sums.store(2 * samples + 2, blended((first + samples).at_most(last), 0))
+    even, odd = (down.equals(2).where(down.like(a), b).to("i16") for a, b in ((8, 4), (7, 8)))
+    for at in steps(0, samples, WIDE):
+        before, own, after = (sums.load(2 * (at + k), WIDE, "i16") for k in range(3))
+        out.store(2 * at, 3 * own + before + even >> 4 | 3 * own + after + odd >> 4 << 8)
 
 
 @vector

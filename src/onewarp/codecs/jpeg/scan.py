@@ -1,147 +1,216 @@
 """A JPEG's coded data, to pixels.
 
-Units are decoded a stretch of LANES at a time. Their coefficients lie side by side, so that the
-transform works on LANES blocks in one vector.
+Units are finished a stretch of LANES at a time, so that the transform works on LANES blocks in one
+vector.
 """
+
+import threading
 
 import numpy as np
 from numpy import uint64 as index
 
-from ...kernels.jit import inner_kernel, kernel
+from ...kernels.jit import bare_kernel, inner_kernel
 from ...kernels.simd import LANES
-from .huffman import (
-    AC,
-    COMPONENT,
-    DC,
-    PLACE,
+from .entropy import (
+    BIT,
+    CHECKPOINTS,
+    FIRST,
+    LEAST_LEAD,
+    MOST_LEAD,
     ROOM,
-    SINGLES,
-    TABLE,
-    decode_blocks,
-    fill_table,
-    pair_up,
+    STOP,
+    USUAL_BLOCKS,
+    read_runs,
+    take_blocks,
 )
-from .pixels import RING, to_fewer_words, to_words
+from .huffman import AC, DC, LAST_AC, TABLE, fill_table, pair_up, table_choices
+from .pixels import RING, to_words
 from .stream import PADDING, unstuff
-from .transform import inverse_transform
+from .transform import inverse_transform, side_by_side
 
 # The places in a layout. From TABLES on, each component has those of its three tables in the file.
 HEIGHT, WIDTH, LEFT, TOP, RIGHT, BOTTOM, REDUCE, START, ACROSS, DOWN, INTERVAL, TABLES = range(12)
+GROUP = 64 * LANES  # the coefficients of one transform
+MOST_GROUPS = 6
 
 
-@kernel
-def decode_scan(data: np.ndarray, layout: np.ndarray, marks: np.ndarray, words: np.ndarray) -> bool:
+def _aligned(count: int) -> np.ndarray:
+    memory = np.zeros(count + 32, np.int16)
+    return memory[-memory.ctypes.data % 64 // 2 :][:count]
+
+
+class _Workspace(threading.local):
+    """Each thread's room to work in, whatever the image."""
+
+    def __init__(self) -> None:
+        tables, quantizers = np.zeros(6 * TABLE, index), np.zeros((3, 64), np.int32)
+        blocks, values = np.zeros((MOST_GROUPS * LANES, 2), index), _aligned(2 * ROOM)
+        runs, trail = np.zeros((2, 4), np.int64), np.zeros((CHECKPOINTS, 2), np.int64)
+        levels, stretch = np.zeros(3, np.int16), _aligned((MOST_GROUPS + 1) * GROUP)
+        self.arrays = tables, quantizers, blocks, values, runs, trail, levels, stretch
+
+
+_WORKSPACE = _Workspace()
+
+
+def decode_scan(data: bytes, layout: list[int], marks: np.ndarray, words: np.ndarray) -> bool:
     """`layout` is the image's height and width, the region, the reduction, where the coded data
     starts, and what `find_tables` gives.
 
-    `marks` has no rows, or one for each row of units: the bit at which that starts, or 0 while it
-    is not known, and the three levels there. They are used and filled in.
+    `marks` has no rows, or one for each row of units: a bit at or before its start, or 0 while none
+    is known; the unit there; and the three levels. They are used and filled in.
     """
-    height, width, start = layout[HEIGHT], layout[WIDTH], layout[START]
-    across, down, interval = layout[ACROSS], layout[DOWN], layout[INTERVAL]
+    height, width, *_, start, across, down, interval = layout[:TABLES]
     components = (len(layout) - TABLES) // 3
     columns, rows = -(-width // (8 * across)), -(-height // (8 * down))
-    starts = np.empty(-(-columns * rows // (interval or columns * rows)) + 1, np.int64)
-    stream = np.empty(len(data) - start + PADDING, np.uint8)
-    tables, quantizers = np.zeros(5 * TABLE, index), np.empty((components, 64), np.int32)
-    if not (unstuff(data[start:], stream, starts) and _read(data, layout, tables, quantizers)):
-        return False
-    groups, stride = across * down + components - 1, 8 * across * (columns + LANES)
-    blocks = np.empty((LANES * groups, 4), index)
-    _arrange(across, down, blocks)
-    coefficients = np.zeros(groups * ROOM + LANES * 2, np.int16)
-    coefficients = coefficients[-np.int64(coefficients.ctypes.data) % 64 // 2 :]
-    planes = np.empty((components, RING, stride), np.uint8)
-    lines = np.full((4, 2 * stride), 128, np.uint8)  # the chroma of grey
+    stride, luma = 8 * across * (columns + LANES), across * down
     return _decode(
-        stream, starts, tables, quantizers, layout, blocks, np.zeros(3, np.int16), coefficients,
-        planes, lines, marks, words,
-    )  # fmt: skip
+        np.frombuffer(data, np.uint8),
+        np.array(layout, np.int64),
+        np.empty(len(data) - start + PADDING, np.uint8),
+        np.empty(-(-columns * rows // (interval or columns * rows)) + 1, np.int64),
+        table_choices(luma, luma + components - 1, ROOM),
+        np.empty((components, RING, stride), np.uint8),
+        np.empty((4, 2 * stride), np.uint8),
+        marks,
+        words,
+        *_WORKSPACE.arrays,
+    )
 
 
 @inner_kernel
-def _read(data: np.ndarray, layout: np.ndarray, tables: np.ndarray, quantizers: np.ndarray) -> bool:
-    """The luma's DC and AC tables, then the chroma's. A fifth holds AC values alone meanwhile."""
-    singles = tables[4 * TABLE :]
-    for component in range(len(quantizers)):
-        steps, dc_at, ac_at = layout[TABLES + 3 * component :][:3]
+def _read_tables(
+    data: np.ndarray, layout: np.ndarray, tables: np.ndarray, quantizers: np.ndarray
+) -> bool:
+    for component in range((len(layout) - TABLES) // 3):
+        at = TABLES + 3 * component
         for k in range(64):
-            quantizers[component, k] = data[steps + k]
+            quantizers[component, k] = data[layout[at] + k]
         if component < 2:
-            dc, ac = tables[2 * component * TABLE :], tables[(2 * component + 1) * TABLE :]
-            if not (fill_table(data[dc_at:], False, dc) and fill_table(data[ac_at:], True, ac)):
-                return False
-            for pattern in range(SINGLES):
-                singles[pattern] = ac[pattern]
-            pair_up(dc, singles)
-            pair_up(ac, singles)
+            own = tables[3 * component * TABLE :]
+            singles = own[LAST_AC * TABLE :]
+            for kind in range(2):
+                if not fill_table(data[layout[at + 1 + kind] :], kind == AC, own[kind * TABLE :]):
+                    return False
+            for place in range(TABLE):
+                singles[place] = own[AC * TABLE + place]
+            pair_up(own[DC * TABLE :], singles)
+            pair_up(own[AC * TABLE :], singles)
     return True
 
 
 @inner_kernel
-def _arrange(across: int, down: int, blocks: np.ndarray) -> None:
-    """A stretch's blocks, in the order that they are stored. Their groups of LANES are the luma's,
-    row by row, and then one for each chroma plane."""
-    luma, groups = across * down, len(blocks) // LANES
-    for n in range(len(blocks)):
+def _arrange(across: int, down: int, groups: int, blocks: np.ndarray) -> None:
+    """The place and the component of a stretch's blocks, in the order that they are stored. Their
+    groups of LANES are the luma's, row by row, and then one for each chroma plane."""
+    luma = across * down
+    for n in range(groups * LANES):
         group, lane = n % groups, n // groups
         if group < luma:
             along = lane * across + group % across
             group, lane = group // across * across + along // LANES, along % LANES
-        dc = 2 * TABLE * (group >= luma)
-        blocks[n, PLACE], blocks[n, COMPONENT] = group * ROOM + lane, max(group - luma + 1, 0)
-        blocks[n, DC], blocks[n, AC] = dc, dc + TABLE
+        blocks[n, 0], blocks[n, 1] = group * GROUP + lane * 64, max(group - luma + 1, 0)
 
 
 @inner_kernel
+def _second_start(
+    starts: np.ndarray, at: int, unit: int, stop: int, total: int, interval: int, groups: int
+) -> tuple[int, int]:
+    """The bit at which the second reader starts, and the end of its interval. The first is at bit
+    `at` and `unit`, and those from `stop` to `total` are not wanted."""
+    piece = unit // interval
+    end, left = starts[piece + 1], min(total, (piece + 1) * interval) - unit
+    if unit + left < stop and left * groups <= USUAL_BLOCKS:
+        return end, starts[piece + 2]
+    lead = (end - at) * min(left, stop - unit, 2 * USUAL_BLOCKS // groups) // (2 * left)
+    return min(at + min(max(lead, LEAST_LEAD), MOST_LEAD), end), end
+
+
+@bare_kernel
 def _decode(
-    stream: np.ndarray, starts: np.ndarray, tables: np.ndarray, quantizers: np.ndarray,
-    layout: np.ndarray, blocks: np.ndarray, levels: np.ndarray, coefficients: np.ndarray,
-    planes: np.ndarray, lines: np.ndarray, marks: np.ndarray, words: np.ndarray,
+    data: np.ndarray, layout: np.ndarray, stream: np.ndarray, starts: np.ndarray,
+    choices: np.ndarray, planes: np.ndarray, lines: np.ndarray, marks: np.ndarray,
+    words: np.ndarray, tables: np.ndarray, quantizers: np.ndarray, blocks: np.ndarray,
+    values: np.ndarray, runs: np.ndarray, trail: np.ndarray, levels: np.ndarray,
+    stretch: np.ndarray,
 ) -> bool:  # fmt: skip
     """Decode down to the last row wanted, and finish the wanted pixels of each row of units."""
     height, width, reduce = layout[HEIGHT], layout[WIDTH], layout[REDUCE]
     x1, y1, x2, y2 = layout[LEFT], layout[TOP], layout[RIGHT], layout[BOTTOM]
     across, down, interval = layout[ACROSS], layout[DOWN], layout[INTERVAL]
     columns, rows = -(-width // (8 * across)), -(-height // (8 * down))
-    interval, groups, stride = interval or columns * rows, len(blocks) // LANES, planes.shape[2]
+    interval, groups = interval or columns * rows, across * down + len(planes) - 1
+    if not unstuff(data[layout[START] :], stream, starts):
+        return False
+    if not _read_tables(data, layout, tables, quantizers):
+        return False
+    _arrange(across, down, groups, blocks)
+    for x in range(lines.shape[1] if len(planes) == 1 else 0):
+        lines[1, x] = lines[2, x] = 128  # the chroma of grey
     # The region in units, with the neighbours that chroma is interpolated from.
     left, right = max(x1 - 2, 0) // (8 * across), min((x2 + 1) // (8 * across) + 1, columns)
     top, bottom = max(y1 - 2, 0) // (8 * down), min((y2 + 1) // (8 * down) + 1, rows)
-    at, unit = index(0), top * columns // interval * interval  # restart markers let us skip rows
+    at, unit = 0, top * columns // interval * interval  # restart markers let us skip rows
     for row in range(min(top, len(marks) - 1), unit // columns, -1):  # and so do marks
-        if marks[row, 0]:
-            at, unit = index(marks[row, 0]), row * columns
-            levels[0], levels[1], levels[2] = marks[row, 1], marks[row, 2], marks[row, 3]
+        if marks[row, 0] and marks[row, 1] > unit:
+            at, unit = marks[row, 0], marks[row, 1]
+            levels[0], levels[1], levels[2] = marks[row, 2], marks[row, 3], marks[row, 4]
             break
-    while unit < bottom * columns:
-        row, column, piece = unit // columns, unit % columns, unit // interval
-        if unit % interval == 0:
-            at, levels[:] = index(starts[piece]), 0
-        if column == 0 and row < len(marks):
-            marks[row, 1], marks[row, 2], marks[row, 3] = levels[0], levels[1], levels[2]
-            marks[row, 0] = at
+    run, place, last, at_marker = 1, 0, bottom * columns, False
+    while unit < last:
+        row, column, into = unit // columns, unit % columns, unit % interval
+        if into == 0:
+            at, levels[0], levels[1], levels[2] = starts[unit // interval], 0, 0, 0
+        if into == 0 or place == 0:
+            row_below = -(-unit // columns)
+            if row_below < len(marks) and not marks[row_below, 0]:
+                mark = marks[row_below]
+                mark[1], mark[2], mark[3], mark[4] = unit, levels[0], levels[1], levels[2]
+                mark[0] = at
+            run += 1
+            if run > 1 or at_marker != (into == 0) or runs[1, STOP] - runs[1, FIRST] < 64 * groups:
+                end = starts[unit // interval + 1]
+                ahead, its_end = _second_start(
+                    starts, at, unit, last, rows * columns, interval, groups
+                )
+                read_runs(
+                    stream, tables, choices, 64 * groups, at, end, ahead, its_end, values, runs,
+                    trail,
+                )  # fmt: skip
+                run, at_marker = 0, ahead == end
+            at, place = runs[run, BIT], runs[run, FIRST]
+        ready = (runs[run, STOP] - place) // (64 * groups)
         first = column - (column - left) % LANES
-        stop = min(first + LANES, columns, column + interval - unit % interval)
+        stop = min(first + LANES, columns, column + min(interval - into, ready))
         own = blocks[(column - first) * groups : (stop - first) * groups]
-        at = decode_blocks(stream, at, index(starts[piece + 1]), tables, own, levels, coefficients)
-        if not at:
+        wanted = row >= top and left <= first < right
+        if not (
+            ready > 0 and take_blocks(values, run * ROOM + place, own, wanted, levels, stretch)
+        ):
             return False
         unit += stop - column
-        for group in range(groups if stop == min(first + LANES, columns) else 0):
-            values, plane = coefficients[group * ROOM :], max(group - across * down + 1, 0)
-            if row >= top and left <= first < right:
-                y = 8 * row if plane else 8 * (row * down + group // across)
-                x = 8 * first if plane else 8 * (first * across + group % across * LANES)
-                place = (plane * RING + y % RING) * stride + x
-                inverse_transform(values, quantizers[plane], planes, place, stride)
-            values[: 64 * LANES] = 0
+        place = 0 if stop - column == ready else place + 64 * len(own)
+        if wanted and stop == min(first + LANES, columns):
+            _transform(stretch, quantizers, across, down, row, first, planes)
         if stop == columns and row >= top:
             # The last line of a 4:2:0 unit needs chroma from the next one.
             stop = y2 if row == bottom - 1 else min(8 * down * (row + 1) - (reduce == 1), y2)
-            if reduce == 1:
-                to_words(planes, across, down, x1, y1, x2, stop, lines, words)
-            else:
-                to_fewer_words(planes, across, down, reduce, x1, y1, x2, stop, lines, words)
+            to_words(planes, across, down, reduce, x1, y1, x2, stop, lines, words)
             y1 = max(y1, stop)
     return True
+
+
+@inner_kernel
+def _transform(
+    stretch: np.ndarray, quantizers: np.ndarray, across: int, down: int, row: int, column: int,
+    planes: np.ndarray,
+) -> None:  # fmt: skip
+    """The stretch that starts at this unit, into the planes."""
+    turned, stride = stretch[MOST_GROUPS * GROUP :], planes.shape[2]
+    for group in range(across * down + len(planes) - 1):
+        plane = max(group - across * down + 1, 0)
+        y = 8 * row if plane else 8 * (row * down + group // across)
+        x = 8 * column if plane else 8 * (column * across + group % across * LANES)
+        side_by_side(stretch[group * GROUP :], turned)
+        place = (plane * RING + y % RING) * stride + x
+        inverse_transform(turned, quantizers[plane], planes, place, stride)
