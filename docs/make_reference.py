@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import re
+import sys
 from pathlib import Path
 
 import onewarp as ow
@@ -94,4 +95,5 @@ def page():
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("reference.md").write_text(page(), encoding="utf-8")
+    target = sys.argv[1] if len(sys.argv) > 1 else Path(__file__).with_name("reference.md")
+    Path(target).write_text(page(), encoding="utf-8")

@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # Triton reads this when it is first imported. Set it to 0 to run tests/cuda on a GPU.
 os.environ.setdefault("TRITON_INTERPRET", "1")
+# These libraries would otherwise look for updates, and install what they miss.
+os.environ.update(NO_ALBUMENTATIONS_UPDATE="1", YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false")
 
 settings.register_profile(
     "seeded",
