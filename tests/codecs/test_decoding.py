@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 
@@ -11,7 +12,9 @@ from scenery import blank, noise, smooth
 
 import onewarp as ow
 from onewarp.codecs import Request
+from onewarp.codecs.base import UnusualFile
 from onewarp.codecs.jpeg import JpegFile
+from onewarp.codecs.jpeg.progressive import first_scans
 from onewarp.geometry.matrix import product, rotation, scaling, translation
 from onewarp.io.sources import Memory
 from onewarp.picture.picture import INTERPOLATIONS
@@ -219,6 +222,37 @@ def test_a_reduced_decode_is_close_to_a_full_one(shared):
         sample = ow.Sample(path)
         reduced, full = (ow.Letterbox(640)(s).image for s in (sample, ow.Sample(sample.image)))
         assert 10 * np.log10(255**2 / np.mean((reduced - full.astype(float)) ** 2)) >= 38, path.name
+
+
+@given(
+    st.integers(16, 90),
+    st.integers(16, 200),
+    st.sampled_from([2, 4, 8]),
+    st.booleans(),
+    jpeg_options,
+)
+def test_the_first_scans_of_a_progressive_jpeg_show_nearly_all(
+    height, width, reduce, gray, options
+):
+    image = smooth(height, width) // 2 + noise(height, width) // 16 + 50
+    file = encoded(image[..., 0] if gray else image, progressive=True, **options)
+    shorter = first_scans(file, JpegFile(Memory(file), file).segments, reduce) or file
+    size = {"min_height": -(-height // reduce), "min_width": -(-width // reduce)}
+    some, every = (simplejpeg.decode_jpeg(data, **size).astype(int) for data in (shorter, file))
+    assert np.mean((some - every) ** 2) < 255**2 / 10**3.6
+    if options["quality"] >= 95:
+        assert len(shorter) < len(file) + 500 and shorter != file
+
+
+@given(st.floats(0, 0.999), st.sampled_from([0, 1, 17, 200, 255, None]))
+def test_a_damaged_progressive_jpeg_is_reduced_or_a_data_error(place, value):
+    file = bytearray(encoded(smooth(32, 48), progressive=True, quality=95))
+    at = int(place * len(file))
+    file[at:] = b"" if value is None else bytes([value]) + file[at + 1 :]
+    with contextlib.suppress(ow.DataError, UnusualFile):
+        image = JpegFile(Memory(file), bytes(file))
+        if max(image.header.size) < 1000:
+            assert image.decode(Request((0, 0, 48, 32), 4)).pixels.size and value is not None
 
 
 @pytest.mark.parametrize("length", [0, 1, 8, 20])

@@ -16,10 +16,10 @@ import numpy as np
 import PIL
 import simplejpeg
 
-from ..codecs import Decoded, peek
+from ..codecs import Decoded, open_image
+from ..codecs.jpeg import JpegFile
 from ..geometry.matrix import IDENTITY
 from ..io.sources import fetch
-from ..picture import Encoded
 from ..picture.sources import RGB
 from ..render.needs import Need
 
@@ -48,7 +48,7 @@ class OldCache:
             return None
         pixels = pixels.reshape(height, width)
         if key not in self._trusted:
-            if not _is_shown_as_before(need.source) or not self._is_written(start + pixels.size):
+            if not _is_shown_as_before(need) or not self._is_written(start + pixels.size):
                 return None
             if zlib.crc32(pixels.sum(1, np.uint32)) != checksum:
                 return None
@@ -81,10 +81,13 @@ class OldCache:
         return stretches, np.frombuffer(mapped, np.uint32, len(mapped) // 4)
 
 
-def _is_shown_as_before(source: Encoded) -> bool:
-    """A TIFF was turned by other rules, and its pages dropped."""
-    header = peek(source)
-    tiff = fetch(source.file, 0, 2) in (b"II", b"MM")
+def _is_shown_as_before(need: Need) -> bool:
+    """A TIFF was turned by other rules, and its pages dropped. A progressive JPEG was reduced
+    from all its scans."""
+    image = open_image(need.source, header_only=True)
+    if isinstance(image, JpegFile) and not image.baseline and need.reduce > 1:
+        return False
+    header, tiff = image.header, fetch(need.source.file, 0, 2) in (b"II", b"MM")
     return header.bands == RGB and not (header.transparent or tiff)
 
 

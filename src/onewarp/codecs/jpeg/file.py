@@ -1,16 +1,19 @@
 """A JPEG's header, and the quickest way to its pixels that serves."""
 
+import contextlib
 import struct
 
 import numpy as np
 import simplejpeg
 
+from ...errors import DataError
 from ...geometry.matrix import scaling
 from ...io.sources import ByteSource, fingerprint
 from ...kernels.simd import LANES
 from ..base import Decoded, Header, ImageFile, Request, Shelf, UnusualFile, damaged
 from ..exif import orientation_in
 from ..pillow import pillow_pixels, pillow_values
+from .progressive import first_scans
 from .scan import decode_scan
 from .tables import SCAN, find_tables
 
@@ -94,17 +97,25 @@ class JpegFile(ImageFile):
         # A file with no end may be cut off, and only a full decode would notice.
         ends = self.data.rfind(b"\xff\xd9", self.segments[-1][2]) >= 0
         if self.baseline and rows < height and ends:
-            top = self._rows_by_libjpeg(request, reduce, rows)
+            top = self._rows_by_libjpeg(self._claiming(rows), request, reduce, rows)
             if top is not None:
                 return top
-        return self._rows_by_libjpeg(request, reduce, height)
+        if not self.baseline and reduce > 1:
+            shorter = first_scans(self.data, self.segments, reduce)
+            with contextlib.suppress(DataError):  # the whole file is the judge of damage
+                words = self._rows_by_libjpeg(shorter, request, reduce, height) if shorter else None
+                if words is not None:
+                    return words
+        return self._rows_by_libjpeg(self._claiming(height), request, reduce, height)
 
-    def _rows_by_libjpeg(self, request: Request, reduce: int, rows: int) -> np.ndarray | None:
+    def _rows_by_libjpeg(
+        self, data: bytes, request: Request, reduce: int, rows: int
+    ) -> np.ndarray | None:
         shape = -(-rows // reduce), -(-self.header.size[1] // reduce)
         words = request.allocate(shape, np.uint32)
         words[-1, -1] = 0  # decoding sets the fourth byte, which shows that it reached the end
         height, width = shape if reduce > 1 else (0, 0)
-        data, buffer = self._claiming(rows), words.view(np.uint8)
+        buffer = words.view(np.uint8)
         try:
             simplejpeg.decode_jpeg(data, "RGBX", min_height=height, min_width=width, buffer=buffer)
         except ValueError as error:  # whose text is all that tells its warnings apart

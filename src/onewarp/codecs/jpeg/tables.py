@@ -6,9 +6,12 @@ FRAME, HUFFMAN, SCAN, QUANTIZATION, RESTARTS, ADOBE = 0xC0, 0xC4, 0xDA, 0xDB, 0x
 SAMPLINGS = {b"\x11\x11\x11": (1, 1), b"\x21\x11\x11": (2, 1), b"\x22\x11\x11": (2, 2)}
 NAMES = b"\0", b"\1", b"\0\1\2", b"\1\2\3"
 
+# Those up to the first scan: each marker, and the start and end of its content.
+Segments = Sequence[tuple[int, int, int]]
 
-def find_tables(data: bytes, segments: Sequence[tuple[int, int, int]]) -> list[int] | None:
-    """`segments` are each marker, and the start and end of its content. None for an odd file.
+
+def find_tables(data: bytes, segments: Segments) -> list[int] | None:
+    """None for an odd file.
 
     The result is the luma's blocks across and down for each chroma block, the restart interval,
     and for each component the places of its quantisation, DC and AC tables.
