@@ -343,7 +343,9 @@ def test_further_keys_of_coco(tmp_path):
     first |= {"head_box": [1, 1, 2, 2], "attributes": {"occluded": True}}
     late = [{}] * 600 + [{"note": "late", "bbox": [[10, 10], [20, 30]]}]
     path = coco_file(tmp_path, [first, *late], images=[{"caption": "A cat", "license": 1}])
-    sample = ow.HorizontalFlip(p=1)(ow.read_dataset(path, strict=True)[0])
+    with pytest.warns(ow.DataWarning, match="has 1 problem .*'head_box' is not read"):
+        data = ow.read_dataset(path)
+    sample = ow.HorizontalFlip(p=1)(data[0])
     assert (sample.scores[:2].tolist(), sample.track_ids[:2].tolist()) == ([0.5, 1], [7, -1])
     assert sample["tokens_positive"][:2].tolist() == [[[0, 1], [2, 5]], None]
     assert (sample["attribute_size"][0], sample["note"][-1]) == ("big", "late")

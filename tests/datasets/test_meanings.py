@@ -1,6 +1,8 @@
 """Values that change what a label means are honoured, and labels are never taken for none."""
 
 import json
+import shutil
+import warnings
 
 import numpy as np
 import pytest
@@ -37,6 +39,9 @@ def voc(folder, inside, box=True):
         ("export.tsv", "a.jpg\tcat"),
         ("a.txt", ""),
         ("truth.mat", b"\0\1"),
+        ("truth.json.gz", b"\x1f\x8b\0"),
+        ("truth.yml", "a.jpg:\n- x: 1\n  y: 2"),
+        ("a.pts", "n_points: 1\n{\n1.5 2\n}"),
     ],
 )
 def test_unknown_labels_are_known_by_what_they_hold(tmp_path, name, content):
@@ -52,6 +57,11 @@ def test_notes_are_no_labels_whatever_they_are_called(tmp_path):
         "list.txt": "a.jpg",
         "info.json": '{"camera": "X100", "size": [100, 80]}',
         "Thumbs.db": b"\0\1\2",
+        "My notes 2.txt": "",
+        "todo.txt": "labels: to be drawn next week\na.jpg is blurry, take it again",
+        "paper.pdf": "%PDF-1.4 /MediaBox [0 0 612 792]",
+        "logo.svg": '<svg viewBox="0 0 24 24"/>',
+        "broken.zip": b"PK\3\4\0",
     }
     assert objects_of(ow.read_dataset(lay_out(tmp_path, {"a.jpg": None} | notes))) == [[]]
 
@@ -266,3 +276,42 @@ def test_a_format_from_outside(tmp_path, monkeypatch):
     assert f"images in {tmp_path}/val/img" in str(ow.datasets.locate(tmp_path))
     with pytest.raises(ValueError, match="of its own"):
         ow.datasets.register_format("coco", parse, suffix=".log", recognize=bool)
+
+
+def test_labels_that_are_still_zipped_are_not_taken_for_none(tmp_path):
+    labels = lay_out(tmp_path / "labels", {"a.txt": f"0 {YOLO_ROW}"})
+    shutil.make_archive(lay_out(tmp_path / "set", {"a.jpg": None}) / "labels", "zip", labels)
+    with pytest.raises(ow.DataError, match=r"labels\.zip.a\.txt looks like labels"):
+        ow.read_dataset(tmp_path / "set")
+
+
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("1", ""), ("Y", "false"), ("1", "-1")])
+def test_flags_mean_the_same_however_a_file_words_them(tmp_path, yes, no):
+    rows = [f"a.jpg,{name},10,10,30,40,{flag},{flag}" for name, flag in [("a", yes), ("b", no)]]
+    table = "\n".join(["filename,class,xmin,ymin,xmax,ymax,ignore,difficult", *rows])
+    data = ow.read_dataset(lay_out(tmp_path / "set", {"a.jpg": None, "t.csv": table}))
+    batch = next(iter(ow.Loader(data, batch_size=1, workers=0)))
+    assert batch.labels[0].tolist() == [1]
+    for format, flag in ("voc", "difficult"), ("coco", "ignore"):
+        with warnings.catch_warnings(action="ignore"):
+            ow.write_dataset(data, tmp_path / format, format)
+        assert ow.read_dataset(tmp_path / format)[0][flag].tolist() == [True, False]
+
+
+def test_a_number_that_one_part_of_a_join_lacks_is_nan_there(tmp_path):
+    aged = ow.read_dataset(coco_file(tmp_path / "one", [{"age": 3}]))
+    both = aged + ow.read_dataset(coco_file(tmp_path / "other"))
+    np.testing.assert_array_equal([sample["age"] for sample in both], [[3], [np.nan]])
+
+
+@pytest.mark.parametrize(("folder", "name"), [("labelTxt", "plane"), ("gt", "text")])
+def test_corners_with_commas_are_dota_in_its_own_folder(tmp_path, folder, name):
+    files = {"images/a.jpg": None, f"{folder}/a.txt": "10,10,30,10,30,40,10,40,plane"}
+    assert objects_of(ow.read_dataset(lay_out(tmp_path, files))) == [[(name, *BOX)]]
+
+
+def test_a_kitti_split_has_the_same_numbers_by_its_folder_of_labels(tmp_path):
+    for split, name in ("train", "ant"), ("val", "bee"):
+        row = f"{name} 0 0 0 10 10 30 40 0 0 0 0 0 0 0"
+        lay_out(tmp_path / split, {"image_2/a.png": None, "label_2/a.txt": row})
+    assert ow.read_dataset(tmp_path / "val" / "label_2")[0].labels.tolist() == [1]

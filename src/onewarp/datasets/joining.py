@@ -9,6 +9,7 @@ import numpy as np
 from ..geometry import boxes as upright
 from ..geometry import rotated
 from ..geometry.outlines import Outlines
+from ..sample.kinds import Incidental, Kind
 from ..sample.maps import MAPS
 from ..sample.symmetry import Symmetry
 from .columns import Column, Ragged, Texts, identifiers
@@ -64,9 +65,12 @@ def aligned(tables: Sequence[Table]) -> list[Table]:
         next(iter(pairs), None),
         next(filter(None, (table.symmetry.densepose_tables for table in tables)), None),
     )
+    kinds = {name: kind for table in tables for name, kind in table.kinds.items()}
     columns = [
         {
-            name: table.columns[name] if name in table.columns else _absent(name, example, table)
+            name: table.columns[name]
+            if name in table.columns
+            else _absent(name, example, kinds.get(name), table)
             for name, example in examples.items()
         }
         for table in tables
@@ -74,7 +78,6 @@ def aligned(tables: Sequence[Table]) -> list[Table]:
     shared = [name for name in examples if all(each[name] is not None for each in columns)]
     maps = dict.fromkeys(name for table in tables for name in table.maps)
     maps = {name: None for name in maps if name in MAPS or all(name in t.maps for t in tables)}
-    kinds = {name: kind for table in tables for name, kind in table.kinds.items() if name in shared}
     outlined = any(table.shapes is not None for table in tables)
     joined = []
     for table, filled in zip(tables, columns, strict=True):
@@ -83,7 +86,7 @@ def aligned(tables: Sequence[Table]) -> list[Table]:
             "columns": {name: filled[name] for name in shared},
             "maps": {name: table.maps.get(name, MapFiles(name, no_files, False)) for name in maps},
             "symmetry": symmetry,
-            "kinds": kinds,
+            "kinds": {name: kinds[name] for name in shared if name in kinds},
         }
         if outlined and table.shapes is None:
             changes |= {"shapes": Drawn(Outlines.empty(0)), "keys": np.full_like(table.keys, -1)}
@@ -91,7 +94,7 @@ def aligned(tables: Sequence[Table]) -> list[Table]:
     return joined
 
 
-def _absent(name: str, example: Column, table: Table) -> Column | None:
+def _absent(name: str, example: Column, kind: Kind | None, table: Table) -> Column | None:
     count = len(table.keys)
     if isinstance(example, Ragged):
         return type(example)(example.values[:0], np.zeros(count + 1, np.int64))
@@ -103,4 +106,6 @@ def _absent(name: str, example: Column, table: Table) -> Column | None:
         return np.full(count, -1, np.int64)
     if name.startswith("keypoint") or example.dtype == bool or not count:
         return np.zeros((count, *example.shape[1:]), example.dtype)
+    if isinstance(kind, Incidental) and example.dtype.kind in "iuf":
+        return np.full((count, *example.shape[1:]), np.nan)
     return None

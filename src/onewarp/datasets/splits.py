@@ -6,7 +6,7 @@ import re
 from ..io.folders import Folder
 
 _WORD = r"(?:(trainval|train|val|test)(?:ing|id|idation)?|eval(?:uation)?)(?:set)?"
-_CONTENTS = r"(?:images?|imgs?|labels?|labeltxt|annotations?|annots?|xmls?|data|set|split)"
+_CONTENTS = r"(?:images?|imgs?|labels?|label_2|labeltxt|annotations?|annots?|xmls?|data|set|split)"
 _SPLIT = re.compile(rf"(?<![a-z]){_WORD}(?![a-z])")
 _FOLDER = re.compile(rf"(?:{_CONTENTS}[ _-]?)?{_WORD}\d*(?:[ _-]?{_CONTENTS})?[\d_-]*")
 _ORDER = ("train", "trainval", "val", "test", "")

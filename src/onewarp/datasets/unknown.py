@@ -1,12 +1,15 @@
 """Files in no format that we know: whether they hold labels, and what to tell the user."""
 
+import contextlib
 import os
 import re
+from collections.abc import Iterator
 
 import msgspec
 
 from ..errors import DataError
-from ..io.folders import IMAGE_SUFFIXES, stem_of
+from ..io.folders import IMAGE_SUFFIXES, Folder, stem_of
+from ..io.places import folder_at
 from .documents import read_json
 from .request import Request
 from .text import CLASS_LISTS, lines_of
@@ -23,15 +26,25 @@ OPAQUE = {
     "a table": (".parquet", ".arrow", ".feather", ".xlsx", ".xls", ".ods"),
     "a database": (".sqlite", ".mdb", ".gpkg"),
     "a shapefile": (".shp",),
+    "a compressed file": (".json.gz", ".jsonl.gz", ".csv.gz", ".xml.gz", ".nii.gz"),
 }
+# Files that are for people or for other programs, whatever numbers they hold.
+NO_LABELS = (
+    ".md", ".rst", ".pdf", ".rtf", ".tex", ".html", ".css", ".js", ".py", ".ipynb", ".sh", ".bat",
+    ".log", ".xmp", ".prj", ".tfw",
+)  # fmt: skip
+# Those of which one that is named like an image is its labels.
+BESIDE_IMAGES = (".json", ".xml", ".txt", ".csv", ".yaml", ".yml", ".pts", ".svg")
 _NUMBER = r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+"
 _ROW = re.compile(rf"(?<![\w.:-]){_NUMBER}(?:[\s,;|\"'\[\]()]++{_NUMBER}(?![\w:-])){{3}}")
 _KEYS = re.compile(
     r"[\"'<\s,;](?:b?box(?:es|2d)?|bndbox|bounding_?box(?:es)?|[xy]_?min|x1|xtl|left|points|vertices|"
     r"poly(?:gon|line)?s?|regions|shapes|segmentation|coordinates|objects|annotations?|labels?)"
-    r"(?:[\"']?\s*+[:=]|[>\"',;])",
+    r"(?:[\"']?\s*+[:=]|[>\"',;])"
+    rf"|\bx[\"']?\s*+[:=][\s\"']*+{_NUMBER}[\s,\"']++y[\"']?\s*+[:=]",
     re.IGNORECASE,
 )
+_NOTE = re.compile(r"(.*[\W_])?(notes?|to-?do|changelog|new text document)([ _\d-][^.]*)?(\.txt)?")
 
 
 def refusal(request: Request, format: str | None) -> DataError:
@@ -60,7 +73,7 @@ def refuse_labels(request: Request, stems: set[str]) -> None:
 
 def label_file(request: Request, stems: set[str]) -> str | None:
     """The first file in the folder that may hold labels. `stems` are its images', in lower case."""
-    for folder in request.folder.walk():
+    for folder in _folders(request.folder):
         for suffix in folder.suffixes:
             if suffix not in IMAGE_SUFFIXES:
                 for path in folder.paths(suffix)[:SAMPLED]:
@@ -69,22 +82,34 @@ def label_file(request: Request, stems: set[str]) -> str | None:
     return None
 
 
+def _folders(top: Folder) -> Iterator[Folder]:
+    """Also those in zip files, since labels are often downloaded as one and not yet unpacked."""
+    for folder in top.walk():
+        yield folder
+        for path in folder.paths(".zip")[:SAMPLED]:
+            with contextlib.suppress(DataError):
+                yield from folder_at(path).walk()
+
+
 def _holds_labels(path: str, suffix: str, stems: set[str], request: Request) -> bool:
     name = os.path.basename(path).lower()
-    if any(suffix in suffixes for suffixes in OPAQUE.values()):
+    if any(map(name.endswith, OPAQUE.values())):
         return True
-    if suffix in (".md", ".py", ".ipynb", ".html", ".sh", ".log", ".xmp", ".prj", ".tfw"):
+    beside = suffix in BESIDE_IMAGES and os.path.splitext(name)[0] in stems
+    if suffix in NO_LABELS or (suffix == ".svg" and not beside):
         return False
     if name.startswith(("readme", "license")) or name.endswith(".aux.xml") or name in CLASS_LISTS:
         return bool(name in CLASS_LISTS and _ROW.search(request.head(path)))
     head = request.head(path)
     if "\0" in head or head.count("\ufffd") > len(head) / 10:
         return False
-    if suffix in (".json", ".xml", ".txt", ".csv") and (
-        not head.strip() or os.path.splitext(name)[0] in stems
-    ):
+    if beside or _has_rows(head):
         return True
-    return bool(_KEYS.search(f" {head}") or _has_rows(head) or _says_more(head, stems))
+    if _NOTE.fullmatch(name):  # it may well be empty, or speak of labels and of single images
+        return False
+    if suffix in (".json", ".xml", ".txt", ".csv") and not head.strip():
+        return True
+    return bool(_KEYS.search(f" {head}") or _says_more(head, stems))
 
 
 def _has_rows(head: str) -> bool:

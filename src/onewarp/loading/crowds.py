@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..sample import Sample
+from ..sample.arrays import as_flags
 from ..sample.group import map_samples
 
 
@@ -14,7 +15,7 @@ def ordinary(sample: Sample) -> np.ndarray:
     columns = sample.objects.columns
     kept = (columns["weights"] != 0) > columns["crowd"]
     ignore = columns.get("ignore")
-    return kept if ignore is None or ignore.ndim > 1 else kept & ~ignore.astype(bool)
+    return kept if ignore is None or ignore.ndim > 1 else kept & ~as_flags(ignore)
 
 
 def without_crowds(sample: Sample) -> Sample:

@@ -1,4 +1,4 @@
-"""Other libraries' tensors as NumPy arrays."""
+"""Other libraries' tensors as NumPy arrays, and any column as flags."""
 
 import warnings
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Values: TypeAlias = ArrayLike | Sequence[Any]  # an array, a tensor, or lists of them or of numbers
+YES = ("1", "1.0", "true", "yes", "y")
 
 
 def _refusing_ragged(value: Any) -> np.ndarray:
@@ -42,3 +43,11 @@ def as_array(value: Any) -> np.ndarray:
     if array.dtype.kind == "V" and "float" in array.dtype.name:  # bfloat16 of JAX or TensorFlow
         return array.astype(np.float32)
     return array
+
+
+def as_flags(column: np.ndarray) -> np.ndarray:
+    """Where a column says yes. Files also say no with a word, with -1, or with no value at all."""
+    if column.dtype.kind in "biuf":
+        return column > 0
+    words = (str(value).strip().lower() for value in column)
+    return np.fromiter((word in YES for word in words), bool, len(column))

@@ -113,6 +113,12 @@ def read(
     for place in objects.bare:
         if draft.shapes and (row := draft.owners[place]) >= 0:
             report("outline", objects.ids[place], "it has no outline, while others have", row)
+    for key in sorted(file.image_keys.unread | file.annotation_keys.unread):
+        cause = (
+            f"{shown(key)} is not read, since its positions would not follow the picture; "
+            "keys=[...] names the further keys to read"
+        )
+        request.report("attribute", path, None, cause)
     columns = object_columns(objects.further, len(written), path, keys is not None)
     draft.columns, draft.kinds = draft.columns | columns, incidental(columns)
     _add_points(draft, objects, categories)

@@ -17,6 +17,7 @@ TRACKS = ("track_id", "instance_id", "track_ids")
 FRAMES = ("frame_id", "frame_index", "frame")
 # Positions would not follow the picture, so they are left in the file unless they are asked for.
 POSITIONS = re.compile(r"box|kpts|keypoint|point|poly|segm|mask|cent(er|re)|rle|corner|^dp_")
+DIGIT = re.compile(rb"\d")
 USUAL = ("license", "flickr_url", "date_captured", "num_keypoints")
 TURNS = ("rotation", "angle")
 
@@ -28,6 +29,7 @@ class Decoder:
         self.base, self.wanted = base, wanted
         self.kept: dict[str, str] = {}  # from each further key to its field
         self.skipped: dict[str, str] = {}
+        self.unread: set[str] = set()  # the skipped keys that held positions
         for key in sorted({*(wanted or ())} - {*base.__struct_fields__}):
             self.kept[key] = f"key_{len(self.kept)}"
         self._make()
@@ -75,6 +77,10 @@ class Decoder:
     def collect(self, entries: Sequence[Any], first: int, into: Attributes) -> None:
         for key, field in self.kept.items():
             into.extend(key, first, [getattr(entry, field, None) for entry in entries])
+        for key in self.skipped.keys() - {*USUAL, *self.unread}:
+            texts = (getattr(entry, self.skipped[key], None) for entry in entries)
+            if any(text and DIGIT.search(text) for text in texts):
+                self.unread.add(key)
 
 
 def object_columns(given: Attributes, count: int, path: str, asked: bool) -> dict[str, Column]:

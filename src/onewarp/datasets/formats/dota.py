@@ -1,17 +1,22 @@
 """DOTA: a text file an image, whose rows are four corners, a class and a difficulty."""
 
+import functools
 import re
+from collections.abc import Mapping
 
 from ..builder import Builder
+from ..layout import Layout
 from ..parsing import parsed_by
 from ..problems import shown
+from ..request import Request
 from ..text import fields, lines_of, read_lines
 
 HEADERS = ("imagesource", "gsd", "acquisition", "#")
 NUMBER = r"-?[\d.]++(?:[eE][-+]?\d++)?+"
 # ICDAR's rows start alike, but have commas and end with their text.
 SPACED = re.compile(rf"(?:{NUMBER}[\s;]++){{8}}[^\W\d]")
-COMMAS = re.compile(rf"(?:{NUMBER}[\s,;]++){{8}}[^\W\d][^,]*+,\s*+[012]$")
+ROW = re.compile(rf"\s*+(?:{NUMBER}[\s,;]++){{8}}[^\W\d]")
+COMMAS = re.compile(rf"{ROW.pattern}[^,]*+,\s*+[012]$")
 
 
 def parse(path: str, out: Builder) -> None:
@@ -39,6 +44,18 @@ def recognize(head: str) -> bool:
     )
 
 
-FORMAT = parsed_by(
-    parse, suffix=".txt", recognize=recognize, per_image=True, unit="line", backgrounds=True
+def locate(request: Request) -> Mapping[str, Layout]:
+    """Rows with commas and no difficulty are ICDAR's, but in a folder of DOTA's own name."""
+    if layouts := _PLAIN.locate(request):
+        return layouts
+    layouts = _ANY_PARTING.locate(request)
+    folders = [part.folder for layout in layouts.values() for part in layout.parts]
+    ours = all("labeltxt" in f"{each.parent.name}/{each.name}".lower() for each in folders)
+    return layouts if ours else {}
+
+
+_format = functools.partial(
+    parsed_by, parse, suffix=".txt", per_image=True, unit="line", backgrounds=True
 )
+_PLAIN, _ANY_PARTING = _format(recognize=recognize), _format(recognize=ROW.match)
+FORMAT = _PLAIN._replace(locate=locate)

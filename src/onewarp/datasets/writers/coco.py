@@ -13,6 +13,7 @@ from ...geometry.outlines import Outlines
 from ...geometry.raster import rasterize
 from ...geometry.size import Size
 from ...sample import Sample
+from ...sample.arrays import as_flags
 from ...sample.objects import Objects
 from ..dataset import Dataset
 from .base import Writer, has_holes, ring_areas, rounded
@@ -56,6 +57,7 @@ class CocoWriter(Writer):
         self.images[id] = entry | _plain_meta(sample.meta)  # type: ignore[index]
         shapes, columns = objects.shapes(), objects.columns
         extras = self.extras(objects)
+        ignored = as_flags(columns["ignore"]) if "ignore" in columns else None
         for n, fields in enumerate(_shared_fields(objects, self.category_ids)):
             self.count += 1
             crowd = bool(columns["crowd"][n])
@@ -68,8 +70,8 @@ class CocoWriter(Writer):
                 named = len(self.skeleton_of(int(columns["labels"][n])).names)
                 del fields["keypoints"][3 * max(named, labeled.max(initial=-1) + 1) :]
                 fields["num_keypoints"] = len(labeled)
-            if "ignore" in columns:
-                fields["ignore"] = int(columns["ignore"][n])
+            if ignored is not None:
+                fields["ignore"] = int(ignored[n])
             if "densepose" in columns and len(points := _surface(objects, n)):
                 fields |= {
                     f"dp_{key}": rounded(row, 4) for key, row in zip("xyIUV", points.T, strict=True)

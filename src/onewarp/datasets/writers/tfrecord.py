@@ -12,6 +12,7 @@ from PIL import Image
 
 from ...geometry.raster import rasterize
 from ...sample import Sample
+from ...sample.arrays import as_flags
 from ...sample.objects import Objects
 from ..dataset import Dataset
 from ..formats.tfrecord_fields import CORNERS, DENSEPOSE, PLAIN, WIDE
@@ -20,6 +21,7 @@ from .base import Writer
 from .pictures import encoded
 
 KEYS = {name: key for key, (name, _) in PLAIN.items()} | {name: key for key, name in WIDE.items()}
+FLAGS = ("difficult", "group_of")
 
 
 class TFRecordWriter(Writer):
@@ -98,6 +100,7 @@ def _object_features(objects: Objects, height: int, width: int) -> dict[str, Any
     columns, fractions = objects.columns, (objects.boxes / np.tile([width, height], 2)).clip(0, 1)
     features: dict[str, Any] = dict(zip(CORNERS, fractions.T, strict=True))
     features |= {KEYS[name]: column for name, column in columns.items() if name in KEYS}
+    features |= {KEYS[name]: as_flags(columns[name]) for name in FLAGS if name in columns}
     if "keypoints" in columns:
         x, y, seen = np.moveaxis(columns["keypoints"], 2, 0)
         features |= {"object/keypoint/x": x / width, "object/keypoint/y": y / height}

@@ -7,11 +7,13 @@ from PIL import Image
 
 from ...geometry.raster import rasterize
 from ...sample import Sample
+from ...sample.arrays import as_flags
 from ...sample.objects import Objects
 from ..formats.voc import SIDES
 from .base import Writer, fill_xml
 from .pictures import encoded
 
+FLAGS = ("truncated", "difficult")
 MOST_MASKS = 254  # 0 is the background, and 255 is void
 # VOC's colors: the bits of an index are dealt to red, green and blue, from their high ends.
 PALETTE = bytes(
@@ -22,7 +24,7 @@ PALETTE = bytes(
 
 
 class VocWriter(Writer):
-    holds = frozenset({"difficult", "truncated", "masks", "semantic"})
+    holds = frozenset({*FLAGS, "masks", "semantic"})
 
     def begin(self, split: str) -> None:
         super().begin(split or "train")
@@ -37,10 +39,9 @@ class VocWriter(Writer):
         fill_xml(
             root, {"filename": stem + suffix, "size": size, "segmented": int("outlined" in columns)}
         )
+        marks = {key: as_flags(columns[key]) for key in FLAGS if key in columns}
         for n, box in enumerate(objects.boxes.astype(np.float64) + np.array([1, 1, 0, 0])):
-            flags = {
-                key: int(key in columns and columns[key][n]) for key in ("truncated", "difficult")
-            }
+            flags = {key: int(key in marks and marks[key][n]) for key in FLAGS}
             sides = {
                 side: f"{value:.3f}".rstrip("0").rstrip(".")
                 for side, value in zip(SIDES, box, strict=True)
