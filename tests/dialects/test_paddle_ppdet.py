@@ -323,6 +323,19 @@ def test_oc_is_the_least_rectangle(numbers):
         assert all(cv2.pointPolygonTest(corners(box), point, True) > -0.01 for point in points)
 
 
+@pytest.mark.parametrize(
+    ("step", "switch", "field"),
+    [
+        ("PadMaskBatch", "return_pad_mask", "pad_mask"),
+        ("PadGT", "return_gt_mask", "pad_gt_mask"),
+        ("PadRGT", "return_gt_mask", "pad_gt_mask"),
+    ],
+)
+def test_a_batch_step_gives_its_mask_on_request(make, step, switch, field):
+    for wanted in True, False:
+        assert (field in first(make(batch_transforms=[{step: {switch: wanted}}]))) == wanted
+
+
 def test_no_key_column_or_override_is_ignored(make, tmp_path):
     with pytest.warns(UserWarning, match="'bach_size', which has no effect; did you mean"):
         make(bach_size=3)

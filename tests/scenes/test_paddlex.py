@@ -179,6 +179,13 @@ def test_the_training_config(shared):
     assert batch["img_metas"][0]["pad_shape"] == (448, 800, 3)
 
 
+def test_boxes_of_a_camera_are_clipped_on_request():
+    camera = ow.Sample(noise(*SIZE), boxes=[[-8, 0, 8, 8]], projection=SCENE.projections[0])
+    for clip, left in (True, 0), (False, -4):
+        step = {"ResizeImage": {"img_scale": 0.5, "bbox_clip_border": clip}}
+        assert run(step, scene=ow.Scene(cameras={"a": camera})).cameras["a"].boxes[0, 0] == left
+
+
 def test_later_steps_take_reordered_columns_for_the_axes():
     load = {"load_dim": 4, "use_dim": [2, 0, 1, -1], "shift_height": True}
     wanted = SCENE.points[:, [2, 0, 1, 3]]

@@ -27,6 +27,7 @@ def convert(
         list[str] | None,
         Option("--import", metavar="MODULE", help="A module that defines operators of your own."),
     ] = None,
+    release: Annotated[str | None, Option(help="PaddleDetection's release, such as 2.6.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a framework's config as onewarp's YAML: the same pipeline and loader settings."""
@@ -36,13 +37,15 @@ def convert(
     sections = {}
     for name in split or ["train", "val"]:
         try:
-            loaded = load_config(config, split=name)
+            loaded = load_config(config, split=name, release=release)
         except DataError as error:
             if split or name == "train":
                 raise
             terminal.warn(f"the split {name} is left out: {error}")
         else:
             sections[name] = {"pipeline": loaded.pipeline, "loader": dict(loaded.options)}
+            if steps := ", ".join(loaded.native_steps):
+                terminal.warn(f"{name} is written without {steps}, which only native batches run")
     train, val = (sections.get(name, {}).get("pipeline") for name in ("train", "val"))
     if not split and train == val:  # a file with one pipeline gives it for any split
         del sections["val"]

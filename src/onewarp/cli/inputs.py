@@ -90,6 +90,7 @@ class Inputs(Source):
         _pipe(help="Our YAML or a framework's config. Its dataset is used unless one is given."),
     ] = None
     root: Annotated[Path | None, _pipe(help="Where the config's dataset paths start.")] = None
+    release: Annotated[str | None, _pipe(help="PaddleDetection's release, such as 2.6.")] = None
     module: Annotated[
         list[str] | None,
         _pipe("--import", metavar="MODULE", help="A module that defines operators of your own."),
@@ -107,6 +108,8 @@ class Inputs(Source):
             raise ValueError("give --recipe or --config, not both")
         if self.root and not self.config:
             raise ValueError("--root is for the paths in a --config; for images, use --images")
+        if self.release and not self.config:
+            raise ValueError("--release is that of a --config of PaddleDetection; name one")
         if self.config and not self.dataset and (self.images or self.format or self.option):
             raise ValueError("--images, --format and --option need a DATASET; a config has --root")
         import_modules(self.module)
@@ -117,7 +120,7 @@ class Inputs(Source):
             raise ValueError("--size is the size of a --recipe; name one")
         if self.config:
             split = "train" if self.split in (None, "all") else str(self.split)
-            return load_config(self.config, split=split, root=self.root)
+            return load_config(self.config, split=split, root=self.root, release=self.release)
         pipe = make_recipe(self.recipe, self.size) if self.recipe else Pipeline([])
         return Config(Path(), "onewarp", pipe)
 

@@ -50,6 +50,11 @@ class Config:
     # From a `Batch` to the framework's own field names, shapes and padding.
     collate: Callable[[Any], Any] | None = field(default=None, repr=False)
 
+    @property
+    def native_steps(self) -> Sequence[str]:
+        """The names of the steps that run on a native batch, and so are not in `pipeline`."""
+        return ()
+
     def dataset(self) -> Sequence[Any]:
         """Open the dataset that the config names."""
         if self.open_dataset is None:

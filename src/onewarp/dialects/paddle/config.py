@@ -52,11 +52,15 @@ PADDING = ("PadBatch", "PadMaskBatch", "PadGT", "PadRGT")
 class PaddleConfig(Config):
     collate: Collate
 
+    @property
+    def native_steps(self) -> Sequence[str]:
+        return [op.name for op in self.collate.then]
+
     def loader(
         self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
     ) -> Loader:
         # Ordinary batches have padding of their own, and no place for a model's targets.
-        needed = [op.name for op in self.collate.then if not op.name.startswith(("Gt2", *PADDING))]
+        needed = [name for name in self.native_steps if not name.startswith(("Gt2", *PADDING))]
         if needed and not native:
             raise ValueError(f"{needed[0]} works on a batch of Paddle's records; pass native=True")
         collate = dataclasses.replace(self.collate, own_layout="layout" in overrides)
@@ -94,7 +98,7 @@ def load(path: Path, split: str, root: Path | None, release: str | None = None) 
     collate = _collate(ops, then, source, reader)
     strides = [op.pad_to_stride for op in ops if type(op) is formats.PadBatch]
     strides += [op.settings.get("pad_to_stride", 0) for op in then if op.name in PADDING]
-    options = {
+    options: dict[str, Any] = {
         "batch_size": _setting(reader, "batch_size", 1),
         "train": train,
         "shuffle": bool(_setting(reader, "shuffle", train)),
@@ -110,7 +114,7 @@ def load(path: Path, split: str, root: Path | None, release: str | None = None) 
     # The loader pads instead, so that boxes as fractions stay those of the image itself.
     ops = [CastImage() if type(op) is formats.PadBatch else op for op in ops]
     pipeline = joined([op for op in ops if type(op) is not formats.PadGT])
-    opener = functools.partial(source.open, path) if source else None
+    opener: Any = functools.partial(source.open, path) if source else None
     if source and _setting(reader, "pre_img_epoch", -1) >= 0:
         opener = functools.partial(_without_previous_frames, path)
     return PaddleConfig(path, "paddle", pipeline, opener, options, collate)

@@ -1,5 +1,6 @@
 """Paddle's flip, borders and shift, and CenterNet's warps."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -110,7 +111,13 @@ class WarpAffine(Operator):
     input_w: Count = 512
     scale: Amount = 0.4
     shift: Amount = 0.1
-    down_ratio: Count = 4  # for the model's own use
+    down_ratio: Count = 4
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.down_ratio != 4:
+            message = "down_ratio only sizes CenterTrack's `trans_output`, which onewarp leaves out"
+            warnings.warn(message, stacklevel=2)
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return _centered(sample, *self.framing(sample))

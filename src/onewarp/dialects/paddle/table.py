@@ -90,7 +90,7 @@ class Translator:
             raise ValueError(f"there is no such step; {nearest(name, STEPS | known)} {remedy}")
         return borrowed.Borrowed(name, settings, self.num_classes)
 
-    def _later_distort(self) -> Factory:
+    def _later_distort(self) -> Callable[..., Operator]:
         @_signed_as(color.ClippedDistort)
         def make(**arguments: Any) -> Operator:
             if self.release.guessed:
@@ -123,7 +123,9 @@ def joined(ops: Sequence[Operator]) -> Pipeline:
     return Pipeline(ops)
 
 
-def _signed_as(kind: type[Operator]) -> Callable[[Factory], Factory]:
+def _signed_as(
+    kind: type[Operator],
+) -> Callable[[Callable[..., Operator]], Callable[..., Operator]]:
     """For a factory that passes its keywords on to `kind`."""
     return wraps(kind, assigned=(), updated=())
 
