@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -159,7 +159,17 @@ def _bordered(sample: Sample, border: tuple[int, ...], fill: Any, mode: str) -> 
     return inner.crop(window, boxes="enclose").filter(partial(_extended, border, mode.lower()))
 
 
-def _extended(border: tuple[int, ...], mode: Any, image: np.ndarray) -> np.ndarray:
+def _extended(border: tuple[int, ...], mode: str, image: np.ndarray) -> np.ndarray:
+    """Fill in the border, without copying what lies inside it."""
     left, top, right, bottom = border
-    inner = image[top : image.shape[0] - bottom, left : image.shape[1] - right]
-    return np.pad(inner, ((top, bottom), (left, right), (0, 0)), mode)
+    for lines, before, after in (image, top, bottom), (image.swapaxes(0, 1), left, right):
+        outer, shown = _border_lines(len(lines), before, after, mode)
+        lines[outer] = lines[shown]
+    return image
+
+
+@lru_cache(1024)
+def _border_lines(length: int, before: int, after: int, mode: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The places of an axis that are border, and the place that each shows."""
+    outer = np.r_[:before, length - after : length]
+    return outer, np.pad(np.arange(before, length - after), (before, after), mode)[outer]
