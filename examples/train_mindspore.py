@@ -18,7 +18,7 @@ from mindspore.dataset import transforms, vision
 
 import onewarp as ow
 
-SIDE, CELLS, STEPS = 96, 12, 300
+SIDE, CELLS, STEPS = 96, 12, 60
 
 
 def serialize(annotations, images, path):
@@ -57,8 +57,8 @@ def train(loader, ids):
     for step, item in zip(range(1, STEPS + 1), epochs, strict=False):
         loss = update(ms.Tensor(item["image"]), ms.Tensor(targets(item, ids), ms.float32))
         losses.append(loss.asnumpy())
-        if step % 50 == 0:
-            print(f"step {step}: loss {np.mean(losses[-50:]):.4f}")
+        if step % 20 == 0:
+            print(f"step {step}: loss {np.mean(losses[-20:]):.4f}")
 
 
 def main():

@@ -57,7 +57,7 @@ def main():
         path.write_text(CONFIG % len(data.classes))
         with ow.load_config(path).loader(native=True) as loader:
             batches = as_tf_dataset(loader).map(with_targets).repeat()
-            model.fit(batches, epochs=STEPS // 50, steps_per_epoch=50, verbose=2)
+            model.fit(batches, epochs=STEPS // 50, steps_per_epoch=50, shuffle=False, verbose=2)
 
 
 if __name__ == "__main__":
