@@ -271,3 +271,10 @@ def test_samplers_nest_and_what_they_cannot_do_is_said(load, coco):
         load(source={"sampler": {"sampler_name": "RandomSampler", "replacement": True}})
     with pytest.raises(ow.DataError, match="has a PKSampler"):
         load(source={**coco, "sampler": {"sampler_name": "PKSampler"}}).dataset()
+
+
+def test_no_override_or_column_is_passed_over_in_silence(load):
+    with pytest.warns(UserWarning, match="layout= does nothing"):
+        load().loader(SAMPLES, native=True, layout="CHW")
+    with pytest.raises(ow.TargetError, match="column 'keypoints'"):
+        list(load(source={"task": "Keypoint"}).loader(SAMPLES, native=True, workers=0))

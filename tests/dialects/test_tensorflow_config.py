@@ -400,3 +400,11 @@ def test_a_tf_dataset_gives_the_loaders_batches_epoch_by_epoch(load, resizer, si
         assert theirs[0]["source_id"].numpy().astype(str).tolist() == ours[0]["source_id"].tolist()
         for name, values in ours[1].items():
             np.testing.assert_array_equal(theirs[1][name], values)
+
+
+def test_the_loaders_masks_override_the_readers(load):
+    data = [ow.Sample(noise(), boxes=[[0, 0, 100, 80]], masks=np.ones((1, 80, 100)))] * 2
+    assert "groundtruth_instance_masks" not in first(load(), data, native=True)[1]
+    assert first(load(), data, native=True, masks=True)[1]["groundtruth_instance_masks"][0, 0].all()
+    config = load(reader="load_instance_masks: true")
+    assert "groundtruth_instance_masks" not in first(config, native=True, masks=False)[1]

@@ -1,6 +1,7 @@
 """A batch's images and labels, the way the frameworks' training loops take them."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -31,3 +32,9 @@ def images_as_formatted(batch: Batch) -> np.ndarray:
     if batch.layout == "CHW":
         return np.moveaxis(batch.images, 1, -1)
     return np.moveaxis(batch.images, -1, 1)
+
+
+def warn_of_overrides(overrides: Mapping[str, object], *names: str) -> None:
+    """For a native loader: these are its arguments that the framework's form leaves no say."""
+    for name in overrides.keys() & names:
+        warnings.warn(f"{name}= does nothing to native batches", stacklevel=3)

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import nearest
+from ...loading import Loader
 from ...ops import Pipeline
 from ...sample import Sample
+from ..common.batches import warn_of_overrides
 from ..common.tables import typed
 from ..config import EVALUATION, Config
 from ..steps import build
@@ -30,6 +32,13 @@ MIXING = {"MixUpBatch", "CutMixBatch"}
 @dataclass(frozen=True)
 class SerializedConfig(Config):
     choice: Choice = field(default_factory=Choice, repr=False)
+
+    def loader(
+        self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
+    ) -> Loader:
+        if native:
+            warn_of_overrides(overrides, "layout", "masks")
+        return super().loader(data, native=native, **overrides)
 
     def served(self, data: Sequence[Sample]) -> Sequence[Sample]:
         """`Take` and `Skip` act on the caller's data too."""

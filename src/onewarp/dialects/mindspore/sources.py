@@ -14,6 +14,12 @@ from ...sample import Sample
 
 MAX_REPEATS, MAX_SAMPLES = 10_000, 10**8
 DETECTION = ("image", "bbox", "category_id", "iscrowd")
+COCO_TASKS = {
+    "Stuff": ("image", "segmentation", "iscrowd"),
+    "Panoptic": (*DETECTION, "area"),
+    "Keypoint": ("image", "keypoints", "num_keypoints"),
+    "Captioning": ("image", "captions"),
+}
 CLASSIFYING = (
     "ImageFolderDataset", "ManifestDataset", "Cifar10Dataset", "MnistDataset",
     "FashionMnistDataset", "Food101Dataset", "Caltech256Dataset", "Places365Dataset",
@@ -123,7 +129,7 @@ class Choice:
 def columns_of(source: Mapping[str, Any]) -> Sequence[str]:
     if source["op_type"] in CLASSIFYING:
         return "image", "label"
-    return source.get("columns_list") or DETECTION
+    return source.get("columns_list") or COCO_TASKS.get(source.get("task", ""), DETECTION)
 
 
 def open_source(path: Path, source: Mapping[str, Any], choice: Choice, folder: Path) -> Dataset:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...io.text import read_text
 from ...io.yamlfile import MAX_BYTES
+from ..common.batches import warn_of_overrides
 from ..config import EVALUATION, Config
 from .dumps import for_evaluation, loads
 from .tables import collate
@@ -19,6 +20,8 @@ class DumpConfig(Config):
         self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
     ) -> Any:
         """Native batches all have as many rows as the fullest image of the data."""
+        if native:
+            warn_of_overrides(overrides, "dtype", "masks")
         if native and (counts := getattr(data, "counts", None)) is not None:
             overrides = {"collate": functools.partial(collate, max(counts, default=1)), **overrides}
         return super().loader(data, native=native, **overrides)

@@ -44,7 +44,6 @@ class Collate:
     num_classes: int
     rows: int  # every per-object field is cut or zero-padded to this many
     pixels: bool  # whether coordinates are pixels, not fractions
-    masks: bool
     keypoint_weights: Sequence[float]
     merge_boxes: bool
     class_scores: bool  # whether they replace the one-hot labels
@@ -55,7 +54,7 @@ class Collate:
     def __call__(self, batch: Any) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
         places = class_places(batch.data, self.num_classes)
         frame = None if self.pixels else batch.size
-        masks = batch.masks if self.masks and batch.masks else [None] * len(batch)
+        masks = batch.masks if "masks" in batch.arrays and batch.masks else [None] * len(batch)
         each = [
             self.objects(sample, own, frame, places)
             for sample, own in zip(batch.samples, masks, strict=True)

@@ -9,6 +9,7 @@ from typing import Any
 from ...datasets.text import MAX_CLASSES
 from ...errors import DataError
 from ...ops import Operator, Pipeline
+from ..common.batches import warn_of_overrides
 from ..config import EVALUATION, Config
 from ..steps import registered
 from .batches import Collate, class_places
@@ -54,6 +55,8 @@ class PipelineConfig(Config):
         """A training batch size is shared among the ranks, as TensorFlow's is among replicas."""
         from ...loading.machine import find_ranks
 
+        if native:
+            warn_of_overrides(overrides, "layout")
         data = self.dataset() if data is None else data
         options = {**self.options, **({"layout": "HWC"} if native else {}), **overrides}
         _, ranks = find_ranks(options.get("rank"), options.get("world_size"))
@@ -121,7 +124,6 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         num_classes,
         reader["max_number_of_boxes"],
         in_pixels(pipeline),
-        reader["load_instance_masks"],
         reader["keypoint_type_weight"],
         settings["merge_multiple_label_boxes"],
         settings["use_multiclass_scores"],
