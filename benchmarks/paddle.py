@@ -38,7 +38,7 @@ TURN = 64  # images
 
 
 def measure(path, annotations, python, turns):
-    config = ow.load_config(path, root=annotations.parents[2])
+    config = ow.load_config(path, root=annotations.parents[2], release="2.6")  # as the peer is
     if config.system == "paddle":
         data = ow.read_dataset(annotations, masks=False, crowd=False).filter(empty=False)
     else:

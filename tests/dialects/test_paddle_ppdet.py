@@ -53,6 +53,11 @@ class Forgetful(BaseOperator):
         return record | {"gt_bbox": record["gt_bbox"][:1]}
 
 
+class Weigh(BaseOperator):
+    def apply(self, record):
+        return record | {"gt_score": record["gt_bbox"][:, :1] / 100}
+
+
 class SideBySide(BaseOperator):
     def __call__(self, sample, context=None):
         return sample[0] | {"seen": len(sample)} if isinstance(sample, list) else sample
@@ -158,6 +163,23 @@ def test_a_step_that_would_leave_labels_behind_is_refused():
         ow.translate("paddle", ["Forgetful"])(sample)
     with pytest.raises(ow.TargetError, match="no place for `depth`"):
         ow.translate("paddle", [{"Mirror": {"prob": 1.0}}])(sample.replace(depth=noise()[..., 0]))
+
+
+def test_a_label_that_a_step_adds_follows_later_steps(make):
+    sample = ow.Sample(noise(), boxes=[[10, 1, 10.5, 9], [50, 5, 70, 30]])
+    batch = first(make("Weigh", {"PadResize": {"target_size": 100}}), [sample] * 2)
+    assert [scores.tolist() for scores in batch["gt_score"]] == [[[0.5]]] * 2
+
+
+def test_masks_and_keypoints_come_back_from_a_step_that_moved_boxes():
+    sample = ow.Sample(
+        noise(), polygons=[[QUAD]], keypoints=[[(30, 30, 2), (0, 0, 0)]], plate=["A"]
+    )
+    steps = ["Poly2Mask", "NormalizeBox", "Permute", "Weigh"]
+    result = ow.translate("paddle", steps)(sample).formatted(normalized=False, layout="HWC")
+    for name in "image", "boxes", "masks", "keypoints":
+        assert_allclose(result[name], sample[name], atol=1e-4)
+    assert result["plate"].tolist() == ["A"]
 
 
 def test_centernet_s_encoder_does_not_move_boxes_twice(make):

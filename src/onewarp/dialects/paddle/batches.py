@@ -11,7 +11,7 @@ from ..common.batches import images_as_formatted, padded_rows
 from ..config import View
 from .borrowed import Borrowed, Turn, seeded
 from .formats import PadGT
-from .records import HIDDEN, Record, Withheld, entries_of, read
+from .records import HIDDEN, Record, edits_of, entries_of, read
 from .state import im_shape, scale_factor
 
 REMOVED = ("h", "w", "flipped")  # from every batch, by Paddle
@@ -103,13 +103,13 @@ class Collate:
         if "ori_gt_bbox" in self.names and batch.data is not None:
             boxes = [batch.data[index].objects.boxes for index in batch.indices.tolist()]
             fields["ori_gt_bbox"] = np.stack(boxes) if self.stack and len(batch) == 1 else boxes
-        withheld = (samples[0].dialect_state(Withheld) or Withheld()).names
+        removed = edits_of(samples[0]).removed
         fields |= self.labels(batch)
-        return {name: values for name, values in fields.items() if name not in withheld}
+        return {name: values for name, values in fields.items() if name not in removed}
 
     def labels(self, batch: Batch) -> dict[str, Any]:
         labels: dict[str, Any] = {}
-        for name in sorted(self.names):
+        for name in sorted(self.names.union(*(edits_of(s).added for s in batch.samples))):
             own = name
             if name == "gt_poly" and self.pad_gt and self.pad_gt.rotated:
                 own = name if batch.field("quads") else "gt_rbox2poly"

@@ -31,16 +31,22 @@ SHAPES = {
     "gt_rbox": "rotated_boxes",
     "gt_poly": "outlined",
 }
-FIELDS = {*COLUMNS, *SHAPES, "image", "gt_segm", "gt_rbox2poly", "ori_gt_bbox", "semantic"}
+LABELS = {*COLUMNS, *SHAPES, "gt_segm", "semantic"}
+FIELDS = {*LABELS, "image", "gt_rbox2poly", "ori_gt_bbox"}
 NAMED = {*(own for own, _ in COLUMNS.values()), *SHAPES.values(), "quads", "visible"}
 # What only onewarp reads in `meta`.
 HIDDEN = ("image_id", "view", "video", "frame", "neg_category_ids", "not_exhaustive_category_ids")
 
 
-class Withheld(NamedTuple):
-    """The fields that a step took out of the record, as encoders do with what they used."""
+class Edits(NamedTuple):
+    """The fields that steps took out of the record, as encoders do, and the labels they added."""
 
-    names: frozenset[str] = frozenset()
+    removed: frozenset[str] = frozenset()
+    added: frozenset[str] = frozenset()
+
+
+def edits_of(sample: Sample) -> Edits:
+    return sample.dialect_state(Edits) or Edits()
 
 
 def read(
@@ -95,24 +101,25 @@ def as_record(sample: Sample, place: int) -> Record:
     """`place` is the `im_id` of a sample that has none."""
     record = {"im_file": sample.path, **entries_of(sample), **_labels(sample)}
     record |= {"im_id": np.array([sample.meta.get("image_id", place)]), "image": _image(sample)}
-    withheld = sample.dialect_state(Withheld) or Withheld()
-    return {name: value for name, value in record.items() if name not in withheld.names}
+    removed = edits_of(sample).removed
+    return {name: value for name, value in record.items() if name not in removed}
 
 
 def from_record(record: Mapping[str, Any], sample: Sample, given: Mapping[str, Any]) -> Sample:
     """The sample after a step that was `given` its record, and returned `record`."""
     if not isinstance(record, Mapping) or not isinstance(record.get("image"), np.ndarray):
         raise TargetError(f"it must return a record with an `image`; got {record!r:.80}")
-    labels, withheld = _labels(sample), (sample.dialect_state(Withheld) or Withheld()).names
+    labels, edits = _labels(sample), edits_of(sample)
+    added = (record.keys() & LABELS) - labels.keys()
+    labels_now = {name: record.get(name, labels.get(name)) for name in (*labels, *added)}
     result = _showing(sample, record["image"])
-    if result.size != sample.size or not all(
-        _same(record.get(name, values), values) for name, values in labels.items()
-    ):
-        result = _relabeled(result, {**labels, **record}, labels)
+    same = all(_same(labels_now[name], values) for name, values in labels.items())
+    if added or not same or result.size != sample.size:
+        result = _relabeled(result, labels_now)
     entries = {
         name: value
         for name, value in record.items()
-        if name not in {*labels, "image", "im_id", "im_file", "h", "w"}
+        if name not in {*labels_now, "image", "im_id", "im_file", "h", "w"}
         and value is not given.get(name)
     }
     for name in "im_shape", "scale_factor":  # which a step may have changed in place
@@ -120,8 +127,8 @@ def from_record(record: Mapping[str, Any], sample: Sample, given: Mapping[str, A
             entries[name] = tuple(np.ravel(record[name]).tolist())
     if result.size != sample.size and np.allclose(entries.get("im_shape", 0), im_shape(sample)):
         entries["im_shape"] = result.size
-    withheld = (withheld | given.keys()) - record.keys()
-    return recorded(result, **entries).with_dialect_state(Withheld(frozenset(withheld)))
+    removed = (edits.removed | given.keys()) - record.keys()
+    return recorded(result, **entries).with_dialect_state(Edits(removed, edits.added | added))
 
 
 def _image(sample: Sample) -> np.ndarray:
@@ -133,13 +140,14 @@ def _labels(sample: Sample) -> Record:
     columns = sample.objects.columns
     names = [name for name, (own, _) in COLUMNS.items() if own in columns]
     names += [name for name, own in SHAPES.items() if own in columns]
-    names += columns.keys() - NAMED
+    names += sorted(columns.keys() - NAMED)
     if "gt_ide" not in names and "track_ids" in columns:
         names.append("gt_ide")
     if np.all(columns["weights"] == 1):
         names.remove("gt_score")
     if masked := sample.dialect_state(Masked):
         names = [name for name in names if name != "gt_poly" or not masked.del_poly] + ["gt_segm"]
+    names += sorted(edits_of(sample).added - {"semantic"})
 
     def field(name: str) -> list[Any] | None:
         if name == "polygons":
@@ -161,13 +169,13 @@ def _showing(sample: Sample, image: np.ndarray) -> Sample:
     return sample.with_parts(picture=picture).formatted(layout=layout)
 
 
-def _relabeled(sample: Sample, record: Record, before: Record) -> Sample:
+def _relabeled(sample: Sample, record: Record) -> Sample:
     """With the labels of a record in which things have moved."""
     lost = [name for name in sample.objects.moving() if name not in NAMED]
     if lost := [*lost, *(sample.maps.keys() - {"semantic"})]:
         raise TargetError(f"it moves things, and a record has no place for `{lost[0]}`")
     count, fields = len(record["gt_bbox"]), dict[str, Any]()
-    for name in before.keys() - {"gt_bbox", "semantic"} | record.keys() & {"gt_score"}:
+    for name in sorted(record.keys() - {"gt_bbox", "semantic"}):
         values = record[name]
         if len(values) != count:
             if name == "is_crowd" and not np.any(values):
