@@ -38,7 +38,8 @@ TURN = 64  # images
 
 
 def measure(path, annotations, python, turns):
-    config = ow.load_config(path, root=annotations.parents[2], release="2.6")  # as the peer is
+    release = "2.6" if str(path).endswith(".yml") else None  # that of the peer
+    config = ow.load_config(path, root=annotations.parents[2], release=release)
     if config.system == "paddle":
         data = ow.read_dataset(annotations, masks=False, crowd=False).filter(empty=False)
     else:
