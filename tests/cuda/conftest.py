@@ -1,5 +1,5 @@
 """Without a GPU, the real kernels run in Triton's interpreter, on CPU tensors and with
-torchvision's CPU decoder. With TRITON_INTERPRET=0 the same tests run on the GPU."""
+TorchCodec's CPU decoder. With TRITON_INTERPRET=0 the same tests run on the GPU."""
 
 import contextlib
 import os
@@ -13,7 +13,7 @@ INTERPRETED = os.environ["TRITON_INTERPRET"] == "1"
 
 @pytest.fixture(scope="session")
 def torch():
-    pytest.importorskip("torchvision")
+    pytest.importorskip("torchcodec")
     pytest.importorskip("triton")
     return pytest.importorskip("torch")
 

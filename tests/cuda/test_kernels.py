@@ -15,6 +15,7 @@ from PIL import Image
 from scenery import noise, smooth
 
 import onewarp as ow
+from onewarp.codecs.jpeg import JpegFile
 from onewarp.picture.picture import INTERPOLATIONS
 from onewarp.render import CpuRenderer, Decoder, render_into
 from onewarp.render.cuda import trace
@@ -31,14 +32,11 @@ class SamePixels(Decoder):
         self.device = device
 
     def load(self, need):
-        import torch
-        from torchvision.io import decode_jpeg
+        from torchcodec.decoders import decode_jpeg
 
         words, matrix = self.decode(need._replace(reduce=1), whole=True)
         data = need.source.file.read()
-        image = decode_jpeg(
-            torch.frombuffer(bytearray(data), dtype=torch.uint8), "RGB", self.device
-        )
+        image = decode_jpeg(JpegFile(need.source.file, data).without_exif(), device=self.device)
         words.view(np.uint8).reshape(*words.shape, 4)[..., :3] = image.permute(1, 2, 0).cpu()
         return words, matrix
 

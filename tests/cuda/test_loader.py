@@ -102,7 +102,7 @@ def test_a_groups_files_are_decoded_once(gpu, data, monkeypatch):
     monkeypatch.setattr(
         device,
         "decode_jpeg",
-        lambda files, *rest: counts.append(len(files)) or decode(files, *rest),
+        lambda files, **rest: counts.append(len(files)) or decode(files, **rest),
     )
     loader, _ = loaders(data, [ow.Mosaic(30)], batch_size=1)
     assert len(list(loader)) == 4
@@ -201,10 +201,10 @@ def refuse(gpu, monkeypatch):
         with open(path, "rb") as file:
             content = file.read()
 
-        def refusing(files, *rest):
+        def refusing(files, **rest):
             if content in [file.numpy().tobytes() for file in files]:
                 raise RuntimeError("Failed to decode batch: 3")
-            return decode(files, *rest)
+            return decode(files, **rest)
 
         monkeypatch.setattr(device, "decode_jpeg", refusing)
 

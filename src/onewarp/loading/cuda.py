@@ -32,7 +32,7 @@ def find_device(device: Any) -> Any:
             )
         importlib.import_module("onewarp.render.cuda.stream")
     except ImportError as error:
-        libraries = f"PyTorch, torchvision and Triton ({error})"
+        libraries = f"PyTorch, TorchCodec and Triton ({error})"
         raise ImportError(needs_extra(f'device="{device}"', libraries, "cuda")) from error
     found, count = torch.device(device), torch.cuda.device_count()
     if (found.index or 0) >= count:

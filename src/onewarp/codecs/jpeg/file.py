@@ -69,6 +69,15 @@ class JpegFile(ImageFile):
     def values(self) -> np.ndarray:
         return pillow_values(self.data, self.file.name)
 
+    def without_exif(self) -> bytes:
+        """The file, for a decoder that would turn it."""
+        data, parts, at = memoryview(self.data), [], 0
+        for marker, start, end in self.segments:
+            if marker == EXIF:
+                parts.append(data[at : start - 4])
+                at = end
+        return b"".join([*parts, data[at:]]) if parts else self.data
+
     def by_our_decoder(self, request: Request, reduce: int) -> np.ndarray | None:
         """Words of which those in the region are filled; None if the file is odd.
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 import torch
 import triton
-from torchvision.io import ImageReadMode, decode_jpeg
+from torchcodec.decoders import decode_jpeg
 
 from . import kernels
 from .files import MOST_DECODED_BYTES, Refused
@@ -69,7 +69,7 @@ def launch(
 def _nvjpeg(packet: Packet, files: list[File], device: torch.device) -> list[torch.Tensor]:
     encoded = [torch.from_numpy(packet.data[file.start : file.stop]) for file in files]
     try:
-        images = decode_jpeg(encoded, ImageReadMode.RGB, device)
+        images = decode_jpeg(encoded, mode="RGB", device=device)
     except torch.cuda.OutOfMemoryError:
         raise
     except RuntimeError as error:

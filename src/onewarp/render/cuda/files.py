@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import simplejpeg
 
-from ...codecs import ImageFile, check_plan, open_image
+from ...codecs import check_plan, open_image
 from ...codecs.jpeg import JpegFile
 from ...io.sources import fingerprint
 from ...picture import Encoded
@@ -41,23 +41,25 @@ class Files:
         if source.tiled or source.in_parts or source.bands != RGB or decoded > self._room:
             return None
         image = open_image(source)
-        data, header = image.data, image.header
+        header = image.header
         check_plan(header, source)
-        if not (_is_plain(image) and is_sound(fingerprint(source.file), data)):
+        if not (isinstance(image, JpegFile) and _is_plain(image)):
+            return None
+        if not is_sound(fingerprint(source.file), image.data):
             return None
         self._room -= decoded
-        # nvJPEG knows nothing of EXIF, so the turn is part of the warp, as on the CPU.
-        surface = self._packer.file(source, header.size, data)
+        # The turn is part of the warp, as on the CPU. Given EXIF, TorchCodec would turn it too.
+        surface = self._packer.file(source, header.size, image.without_exif())
         return Stored(surface, header.size, header.to_upright)
 
 
-def _is_plain(image: ImageFile) -> bool:
+def _is_plain(image: JpegFile) -> bool:
     """Whether it is a baseline JPEG, grey or YCbCr.
 
     nvJPEG takes progressive ones too, but would undo their entropy coding on the CPU, one after
     another, in the training process.
     """
-    if not (isinstance(image, JpegFile) and image.baseline):
+    if not image.baseline:
         return False
     try:
         _, _, colors, subsampling = simplejpeg.decode_jpeg_header(image.data)

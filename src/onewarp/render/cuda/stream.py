@@ -1,8 +1,9 @@
 """Rendering on a side stream, and handing the result to another.
 
-torchvision runs nvJPEG on a stream of its own, into memory from the current stream's pool, and does
-not wait for the current stream. So a block that queued work still reads can be decoded into. To
-rule that out, each device has one side stream, which is idle whenever its lock is free.
+Some releases of TorchCodec run nvJPEG on a stream of their own, into memory from the current
+stream's pool, and do not wait for the current stream. So a block that queued work still reads can
+be decoded into. To rule that out, each device has one side stream, which is idle whenever its lock
+is free.
 """
 
 import functools
