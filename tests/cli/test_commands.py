@@ -152,3 +152,16 @@ def test_it_runs_as_a_module(demo):
     command = [sys.executable, "-m", "onewarp", "preview", "nowhere"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 2 and "Traceback" not in result.stderr
+
+
+@pytest.mark.slow
+def test_compile_leaves_a_loader_nothing_to_compile(run, monkeypatch):
+    monkeypatch.setattr("onewarp.cli.compile.KINDS_OF_PIXEL", [(3, "uint8")])
+    assert run("compile --json")["seconds"] > 0
+    program = (
+        "import onewarp as ow, onewarp.demo.streets as streets, onewarp.kernels.jit as jit\n"
+        "data = ow.read_dataset(streets.generate('more', 4, seed=7))\n"
+        "list(ow.Loader(data, ow.recipes.affine(96), batch_size=4, workers=0))\n"
+        "print(sorted(jit.COMPILED))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

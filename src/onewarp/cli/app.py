@@ -14,6 +14,7 @@ import typer
 from . import terminal
 from .bench import bench
 from .check import check
+from .compile import compile
 from .convert import convert
 from .demo import demo
 from .export import export
@@ -72,5 +73,5 @@ def run() -> None:
     app(prog_name="onewarp")
 
 
-for command in demo, preview, check, stats, bench, export, convert:
+for command in demo, preview, check, stats, bench, export, convert, compile:
     app.command()(_reported(command))

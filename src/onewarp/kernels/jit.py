@@ -4,7 +4,10 @@ import contextlib
 import functools
 import gc
 import sys
+import threading
+import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from .forks import IMPORTING_NUMBA
@@ -15,6 +18,8 @@ Function = Callable[..., Any]  # Numba mixes number types more freely than a typ
 FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 INNER = {"fastmath": FAST_MATH, "_nrt": False, "no_cpython_wrapper": True}
+NOTICE_SECONDS = 120  # after which its writer is taken to have died
+UNSAVED = threading.Event()  # whether some kernel could not be written to disk
 COMPILED: set[str] = set()  # the modules whose kernels this process did not find on disk
 
 
@@ -96,6 +101,26 @@ def inline_kernel(function: Function) -> Function:
     return _Inner(function, forceinline=True, **INNER)
 
 
+def notice_of(kernel: Any) -> Path | None:
+    """The file that says that some process is compiling it; None where kernels cannot be kept."""
+    folder = kernel.compiled._cache.cache_path
+    return Path(folder, f"{kernel.__name__}.compiling") if folder else None
+
+
+def is_loaded(kernel: Any) -> bool:
+    return bool(kernel.compiled.overloads)
+
+
+def is_awaited(kernel: Any) -> bool:
+    """Whether calling it now would only repeat the work of another process."""
+    if is_loaded(kernel) or not (notice := notice_of(kernel)):
+        return False
+    try:
+        return abs(time.time() - notice.stat().st_mtime) < NOTICE_SECONDS
+    except OSError:
+        return False
+
+
 @functools.cache
 def _numba() -> Any:
     with IMPORTING_NUMBA:
@@ -125,6 +150,7 @@ def _numba() -> Any:
 
 
 def _say_unsaved() -> None:
+    UNSAVED.set()
     _say("the compiled kernels cannot be kept; free some space, or set NUMBA_CACHE_DIR to a folder")
 
 

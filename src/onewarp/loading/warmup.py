@@ -1,60 +1,114 @@
 """Compiling or loading the common kernels once, so that workers do not each do it.
 
 These are not the user's pipeline, which may crash or hang, and must then do so in a worker.
+
+Numba compiles one thing at a time. So on a first run a helper process compiles the resampling,
+while this one compiles the rest. The helper then goes on to the JPEG decoder, which nobody waits
+for: libjpeg-turbo gives the same pixels meanwhile.
 """
 
-import contextlib
+import atexit
 import functools
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+import threading
+from pathlib import Path
 
 import numpy as np
 import simplejpeg
 
-from ..geometry.matrix import IDENTITY, rotation, scaling
+from ..codecs import Request
+from ..codecs.jpeg import JpegFile
+from ..codecs.jpeg.scan import decode_units
+from ..geometry.matrix import IDENTITY, Matrix, rotation, scaling
+from ..io.sources import Memory
 from ..kernels import jit
 from ..ops import Affine, FilterBoxes
 from ..picture import Flat, Picture
 from ..picture.color import contrast
 from ..render import Decoder, render_into
-from ..render.needs import find_needs
 from ..sample import Sample
 from .machine import usable_cores
 
-BLANK = np.zeros((16, 16, 3), np.uint8)
+SIZE = 16, 16
 
 
 @functools.cache
 def load_kernels() -> None:
-    sample = FilterBoxes()(Sample(simplejpeg.encode_jpeg(BLANK), boxes=[[1, 1, 7, 7]]))
-    first_run = jit.COMPILED and usable_cores() > 1 and not hasattr(sys, "frozen")
-    with _samplers_meanwhile() if first_run else contextlib.nullcontext():
-        Affine(rotate=10)(sample).select([0])
-        for need in find_needs(sample.picture).values():
-            Decoder().load(need)
-    load_samplers()
+    file = simplejpeg.encode_jpeg(np.zeros((*SIZE, 3), np.uint8))
+    sample = FilterBoxes()(Sample(file, boxes=[[1, 1, 7, 7]]))
+    helper = _start_helper() if jit.COMPILED else None
+    Affine(rotate=10)(sample).select([0])
+    _load_sampler(IDENTITY, np.uint8)
+    if helper and helper.stdout:
+        with helper.stdout:
+            helper.stdout.readline()
+    _load_resampling()
+    if not jit.is_awaited(decode_units):
+        load_decoder()
 
 
-def load_samplers() -> None:
-    """Those for a decoded JPEG, with no need of the decoder: a rendered picture is stored alike."""
-    size = BLANK.shape[:2]
-    picture = Picture(size, ()).showing(Flat((0.0,) * 3)).filter(None).recolor(contrast(2))
-    for matrix, dtype in (IDENTITY, np.uint8), (scaling(2, 2), np.float32), (rotation(9), np.uint8):
-        render_into(picture.warp(matrix, size), np.empty((3, *size), dtype), "CHW", Decoder())
+def _load_resampling() -> None:
+    _load_sampler(scaling(2, 2), np.float32)
+    _load_sampler(rotation(9), np.float32)
 
 
-@contextlib.contextmanager
-def _samplers_meanwhile() -> Iterator[None]:
-    """Numba compiles one thing at a time, so a second process fills its cache with the rest."""
-    program = f"from {__name__} import load_samplers; load_samplers()"
+def _load_sampler(matrix: Matrix, dtype: type) -> None:
+    """That for a decoded JPEG, with no need of the decoder: a rendered picture is stored alike."""
+    picture = Picture(SIZE, ()).showing(Flat((0.0,) * 3)).filter(None).recolor(contrast(2))
+    render_into(picture.warp(matrix, SIZE), np.empty((3, *SIZE), dtype), "CHW", Decoder())
+
+
+def load_decoder() -> None:
+    file = simplejpeg.encode_jpeg(np.zeros((*SIZE, 3), np.uint8))
+    JpegFile(Memory(file), file).by_our_decoder(Request((0, 0, *SIZE)), 1)
+
+
+def _start_helper() -> "subprocess.Popen[bytes] | None":
+    """None where one would not help, or another process has one."""
+    if usable_cores() < 2 or hasattr(sys, "frozen") or jit.is_loaded(decode_units):
+        return None
+    if not (notice := jit.notice_of(decode_units)) or jit.is_awaited(decode_units):
+        return None
+    command = sys.executable, "-P", "-c", f"import {__name__} as warmup; warmup.serve()"
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", program], env=environment, stderr=subprocess.DEVNULL
-    ) as other:
-        try:
-            yield
-            other.wait()
-        finally:
-            other.kill()
+    pipe = subprocess.PIPE
+    try:
+        notice.touch()
+        helper = subprocess.Popen(
+            command, env=environment, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+        )
+    except OSError:
+        return None
+    atexit.register(_end_helper, helper, notice, os.getpid())
+    return helper
+
+
+def _end_helper(helper: "subprocess.Popen[bytes]", notice: Path, parent: int) -> None:
+    if os.getpid() == parent:
+        with helper:
+            helper.kill()
+        notice.unlink(missing_ok=True)
+
+
+def serve() -> None:
+    """The helper. It ends as soon as its parent does, however that ends."""
+    notice = jit.notice_of(decode_units)
+
+    def end() -> None:
+        if notice:
+            notice.unlink(missing_ok=True)
+        os._exit(0)
+
+    def end_with_parent() -> None:
+        os.read(0, 1)
+        end()
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    try:
+        _load_resampling()
+        print(flush=True)
+        load_decoder()
+    finally:
+        end()

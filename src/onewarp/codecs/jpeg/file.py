@@ -9,12 +9,13 @@ import simplejpeg
 from ...errors import DataError
 from ...geometry.matrix import scaling
 from ...io.sources import ByteSource, fingerprint
+from ...kernels.jit import is_awaited
 from ...kernels.simd import LANES
 from ..base import Decoded, Header, ImageFile, Request, Shelf, UnusualFile, damaged
 from ..exif import orientation_in
 from ..pillow import pillow_pixels, pillow_values
 from .progressive import first_scans
-from .scan import decode_scan
+from .scan import decode_scan, decode_units
 from .tables import SCAN, find_tables
 
 FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -58,7 +59,11 @@ class JpegFile(ImageFile):
         # In a tiny image several scales give one size, and the library might take any of them.
         reduce = min(request.reduce, 8) if min(height, width) >= 16 else 1
         words = None
-        if self.baseline and (reduce == 1 or len(self.data) > DENSE * height * width):
+        if self.baseline and reduce == 1 and is_awaited(decode_units):
+            with contextlib.suppress(DataError):  # it reads a few rows more than ours would
+                words = self.by_libjpeg(request, reduce)
+        ours = self.baseline and (reduce == 1 or len(self.data) > DENSE * height * width)
+        if words is None and ours:
             words = self.by_our_decoder(request, reduce)
         if words is None:
             words = self.by_libjpeg(request, reduce)

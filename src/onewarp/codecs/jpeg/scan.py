@@ -64,7 +64,7 @@ def decode_scan(data: bytes, layout: list[int], marks: np.ndarray, words: np.nda
     components = (len(layout) - TABLES) // 3
     columns, rows = -(-width // (8 * across)), -(-height // (8 * down))
     stride, luma = 8 * across * (columns + LANES), across * down
-    return _decode(
+    return decode_units(
         np.frombuffer(data, np.uint8),
         np.array(layout, np.int64),
         np.empty(len(data) - start + PADDING, np.uint8),
@@ -127,7 +127,7 @@ def _second_start(
 
 
 @bare_kernel
-def _decode(
+def decode_units(
     data: np.ndarray, layout: np.ndarray, stream: np.ndarray, starts: np.ndarray,
     choices: np.ndarray, planes: np.ndarray, lines: np.ndarray, marks: np.ndarray,
     words: np.ndarray, tables: np.ndarray, quantizers: np.ndarray, blocks: np.ndarray,
