@@ -50,7 +50,9 @@ class Outlines(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Outlines":
         """The objects at these valid int64 places; -1 stands for an object with no rings."""
-        return Outlines(*_take(*self, rows)) if len(self.points) else Outlines.empty(len(rows))
+        if not len(self.points):
+            return Outlines.empty(len(rows))
+        return record(Outlines, _take(*self, rows))
 
     def substitute(self, rows: np.ndarray, others: "Outlines") -> "Outlines":
         """Give the objects at `rows` the outlines in `others`."""
@@ -109,9 +111,11 @@ def _take(
     count = 0
     for n, row in enumerate(rows):
         for r in range(new_objects[n + 1] - new_objects[n]):
-            for p in range(rings[objects[row] + r], rings[objects[row] + r + 1]):
-                new_points[count, 0], new_points[count, 1] = points[p, 0], points[p, 1]
-                count += 1
+            start, stop = rings[objects[row] + r], rings[objects[row] + r + 1]
+            for p in range(np.uint64(stop - start)):
+                for axis in range(2):
+                    new_points[np.uint64(count) + p, axis] = points[np.uint64(start) + p, axis]
+            count += stop - start
             new_rings[new_objects[n] + r + 1] = count
     return new_points, new_rings, new_objects
 
@@ -194,18 +198,33 @@ def _drop_lines(points: np.ndarray, rings: np.ndarray, objects: np.ndarray) -> i
     return kept
 
 
-@kernel
 def orient(points: np.ndarray, rings: np.ndarray, objects: np.ndarray, holes: bool) -> None:
     """Make parts run clockwise and holes the other way, in place."""
     areas, is_hole = _ring_areas(points, rings), np.zeros(len(rings) - 1, np.bool_)
+    if holes:  # a kernel of its own, which takes seconds to compile and few datasets need
+        _mark_holes(points, rings, objects, areas, is_hole)
+    _turn_rings(points, rings, areas, is_hole)
+
+
+@kernel
+def _mark_holes(
+    points: np.ndarray, rings: np.ndarray, objects: np.ndarray, areas: np.ndarray,
+    is_hole: np.ndarray,
+) -> None:  # fmt: skip
     for n in range(len(objects) - 1):
         first, last = objects[n], objects[n + 1]
-        if holes and last - first > 1:
+        if last - first > 1:
             find_holes(points, rings[first : last + 1], areas[first:last], is_hole[first:last])
-        for r in range(first, last):
-            start, stop = rings[r], rings[r + 1]
-            if (areas[r] < 0) != is_hole[r]:
-                for i in range((stop - start) // 2):
-                    for axis in range(2):
-                        a, b = points[start + i, axis], points[stop - 1 - i, axis]
-                        points[start + i, axis], points[stop - 1 - i, axis] = b, a
+
+
+@kernel
+def _turn_rings(
+    points: np.ndarray, rings: np.ndarray, areas: np.ndarray, is_hole: np.ndarray
+) -> None:
+    for r in range(len(areas)):
+        start, stop = rings[r], rings[r + 1]
+        if (areas[r] < 0) != is_hole[r]:
+            for i in range((stop - start) // 2):
+                for axis in range(2):
+                    a, b = points[start + i, axis], points[stop - 1 - i, axis]
+                    points[start + i, axis], points[stop - 1 - i, axis] = b, a

@@ -85,7 +85,7 @@ def move_into(window: Window, matrix: Matrix, size: Size) -> Window:
         top, bottom = bottom, top
     left, top, right, bottom = a * left + c, e * top + f, a * right + c, e * bottom + f
     left, top = left if left > 0.0 else 0.0, top if top > 0.0 else 0.0
-    width, height = frame(size)[2]
+    width, height = float(size[1]), float(size[0])
     right, bottom = right if right < width else width, bottom if bottom < height else height
     return rectangle(left, top, right, bottom) if left < right and top < bottom else ()
 

@@ -6,6 +6,7 @@ tests before it first trusts one. So what a crash, a full disk or a lost file le
 """
 
 import contextlib
+import functools
 import hashlib
 import math
 import mmap
@@ -52,12 +53,6 @@ class Entry(NamedTuple):
         record = ENTRY.pack(*self[:3], *shape, self.dtype.str.encode(), *self.matrix)
         return record + zlib.crc32(record).to_bytes(4)
 
-    @classmethod
-    def unpacked(cls, record: bytes) -> "Entry":
-        key, start, checksum, height, width, bands, dtype, *matrix = ENTRY.unpack_from(record)
-        shape = (height, width, bands) if bands else (height, width)
-        return cls(key, start, checksum, shape, np.dtype(dtype.rstrip(b"\0")), tuple(matrix))
-
 
 def prepare(folder: str | os.PathLike[str], limit: int | None) -> tuple[Path, int]:
     """The folder, made; and the limit, by default half of the disk space that it could take."""
@@ -84,13 +79,13 @@ class CachingDecoder(Decoder):
     def read(self, need: Need, whole: bool = False, shelf: Shelf | None = None) -> Decoded:
         source = need.source
         # With its size and bands in the key, a hit means that the file was found to have them.
-        size, bands = tuple(map(int, source.size)), source.bands
-        version = fingerprint(source.file)
-        key = version, source.exif, size, bands.channels, bands.dtype.str, need.reduce
+        (height, width), bands, version = source.size, source.bands, fingerprint(source.file)
+        shown = source.exif, height, width, bands.channels, need.reduce
+        key = version + b"%d %d %d %d %d " % shown + bands.dtype.str.encode()
         if found := self._shelf.get(key) or self._old.get(need):
             return found
         pixel = 4 if bands == RGB else bands.channels * bands.dtype.itemsize
-        if not self._shelf.has_room(math.prod(size) // need.reduce**2 * pixel):
+        if not self._shelf.has_room(height * width // need.reduce**2 * pixel):
             return self.decode(need, whole, shelf)
         try:
             decoded = self.decode(need, whole=True)
@@ -113,7 +108,7 @@ class DiskShelf:
         from importlib import metadata  # a tenth of the time of importing onewarp
 
         self.folder, self.limit, self._writing = folder, limit, True
-        self._libraries = [metadata.version(library) for library in LIBRARIES]
+        self._libraries = ascii([metadata.version(library) for library in LIBRARIES]).encode()
         self._files: _Files | None = None
 
     def get(self, key: Hashable) -> Decoded | None:
@@ -139,7 +134,8 @@ class DiskShelf:
         return self._files
 
     def _digest(self, key: Hashable) -> bytes:
-        return hashlib.blake2b(ascii((key, self._libraries)).encode(), digest_size=20).digest()
+        spelled = key if type(key) is bytes else ascii(key).encode()
+        return hashlib.sha256(self._libraries + spelled).digest()[:20]
 
     def _stop_writing(self, error: OSError) -> None:
         if self._writing:
@@ -161,7 +157,7 @@ class _Files:
         self._trusted: dict[bytes, bytes] = {}
         self._read = 0  # bytes of the index
         self._length = 0  # of the pixels, when last asked
-        self._mapped = np.empty(0, np.uint8)
+        self._mapped: mmap.mmap | bytes = b""
 
     @property
     def used(self) -> int:
@@ -169,28 +165,28 @@ class _Files:
         return self._length + 2 * ALIGNMENT + self._read + RECORD
 
     def get(self, key: bytes) -> Decoded | None:
-        if key not in self._trusted:
+        if not (trusted := self._trusted.get(key)):
             self._catch_up()
-        self._length = os.fstat(self._pixels.fileno()).st_size
-        record = self._trusted.get(key) or self._records.get(key)
+        self._length = self._pixels.seek(0, os.SEEK_END)
+        record = trusted or self._records.get(key)
         if record is None:
             return None
-        entry = Entry.unpacked(record)
-        end = entry.start + entry.dtype.itemsize * math.prod(entry.shape)
+        _, start, checksum, height, width, bands, code, *rows = ENTRY.unpack_from(record)
+        dtype, shape = _dtype(code), (height, width, bands) if bands else (height, width)
+        end = start + dtype.itemsize * math.prod(shape)
         if end + len(key) > self._length:
             return None
         if end + len(key) > len(self._mapped):
-            mapped = mmap.mmap(self._pixels.fileno(), 0, access=mmap.ACCESS_WRITE)
-            self._mapped = np.frombuffer(mapped, np.uint8)
-        content = self._mapped[entry.start : end]
-        if self._mapped[end : end + len(key)].tobytes() != key:  # someone has cut the file
+            self._mapped = mmap.mmap(self._pixels.fileno(), 0, access=mmap.ACCESS_WRITE)
+        if self._mapped[end : end + len(key)] != key:  # someone has cut the file
             self._trusted.pop(key, None)
             return None
-        if key not in self._trusted and _checksum(content) != entry.checksum:
-            return None
-        self._trusted[key] = record
-        matrix = (*entry.matrix, 0.0, 0.0, 1.0)
-        pixels = content.view(entry.dtype).reshape(entry.shape)
+        pixels = np.ndarray(shape, dtype, self._mapped, start)
+        if not trusted:
+            if _checksum(pixels.reshape(-1).view(np.uint8)) != checksum:
+                return None
+            self._trusted[key] = record
+        matrix = (*rows, 0.0, 0.0, 1.0)
         return Decoded(pixels, IDENTITY if matrix == IDENTITY else matrix)
 
     def put(self, key: bytes, decoded: Decoded, limit: int) -> None:
@@ -222,6 +218,11 @@ class _Files:
             if zlib.crc32(record[: ENTRY.size]).to_bytes(4) == record[ENTRY.size :]:
                 self._records[record[:20]] = record
             self._read += RECORD
+
+
+@functools.cache
+def _dtype(code: bytes) -> np.dtype:
+    return np.dtype(code.rstrip(b"\0"))
 
 
 def _checksum(content: np.ndarray) -> int:

@@ -19,8 +19,11 @@ def ordinary(sample: Sample) -> np.ndarray:
 
 
 def without_crowds(sample: Sample) -> Sample:
-    kept = ordinary(sample)
-    return sample if np.count_nonzero(kept) == len(kept) else sample.select(kept)
+    columns = sample.objects.columns  # lists are several times as quick as arrays this short
+    if "ignore" in columns or any(columns["crowd"].tolist()) or 0 in columns["weights"].tolist():
+        kept = ordinary(sample)
+        return sample if kept.all() else sample.select(kept)
+    return sample
 
 
 class WithoutCrowds(Sequence[Any]):

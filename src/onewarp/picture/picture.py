@@ -45,7 +45,7 @@ class Layer(NamedTuple):
     def moved(self, matrix: Matrix, window: Window, interpolation: Interpolation | None) -> "Layer":
         source, old, shown, colors, kept, region, least = self
         if type(source) is Flat:
-            return Layer(source, old, window, colors)
+            return record(Layer, (source, old, window, colors, None, None, 1.0))
         if interpolation == "nearest" and min(old[0], old[1], old[3], old[4]) < 0.0:
             matrix = multiply(matrix, TO_LATER_PIXEL)
         new = multiply(matrix, old)
@@ -121,16 +121,18 @@ class Picture(NamedTuple):
             if (window := windows.move_into(shown, matrix, size))
         ]
         opaque = opaque and windows.covers(old, matrix, size)
-        return Picture(size, tuple(moved), channels, dtype, peak, opaque)
+        return record(Picture, (size, tuple(moved), channels, dtype, peak, opaque))
 
     def recolor(self, *steps: Step, clip: bool = True) -> "Picture":
-        picture = self
+        picture, peak = self, self.peak
+        takes_any = peak is not None and self.channels >= 3
         added: list[Color] = []
         for step in steps:
-            self.check_color(step, clip)
+            if not takes_any or isinstance(step, Gain):
+                self.check_color(step, clip)
             if measures := type(step) is FromMean:
                 picture, added = picture._with_colors(added), []
-            added.append(record(Color, (step, self.peak, clip, picture if measures else None)))
+            added.append(record(Color, (step, peak, clip, picture if measures else None)))
         return picture._with_colors(added)
 
     def _with_colors(self, added: list[Color]) -> "Picture":
@@ -241,7 +243,8 @@ class Picture(NamedTuple):
 
     def _fill(self, fill: Fill, size: Size) -> Layer:
         if not isinstance(fill, str):
-            return Layer(Flat(self.per_channel(fill, "fill")), IDENTITY, windows.frame(size))
+            flat = record(Flat, (self.per_channel(fill, "fill"),))
+            return record(Layer, (flat, IDENTITY, windows.frame(size), (), None, None, 1.0))
         mean = Color(FromMean(AboutMean(0.0)), self.peak, False, self)
         return self._fill(0, size)._replace(colors=(mean,))
 
@@ -295,7 +298,7 @@ def _as_rgb(gray: np.ndarray) -> np.ndarray:
 
 
 def _is_flat(layer: Layer, fill: Fill) -> bool:
-    if type(layer.source) is not Flat or layer.colors or not isinstance(fill, int | float):
+    if type(layer.source) is not Flat or layer.colors or not isinstance(fill, (int, float)):
         return False
     return layer.source.color.count(fill) == len(layer.source.color)
 

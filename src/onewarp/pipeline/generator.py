@@ -7,7 +7,7 @@ import math
 import operator
 import random
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -156,9 +156,7 @@ class Generator:
         """The same for whole numbers, with both ends included."""
         return self.integers(*value, endpoint=True) if isinstance(value, tuple) else value
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        if name.startswith("_") or not callable(getattr(np.random.Generator, name, None)):
-            raise AttributeError(f"the generator has no method {name!r}")
+    def _from_numpy(self, name: str) -> Callable[..., Any]:
         method = getattr(self._numpy(), name)
 
         def noted(*arguments: Any, **keywords: Any) -> Any:
@@ -168,3 +166,12 @@ class Generator:
             return result
 
         return noted
+
+    if TYPE_CHECKING:  # a real one would slow down the reading of every attribute
+
+        def __getattr__(self, name: str) -> Callable[..., Any]: ...
+
+
+for _name, _method in vars(np.random.Generator).items():
+    if callable(_method) and not (_name.startswith("_") or hasattr(Generator, _name)):
+        setattr(Generator, _name, property(operator.methodcaller("_from_numpy", _name)))

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from ..errors import TargetError
+from ..geometry.records import record
 from ..sample import Sample
 from ..sample.group import Group, Item
 from ..sample.state import Step
@@ -96,7 +97,7 @@ class Rng(Generator):
             key = fresh_seed()
             # Calls that name one batch must agree on its draws, so those cannot be fresh.
             epoch_key = key if batch is None else _epoch_key(0, epoch)
-        return cls(Run(key, epoch_key, epoch, position, batch, pool, []))
+        return cls(record(Run, (key, epoch_key, epoch, position, batch, pool, [], None)))
 
     @property
     def epoch(self) -> int:
@@ -216,10 +217,10 @@ class Rng(Generator):
                 raise TargetError(f"{name} takes a {op.takes.__name__}; got {item!r:.80}")
             if item.draws not in op.hands_on and not op.takes_whole(type(item)):
                 return self._each_member(op, item)
-        if self.skips(op):
+        if (op.p < 1.0 or op.epochs is not None) and self.skips(op):
             return op.skip(item)
-        if op.listed:
-            self._run.log.append(Step(name, self.draws))
+        if listed := op.listed:
+            self._run.log.append(record(Step, (name, self.draws)))
         try:
             result = op.apply(item, self)
         except TargetError as error:
@@ -229,7 +230,7 @@ class Rng(Generator):
             raise
         if result is None:
             raise TypeError(f"{name}.apply returned None; it must return the new sample")
-        if not op.listed and self.draws:
+        if not listed and self.draws:
             self._run.log.append(Step(name, self.draws))
         return result
 

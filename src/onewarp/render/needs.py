@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..geometry import window as windows
 from ..geometry.matrix import scales
+from ..geometry.records import record
 from ..geometry.window import Bounds
 from ..picture import Blend, Encoded, Filtered, Layer, Picture
 from ..picture.picture import SMOOTHING
@@ -83,6 +84,6 @@ def _add(needs: dict[Hashable, Need], source: Encoded, layer: Layer, coarse: boo
         while reduce > 1 and scale * reduce > MOST_AFTER_REDUCING:
             reduce //= 2
     if old := needs.get(key):
-        needs[key] = Need(source, min(reduce, old.reduce), (*old.layers, layer))
+        needs[key] = record(Need, (source, min(reduce, old.reduce), (*old.layers, layer)))
     else:
-        needs[key] = Need(source, reduce, (layer,))
+        needs[key] = record(Need, (source, reduce, (layer,)))

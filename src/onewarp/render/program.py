@@ -33,7 +33,8 @@ Means = Callable[[Picture, FromMean], Sequence[float] | int]  # see `Walk.means`
 
 
 def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> np.ndarray:
-    done, numbers = b"", list[float]()  # tables never become Python's numbers, which is slow
+    done = b""  # tables never become Python's numbers, which is slow
+    numbers: list[float] = []
     foldable = False  # whether the last row is a matrix that clips nothing
     for step, white, clip, measured in colors:
         peak = white or 1.0
@@ -85,7 +86,7 @@ def _steps(program: np.ndarray) -> Iterator[list[float]]:
 
 
 def _packed(numbers: list[float]) -> bytes:
-    return bytes(array.array("f", numbers))
+    return array.array("f", numbers).tobytes()
 
 
 def _tables(step: Table, picture: Picture, peak: float, ends: tuple[float, float]) -> bytes:

@@ -50,13 +50,14 @@ class Objects(NamedTuple):
         count = len(columns["boxes"])
         ones = np.empty(count, np.float32)
         ones.fill(1)
-        labels, crowd = np.zeros(count, np.int64), np.zeros(count, bool)
+        labels = columns["labels"] if "labels" in columns else np.zeros(count, np.int64)
+        crowd = columns["crowd"] if "crowd" in columns else np.zeros(count, bool)
         columns = {"weights": ones, "visible": ones, "labels": labels, "crowd": crowd, **columns}
         if outlines is None:
             outlines = Outlines.empty(count)
         else:
             columns["outlined"] = outlines.objects[1:] > outlines.objects[:-1]
-        objects = Objects(columns, outlines, symmetry, own)
+        objects = record(Objects, (columns, outlines, symmetry, own, None))
         return objects.with_rings() if "rotated_boxes" in columns else objects
 
     @staticmethod
@@ -80,13 +81,13 @@ class Objects(NamedTuple):
                 part._renumbered(numbers) for part, numbers in zip(parts, sources, strict=True)
             ]
         filled = [part for part in parts if len(part.columns["boxes"])] or parts[:1]
-        columns = {}
+        columns, tables = {}, [part.columns for part in filled]
         for name, example in examples.items():
             kind = own.get(name) or KINDS.get(name, PLAIN)
-            given = []
-            for part in filled:
-                column = part.columns.get(name)
-                given.append(kind.absent(name, part.boxes, example) if column is None else column)
+            given = [
+                table[name] if name in table else kind.absent(name, table["boxes"], example)
+                for table in tables
+            ]
             columns[name] = kind.join(name, given)
         outlines = Outlines.join([part.outlines for part in filled])
         joined = Objects(columns, outlines, symmetry, own, source_index)
@@ -147,21 +148,23 @@ class Objects(NamedTuple):
         columns, outlines, symmetry, own, source_index = self
         if not (count := len(columns["boxes"])):
             return self
-        packed = np.array(matrix + old + new, np.float64)
+        packed, before = np.array(matrix + old + new, np.float64), columns["visible"]
         rows, boxes, visible, points, rings, owners = move_objects(
-            columns["boxes"], columns["visible"], *outlines, packed, RULES[rule]
+            columns["boxes"], before, *outlines, packed, RULES[rule]
         )
-        if len(rows) < count:
-            columns = {name: column.take(rows, 0) for name, column in columns.items()}
-            source_index = None if source_index is None else source_index.take(rows)
         changed = columns | {"boxes": boxes, "visible": visible}
+        if len(rows) < count:
+            for name, column in columns.items():
+                if name != "boxes" and name != "visible":
+                    changed[name] = column.take(rows, 0)
+            source_index = None if source_index is None else source_index.take(rows)
         outlines = record(Outlines, (points, rings, owners))
         moved = record(Objects, (changed, outlines, symmetry, own, source_index))
         follows = not MOVING_NAMES.isdisjoint(columns) or (own and _any_marked(own))
         if follows and len(rows) and moved._follow(motion):
-            stale = visible < columns["visible"]
+            stale = visible < before.take(rows)
             if "outlined" in columns and not rotated.keeps_right_angles(matrix):
-                stale = stale | columns["outlined"]
+                stale = stale | changed["outlined"]
             return moved.refit(stale)
         return moved
 

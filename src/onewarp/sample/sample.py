@@ -385,7 +385,8 @@ class Sample:
     def cast(self, dtype: DTypeLike, peak: float | None) -> Self:
         """Change the image's type and its value of white (None if it has none), but no value."""
         size, layers, channels, _, _, opaque = self.picture
-        return self._with(picture=Picture(size, layers, channels, np.dtype(dtype), peak, opaque))
+        picture = record(Picture, (size, layers, channels, np.dtype(dtype), peak, opaque))
+        return self._with(picture=picture)
 
     @replayed
     def filter(
@@ -640,7 +641,7 @@ class Sample:
         always: bool,
     ) -> History:
         if always:
-            return History(self._history, verb, arguments, keywords)
+            return record(History, (self._history, verb, arguments, keywords))
         boxes = self.objects.columns["boxes"]
         return History(self._history, Sample._if_same_objects, (boxes, verb, *arguments), keywords)
 
