@@ -299,5 +299,6 @@ def test_mxnets_own_augmenters_run_among_ours():
     theirs = pytest.importorskip("mxnet").image
     steps = [theirs.DetHorizontalFlipAug(1), mx.DetBorrowAug(theirs.CastAug())]
     result = ow.translate("mxnet", steps)(scene())
-    np.testing.assert_array_equal(result.image, np.float32(noise()[:, ::-1]), strict=True)
+    np.testing.assert_array_equal(result.image, noise()[:, ::-1])
+    assert result.image.dtype == np.float32
     np.testing.assert_allclose(result.boxes, mx.DetHorizontalFlipAug(1)(scene()).boxes, atol=1e-4)

@@ -22,9 +22,11 @@ class DumpConfig(Config):
         """Native batches all have as many rows as the fullest image of the data."""
         if native:
             warn_of_overrides(overrides, "dtype", "masks")
+        config = self
         if native and (counts := getattr(data, "counts", None)) is not None:
-            overrides = {"collate": functools.partial(collate, max(counts, default=1)), **overrides}
-        return super().loader(data, native=native, **overrides)
+            rows = max(counts, default=1)
+            config = dataclasses.replace(self, collate=functools.partial(collate, rows))
+        return Config.loader(config, data, native=native, **overrides)
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
