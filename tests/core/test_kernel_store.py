@@ -56,6 +56,12 @@ def test_a_kernel_runs_on_a_full_disk(run):
     assert run(before="import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (0, 0))") == (2, 0)
 
 
+@pytest.mark.slow
+def test_the_first_kernel_may_be_called_by_a_function_that_the_user_compiles(run):
+    before = "import numba, mine.outer as m; f = m.outer; assert numba.njit(lambda: f(1))() == 2"
+    assert run(before=before)[0] == 2
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
 @pytest.mark.parametrize("whose", ["ours", "numba's", "a cached property's"])
 def test_a_child_can_take_a_lock_that_another_thread_held(whose):

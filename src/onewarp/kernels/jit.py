@@ -142,7 +142,8 @@ def _numba() -> Any:
                 gc.disable()
 
         def on_end(self, event: Any) -> None:
-            if self.collecting.pop():
+            # It is empty if a function of the user's was being compiled when this began to listen.
+            if self.collecting and self.collecting.pop():
                 gc.enable()
 
     event.register("numba:compile", Compiling())
