@@ -19,7 +19,9 @@ def assert_same(first, second):
             assert_same(*pair)
         return
     for name in "image", "boxes", "labels", "weights":
-        np.testing.assert_array_equal(getattr(first, name), getattr(second, name), strict=True)
+        one, other = np.asarray(getattr(first, name)), np.asarray(getattr(second, name))
+        assert (one.shape, one.dtype) == (other.shape, other.dtype)  # NumPy 1.23 has no `strict`
+        np.testing.assert_array_equal(one, other)
 
 
 def check_step(pipe, folder):
