@@ -163,3 +163,35 @@ def test_voc_with_masks_in_colours(tmp_path):
     files = {"Annotations/a.xml": voc_text("kite"), "labelmap.txt": LEGENDS["labelmap.txt"]}
     with_mask(tmp_path, COLORS[LABELS], name="SegmentationClass/a.png", **files)
     assert (ow.read_dataset(tmp_path)[0].semantic == LABELS).all()
+
+
+def names_in(data, index):
+    return [data.classes[data[index].semantic[at]] for at in [(20, 20), (60, 60)]]
+
+
+@pytest.mark.parametrize("file", ["classes.txt", "labelmap.txt"])
+def test_a_split_with_a_list_of_its_own_takes_the_training_numbers(tmp_path, file):
+    for split, names in ("train", "background kite boat"), ("val", "background boat buoy"):
+        lines = names.split()
+        if file == "labelmap.txt":
+            lines = [f"{name}:{r},{g},{b}" for name, (r, g, b) in zip(lines, COLORS, strict=True)]
+        pixels = LABELS if file == "classes.txt" else COLORS[LABELS]
+        with_mask(tmp_path / split, pixels, **{file: "\n".join(lines)})
+    assert ow.read_dataset(tmp_path, split="train").classes == ["background", "kite", "boat"]
+    for val in ow.read_dataset(tmp_path, split="val"), ow.read_dataset(tmp_path / "val"):
+        assert val.classes == ["background", "kite", "boat", "buoy"]
+        assert names_in(val, 0) == ["boat", "buoy"]
+    both = ow.read_dataset(tmp_path, split="all")
+    assert (names_in(both, 0), names_in(both, 1)) == (["kite", "boat"], ["boat", "buoy"])
+
+
+def test_maps_follow_their_classes_through_joins_and_remaps(tmp_path):
+    one, other = (
+        ow.read_dataset(with_mask(tmp_path / name, LABELS, **{"classes.txt": names}))
+        for name, names in [("one", "sea\nkite\nboat"), ("other", "sea\nboat\nbuoy")]
+    )
+    for both in one + other, ow.Mixture([one, other]):
+        assert (names_in(both, 0), names_in(both, 1)) == (["kite", "boat"], ["boat", "buoy"])
+    fewer = (one + other).remap({"kite": None, "buoy": "boat"})
+    assert np.unique(fewer[0].semantic).tolist() == [0, 1, 255]
+    assert names_in(fewer, 1) == ["boat", "boat"]

@@ -315,3 +315,32 @@ def test_a_kitti_split_has_the_same_numbers_by_its_folder_of_labels(tmp_path):
         row = f"{name} 0 0 0 10 10 30 40 0 0 0 0 0 0 0"
         lay_out(tmp_path / split, {"image_2/a.png": None, "label_2/a.txt": row})
     assert ow.read_dataset(tmp_path / "val" / "label_2")[0].labels.tolist() == [1]
+
+
+def test_track_ids_of_text_are_named_as_lost_where_a_format_has_numbers(tmp_path):
+    pytest.importorskip("google.protobuf")
+    sample = ow.Sample(noise(), boxes=[BOX], track_ids=["the van"])
+    with pytest.warns(match="track ids that are text"):
+        ow.write_dataset([sample], tmp_path, "tfrecord", classes=["cat"])
+    assert objects_of(ow.read_dataset(tmp_path)) == CAT
+
+
+def test_an_angle_in_no_known_unit_is_not_skipped(tmp_path):
+    entry = {"file_name": "a.jpg", "objects": {"bbox": [[10, 10, 20, 30]], "angle": [30]}}
+    folder = lay_out(tmp_path / "hub", {"a.jpg": None, "metadata.jsonl": json.dumps(entry)})
+    with pytest.raises(ow.DataError, match=r"`angle`.*which unit"):
+        ow.read_dataset(folder)
+    assert ow.read_dataset(folder, fields={"angle": None})[0].boxes.tolist() == [BOX]
+    text = voc_text("cat").replace("</bndbox>", "<angle>0.5</angle></bndbox>")
+    with pytest.raises(ow.DataError, match="is turned"):
+        ow.read_dataset(lay_out(tmp_path / "voc", {"a.jpg": None, "a.xml": text}), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.xml", voc_text("cat")), ("faces.txt", "a.jpg\n1\n10 10 20 30 1 0 0 0 0 0")],
+)
+def test_a_formats_own_flags_do_not_stop_a_mix_with_other_data(tmp_path, name, content):
+    flagged = ow.read_dataset(lay_out(tmp_path / "one", {"a.jpg": None, name: content}))
+    both = ow.Mixture([flagged, ow.read_dataset(coco_file(tmp_path / "other"))])
+    assert len(ow.Mosaic(400)(both[0], seed=0, pool=[both[1]]).boxes) == 4

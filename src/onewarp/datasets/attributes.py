@@ -73,8 +73,8 @@ def track_ids_of(values: Sequence[Any]) -> Column:
 
 def incidental(names: Iterable[str]) -> dict[str, Kind]:
     """The marks with which samples that have these columns still mix with those that do not."""
-    plain = (*COLUMNS, "difficult", "truncated")  # a mix has always filled these in
-    return {name: Incidental() for name in names if name not in plain}
+    own = (name for name in names if name not in COLUMNS and not name.startswith("keypoint"))
+    return {name: Incidental() for name in own}
 
 
 def column_name(attribute: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..sample import Sample
 from .base import BaseDataset, united_classes
-from .joining import aligned, ids_apart, with_ids
+from .joining import aligned, ids_apart, with_ids, with_maps_relabeled
 from .problems import Problem
 from .table import Skeleton, Table
 
@@ -137,6 +137,9 @@ class Dataset(BaseDataset[Sample, Table]):
         unused = itertools.count(1 + max(numbers, default=0))
         category_ids = [ids[n] if n in ids else next(unused) for n in range(len(classes))]
         return super()._renumbered(classes, labels).changed(category_ids=category_ids)
+
+    def _relabeled(self, labels: Sequence[int]) -> list[Table]:
+        return [with_maps_relabeled(table, labels) for table in super()._relabeled(labels)]
 
     def _tables_with_ids_apart(self, lengths: list[int]) -> list[Table]:
         """`lengths` are those of the datasets that were joined to make this one."""

@@ -16,12 +16,24 @@ NAMES = {
     "keypoints": ("keypoints",),
     "scores": ("score", "scores"),
 }  # fmt: skip
+TURNS = ("angle", "angles", "rotation", "theta")
 # Other values of an object that cannot be its class.
-NO_CLASS = ("id", "ids", "area", "areas", "bbox_id", "image_id", "num_keypoints", "difficult")
+NO_CLASS = (
+    "id", "ids", "area", "areas", "bbox_id", "image_id", "num_keypoints", "difficult", *TURNS,
+)  # fmt: skip
 
 
-def usual_fields(present: Container[str], given: Mapping[str, str | None]) -> dict[str, str]:
+def usual_fields(
+    present: Container[str], given: Mapping[str, str | None] | None = None
+) -> dict[str, str]:
     """From our fields to a dataset's: those that are `given`, and else the usual names."""
+    remedy = "" if given is None else ", or fields={'angle': None} for upright boxes"
+    given = given or {}
+    if "angle" not in given and (turn := next(filter(present.__contains__, TURNS), None)):
+        raise DataError(
+            f"the dataset gives its boxes `{turn}`, and does not say in which unit or about which "
+            f"point; pass its rows to ow.from_rows{remedy}"
+        )
     usual = {ours: name for ours, names in NAMES.items() for name in names[::-1] if name in present}
     return {ours: name for ours, name in {**usual, **given}.items() if name}
 

@@ -51,6 +51,15 @@ def with_ids(table: Table, first: int, changes: Mapping[int, ImageId]) -> Table:
     return dataclasses.replace(table, meta={**table.meta, "image_id": ids})
 
 
+def with_maps_relabeled(table: Table, labels: Sequence[int]) -> Table:
+    """Only a map with a legend is known to hold the dataset's classes."""
+    maps = dict(table.maps)
+    for name, files in table.maps.items():
+        if isinstance(files, MapFiles) and files.legend and [*labels] != [*range(len(labels))]:
+            maps[name] = dataclasses.replace(files, legend=files.legend.relabeled(labels))
+    return dataclasses.replace(table, maps=maps)
+
+
 def aligned(tables: Sequence[Table]) -> list[Table]:
     """A field that some lack is filled in where that has one right answer, and else left out."""
     examples = {name: column for table in tables for name, column in table.columns.items()}

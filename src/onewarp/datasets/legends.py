@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,13 @@ class Legend:
             return labels
         known = (labels >= 0) & (labels < len(self.order))
         return np.where(known, np.take(self.order, labels, mode="clip"), self.fill)
+
+    def relabeled(self, labels: Sequence[int]) -> "Legend":
+        """Class `n` becomes `labels[n]`, and -1 leaves its pixels unlabelled."""
+        places = self.order or range(len(self.classes))
+        fill = -1 if max(labels, default=0) >= VOID else self.fill
+        order = [-1 if place == self.fill else labels[place] for place in places]
+        return replace(self, order=[fill if label < 0 else label for label in order], fill=fill)
 
     def _labels(self, source: ByteSource) -> np.ndarray:
         (levels, palette), path = read_levels(source), source.name

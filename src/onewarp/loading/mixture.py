@@ -11,7 +11,7 @@ import numpy as np
 
 from ..datasets import Dataset
 from ..datasets.base import united_classes
-from ..datasets.joining import ImageId, ids_apart
+from ..datasets.joining import ImageId, ids_apart, with_maps_relabeled
 from ..sample import Sample
 from ..sample.group import Group
 from .catalog import catalog_of
@@ -38,6 +38,7 @@ class Mixture(Sequence[Any]):
                 )
             self.sampling_weights = np.repeat(np.divide(shares, lengths), lengths)
         self.classes, self._tables = _shared_classes(self.datasets)
+        self._served = list(map(_with_maps_relabeled, self.datasets, self._tables))
         self._new_ids = _new_ids(self.datasets)
 
     def __len__(self) -> int:
@@ -47,7 +48,7 @@ class Mixture(Sequence[Any]):
         if isinstance(index, slice):
             return [self[place] for place in range(len(self))[index]]
         part, place = self.locate(index)
-        item, table = self.datasets[part][place], self._tables[part]
+        item, table = self._served[part][place], self._tables[part]
         relabeled = functools.partial(_relabeled, table)
         if isinstance(item, Group):
             return item.relabeled(table, self.classes, relabeled) if self.classes else item
@@ -89,6 +90,12 @@ def _relabeled(table: np.ndarray | None, sample: Sample) -> Sample:
     if sample.image_labels is not None:
         sample = sample.replace(image_labels=table[sample.image_labels])
     return sample.replace(labels=table[sample.labels])
+
+
+def _with_maps_relabeled(data: Any, table: np.ndarray | None) -> Any:
+    if table is None or not isinstance(data, Dataset):
+        return data
+    return data.changed(tables=[with_maps_relabeled(each, table.tolist()) for each in data.tables])
 
 
 def _shared_classes(datasets: list[Any]) -> tuple[list[str] | None, list[np.ndarray | None]]:

@@ -26,8 +26,9 @@ from ..legends import (
 )
 from ..lists import read_list, split_lists
 from ..masks import Group, Pictures, groups_below, holds_masks, is_grey, masks_among
+from ..numbering import shared_names
 from ..registry import Format
-from ..request import Request
+from ..request import Names, Request
 from ..shapes import MapFiles
 from ..splits import split_below, split_folder
 from ..text import listed_classes
@@ -73,9 +74,7 @@ def locate(request: Request) -> dict[str, Layout]:
             f"{pictures[0].paths[0]}. Pair them with ow.from_rows(semantic=), or pass "
             "format='images' for every file as a picture"
         )
-    homes = [masks[0].folder]
-    while homes[-1].path != top.path and len(homes) < 8:
-        homes.append(homes[-1].parent)
+    homes = _up_to(top, masks[0].folder)
     splits = _listed(list(pairs.values()), homes)
     if not splits:
         for group in pictures:
@@ -85,10 +84,12 @@ def locate(request: Request) -> dict[str, Layout]:
                 named = next(filter(None, map(split_folder, parts_of(home)[:-3:-1])), "")
                 splits.setdefault(split or named, []).extend(own)
                 strays += [(p, "it has no class map") for p in group.paths if p not in pairs]
-    return {
-        split: Layout(sorted(own), list(pairs.values()), homes, strays)
-        for split, own in splits.items()
-    }
+    folders, layouts = {group.folder.path: group.folder for group in masks}, {}
+    for split, own in splits.items():
+        nearest = _up_to(top, folders[os.path.dirname(own[0].semantic or own[0].instances)])
+        others = [home for home in homes if home not in nearest]
+        layouts[split] = Layout(sorted(own), list(pairs.values()), nearest + others, strays)
+    return layouts
 
 
 def read(
@@ -110,11 +111,37 @@ def read(
         legend = (
             legend_of(colors.items(), "colors=") if colors else _legend(semantic, layout, train_ids)
         )
+        if train_ids and not colors and request.classes is None and _is_listed(layout):
+            legend = _in_shared_classes(legend, request)
         legend = _in_classes(legend, request.classes)
         draft.maps["semantic"] = MapFiles("semantic", Texts.pack(semantic), request.rescale, legend)
     if any(instances):
         draft.maps["panoptic"] = MapFiles("panoptic", Texts.pack(instances), request.rescale)
     return draft.finish(request, legend.classes)
+
+
+def class_names(layout: Layout, request: Request) -> Names:
+    paths = [pair.semantic for pair in layout.pairs]
+    return Names(_legend(paths, layout, True).classes if any(paths) and _is_listed(layout) else ())
+
+
+def _is_listed(layout: Layout) -> bool:
+    """Whether a file names its classes. Only then can another split number them otherwise."""
+    return bool(find_legend(*layout.homes) or listed_classes(*layout.homes))
+
+
+def _in_shared_classes(legend: Legend, request: Request) -> Legend:
+    classes = shared_names(Names(legend.classes), request).listed
+    if list(classes[: len(legend.classes)]) != list(legend.classes):
+        legend = legend.relabeled([classes.index(name) for name in legend.classes])
+    return dataclasses.replace(legend, classes=classes)
+
+
+def _up_to(top: Folder, folder: Folder) -> list[Folder]:
+    homes = [folder]
+    while homes[-1].path != top.path and len(homes) < 8:
+        homes.append(homes[-1].parent)
+    return homes
 
 
 def _sorted_out(request: Request) -> tuple[Folder, list[Group], list[Group]]:
@@ -258,8 +285,8 @@ def _in_classes(legend: Legend, wanted: Sequence[str] | None) -> Legend:
     if not set(wanted) & set(legend.classes) or legend.binary:
         return dataclasses.replace(legend, classes=wanted)
     places = {name: place for place, name in enumerate(wanted)}
-    order = [places.get(name, legend.fill) for name in legend.classes]
-    return dataclasses.replace(legend, classes=wanted, order=order)
+    legend = legend.relabeled([places.get(name, -1) for name in legend.classes])
+    return dataclasses.replace(legend, classes=wanted)
 
 
-FORMAT = Format(locate, read)
+FORMAT = Format(locate, read, class_names)

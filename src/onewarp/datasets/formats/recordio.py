@@ -13,6 +13,7 @@ from ...io.places import source_at
 from ...io.sources import ByteSource, Memory, length_of, open_stream
 from ...picture import Encoded
 from ...picture.sources import RGB
+from ..attributes import incidental
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft
@@ -87,6 +88,7 @@ def read(
         owners=np.where((rows[:, :5] == -1).all(1), -1, owners),  # a row of -1 is padding
         boxes=rows[:, 1:5],
         columns=columns,
+        kinds=incidental(columns),
         files=Texts.pack(entry.where for entry in entries),
         ids=1 + np.arange(len(owners)) - np.cumsum([0, *counts])[owners],
         unit="object",

@@ -15,6 +15,7 @@ from ...io.places import folder_at, is_file, matching, source_at
 from ...io.sources import Memory, open_stream
 from ...picture import Encoded
 from ...picture.sources import RGB
+from ..attributes import incidental
 from ..columns import Column, Ragged, Texts, identifiers
 from ..dataset import Dataset
 from ..draft import Draft
@@ -116,6 +117,7 @@ def read(
         owners=np.where(np.array(each) < 0, -1, owners),
         boxes=boxes,
         columns=columns,
+        kinds=incidental(columns),
         files=files,
         ids=ranks + 1,
         unit="object",

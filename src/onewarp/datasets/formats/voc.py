@@ -79,6 +79,8 @@ def _add_object(fields: dict[str, Any], out: Builder, one_based: bool) -> None:
 def _box(sides: dict[str, Any], one_based: bool) -> dict[str, Any]:
     if "xmin" not in sides and "x1" in sides:
         return {"corners": _numbered_points(sides)}
+    if typed(sides.get("angle") or sides.get("rotation")):
+        raise ValueError("its <bndbox> is turned, in no known unit; write it as a <robndbox>")
     box = [number(sides.get(side)) for side in SIDES]
     return {"box": box, "box_format": "voc" if one_based else "xyxy"}
 

@@ -171,7 +171,7 @@ def _objects_of(entry: dict[str, Any]) -> tuple[str, dict[str, str]]:
     if isinstance(objects, list):
         objects = objects[0] if objects else {"boxes": [], "labels": []}
     keys = objects if isinstance(objects, dict) else {}
-    return place, usual_fields(keys, {})
+    return place, usual_fields(keys)
 
 
 def _row(entry: dict[str, Any]) -> dict[str, Any]:

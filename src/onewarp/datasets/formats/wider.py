@@ -6,6 +6,7 @@ import numpy as np
 
 from ...geometry.boxes import from_format
 from ...io.folders import IMAGE_SUFFIXES
+from ..attributes import incidental
 from ..columns import Column, Growing
 from ..dataset import Dataset
 from ..draft import Draft
@@ -72,6 +73,7 @@ def read(layout: Layout, request: Request) -> Dataset:
         left_out=miscounted,
         keypoint_names=LANDMARKS,
     )
+    draft.kinds = incidental(draft.columns)
     return draft.finish(request, ["face"], [1])
 
 

@@ -49,6 +49,9 @@ class TFRecordWriter(Writer):
         self, sample: Sample, objects: Objects, stem: str, suffix: str, content: bytes
     ) -> None:
         height, width = sample.size
+        if "track_ids" in objects.columns and objects.columns["track_ids"].dtype.kind in "OU":
+            objects = sample.replace(track_ids=None).objects
+            self.lost["track ids that are text"] += 1
         features: dict[str, Any] = {
             "encoded": [content],
             "format": [{".png": "png", ".tif": "tiff"}.get(suffix, "jpeg")],
