@@ -9,6 +9,8 @@ A reader is its next bit, and the place of the last value that it wrote. Blocks 
 another from place 64, in rows of ROOM.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy import uint64 as index
 
@@ -26,6 +28,8 @@ CHECKPOINTS = 64  # they grow apart, and so cover MOST_LEAD
 # its row is not zero.
 FIRST, STOP, BIT, USED = range(4)
 BAD_CODE = 16 | 0x3F0101 << 8  # an entry that ends the block
+
+Reader = tuple[Any, Any]
 
 
 @vector
@@ -58,8 +62,8 @@ def _step(
 @inner_kernel
 def _read_one(
     stream: np.ndarray, tables: np.ndarray, choices: np.ndarray, out: np.ndarray,
-    reader: tuple[int, int], until: int, full: int,
-) -> tuple[int, int]:  # fmt: skip
+    reader: Reader, until: int, full: int,
+) -> Reader:  # fmt: skip
     """Until it has reached the bit `until`, or the place `full`."""
     at, place = index(reader[0]), index(reader[1])
     while np.int64(at) < until and np.int64(place) < full:
@@ -70,8 +74,8 @@ def _read_one(
 @inner_kernel
 def _read_two(
     stream: np.ndarray, tables: np.ndarray, choices: np.ndarray, rows: np.ndarray,
-    first: tuple[int, int], second: tuple[int, int], until: int, second_until: int,
-) -> tuple[tuple[int, int], tuple[int, int]]:  # fmt: skip
+    first: Reader, second: Reader, until: int, second_until: int,
+) -> tuple[Reader, Reader]:  # fmt: skip
     """Until either has reached its bit, which it may pass by ROUND_BITS, or is full."""
     a, p, b, q = index(first[0]), index(first[1]), index(second[0]), index(second[1])
     out, other = rows[:ROOM], rows[ROOM:]

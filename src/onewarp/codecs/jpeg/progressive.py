@@ -15,9 +15,9 @@ from .transform import ZIGZAG
 
 PROGRESSIVE, END = 0xC2, 0xD9
 MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
-# The mean squared error that the dropped bits may cause in a component where every block is busy,
-# which is 42 dB. The resize that follows takes off more than half of it.
-MOST_ERROR = 4.0
+# The mean squared error that the dropped bits may cause where every block is busy: in the first
+# component, and in each other. The resize that follows takes off about two thirds of it.
+MOST_ERRORS = 10.0, 3.0
 LAST_GUESSED = 9  # the library's filter runs unless the coefficients up to this one are complete
 EMPTY_RUN = 2**14  # blocks, for 15 zero bits
 
@@ -50,7 +50,7 @@ def _shortened(data: bytes, segments: Segments, reduce: int) -> bytes | None:
         side = -(-8 * max(across // wide, down // high) // reduce)  # of a block, once it is reduced
         shown = [k for k, at in enumerate(ZIGZAG) if 0 < max(divmod(at, 8)) < side]
         own = [scan for scan, _ in rest if scan and scan.component == name]
-        wanted, lost = _wanted(own, shown, tables[table])
+        wanted, lost = _wanted(own, shown, tables[table], MOST_ERRORS[number > 0])
         kept |= dict.fromkeys(wanted, lost)
         dc, *others = tables[table]
         coarser += struct.pack(">B64H", 16 + number, dc, *(step << lost for step in others))
@@ -73,13 +73,15 @@ def _shortened(data: bytes, segments: Segments, reduce: int) -> bytes | None:
     return b"".join([*parts, *empty, b"\xff\xd9"])
 
 
-def _wanted(scans: list[Scan], shown: list[int], steps: Sequence[int]) -> tuple[list[Scan], int]:
+def _wanted(
+    scans: list[Scan], shown: list[int], steps: Sequence[int], most_error: float
+) -> tuple[list[Scan], int]:
     """Those of a component's scans that are kept, and how many low bits they then lack."""
     needed = max(shown, default=0)
     firsts = [scan for scan in scans if not scan.refines and scan.first <= needed]
     energy = sum(steps[k] ** 2 for k in shown) / 64
     for lost in range(min((scan.bit for scan in firsts), default=0), -1, -1):
-        if energy * (2**lost - 1) * (2 ** (lost + 1) - 1) / 6 > MOST_ERROR:
+        if energy * (2**lost - 1) * (2 ** (lost + 1) - 1) / 6 > most_error:
             continue
         # A scan that refines can be read only after all those that it overlaps.
         wanted: list[Scan] = []
