@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..datasets.dataset import Dataset
+from ..datasets.table import Table
 from ..sample import Sample
 from ..sample.arrays import as_flags
 from ..sample.group import map_samples
@@ -26,11 +28,19 @@ def without_crowds(sample: Sample) -> Sample:
     return sample
 
 
+def _without_crowd_rows(table: Table) -> Table:
+    """Not where a column is ragged, since a sample's is as wide as the longest of all its rows."""
+    is_even = all(isinstance(column, np.ndarray) for column in table.columns.values())
+    return table.keeping(~table.array("crowd")) if is_even and "crowd" in table.columns else table
+
+
 class WithoutCrowds(Sequence[Any]):
     """Data as training sees it. The regions go before the pipeline, so that they steer no crop and
     no partner brings any."""
 
     def __init__(self, data: Sequence[Any]) -> None:
+        if type(data) is Dataset:  # once for all, which spares tracing their masks at each read
+            data = data.changed(tables=[_without_crowd_rows(table) for table in data.tables])
         self.data = data
 
     def __len__(self) -> int:

@@ -209,7 +209,7 @@ class Picture(NamedTuple):
         """One number for each channel, from a number, a sequence or a share of white."""
         if type(values) is str:
             values = self._gray(values)
-        if not hasattr(values, "__len__"):
+        if type(values) is float or not hasattr(values, "__len__"):
             return (float(values),) * self.channels
         if len(values) not in (1, self.channels):
             if len(values) == 3 and self.channels == 1 and len(set(values)) == 1:

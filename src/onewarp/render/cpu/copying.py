@@ -38,7 +38,7 @@ from .rows import Ending, color_row, new_row, store_row
 from .target import Target, target
 
 REGISTER = 64  # bytes
-AHEAD = 4  # rows
+AHEAD, FAR_AHEAD = 4, 8  # rows
 NO_TABLES = np.zeros((0, 256), BYTE)
 
 # The source column of the output's first, and the step to the next; and the same of rows.
@@ -155,6 +155,10 @@ def _move(
     for i in steps(0, runs.shape[0]):
         row, start, stop = (runs[i].load(place, 0) for place in (Y, START, STOP))
         line, written = source[y + y_step * row], out.after(row * row_step + start * out_size)
+        # The processor foresees no row's start, and a narrow border is nothing else.
+        for column in start, stop - 1:
+            line[y_step * FAR_AHEAD].prefetch(_first(x, column, 1, mirrored) * size)
+            written.prefetch(FAR_AHEAD * row_step + (column - start) * out_size)
         if size == out_size and not (mirrored or table_count):
             written.copy(line.after((x + start) * size), (stop - start) * size)
             continue

@@ -42,9 +42,9 @@ def render(picture: Picture, layout: Layout = "HWC", decoder: Decoder | None = N
 def render_into(picture: Picture, out: np.ndarray, layout: Layout, decoder: Decoder) -> None:
     """Write the picture into the top left of a contiguous array, and zeros into the rest."""
     planes = out if layout == "CHW" or out.ndim != 3 else out.transpose(2, 0, 1)
-    height, width = picture.size
-    fits = out.ndim == 3 and planes.shape[1] >= height and planes.shape[2] >= width
-    if not (fits and len(planes) == picture.channels and out.flags.carray):
+    (height, width), shape = picture.size, planes.shape
+    fits = len(shape) == 3 and shape[1] >= height and shape[2] >= width
+    if not (fits and shape[0] == picture.channels and out.flags.carray):
         raise ValueError(
             f"an image of {picture.size} x {picture.channels} does not fit {out.shape}"
         )
@@ -53,7 +53,7 @@ def render_into(picture: Picture, out: np.ndarray, layout: Layout, decoder: Deco
         _carry_out(renderer.commands(picture), target(out, layout, streamed=True))
     else:
         planes[:, :height, :width] = render(picture, "CHW", decoder)
-    if planes.shape[1:] != picture.size:
+    if shape[1] > height or shape[2] > width:
         planes[:, height:] = planes[:, :height, width:] = 0
 
 
