@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import DataError
 from ..geometry.matrix import IDENTITY
+from ..geometry.records import record
 from ..geometry.size import MAX_SIDE, Size
 from ..geometry.window import frame
 from ..io.sources import ByteSource, fetch, fingerprint
@@ -127,8 +128,9 @@ def _unpacked(numbers: list[float]) -> tuple[Bands, bool]:
 
 def picture_of(source: Encoded) -> Picture:
     """The picture that shows a file, which is `measured` or `as_planned`."""
-    count, dtype, peak, _ = source.bands
-    return Picture(source.size, (Layer(source, IDENTITY, frame(source.size)),), count, dtype, peak)
+    (count, dtype, peak, _), size = source.bands, source.size
+    layer = record(Layer, (source, IDENTITY, frame(size), (), None, None, 1.0))
+    return record(Picture, (size, (layer,), count, dtype, peak, True))
 
 
 def stored_values(source: Encoded) -> np.ndarray:

@@ -11,7 +11,7 @@ from ..geometry.size import Size, check_pixels
 from ..picture import Picture
 from ..picture.color import Gain
 from ..picture.picture import on_one_scale
-from ..render import CpuRenderer, Decoder, Layout, render, render_into
+from ..render import CpuRenderer, Decoder, Layout, render, render_each
 from ..render.buffers import Recycler
 from ..render.cuda import Packet, can_render, trace
 from ..sample import Sample
@@ -115,8 +115,7 @@ def render_images(
             pictures(), shape, dtype, batch_format.layout, on_cpu, take_bytes, batch_format.nvjpeg
         )
     images = allocate("images", shape, dtype)
-    for picture, image in zip(pictures(), images, strict=True):
-        render_into(picture, image, batch_format.layout, decoder)
+    render_each(pictures(), images, batch_format.layout, decoder)
     return images
 
 

@@ -1,5 +1,6 @@
 """Colour steps, for `sample.recolor`. Values are in the picture's current units."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -71,7 +72,7 @@ class AboutMean:
         if self.weights is None:
             return Gain(self.factor, [(1 - self.factor) * mean for mean in means])
         weights = self.weights if len(means) == 3 else [1 / len(means)] * len(means)
-        gray = sum(mean * weight for mean, weight in zip(means, weights, strict=True))
+        gray = sum(map(operator.mul, means, weights))
         return Gain(self.factor, (1 - self.factor) * gray)
 
 

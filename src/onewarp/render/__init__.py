@@ -1,8 +1,8 @@
 """Turning pictures into pixels."""
 
 from .cpu.bending import remap
-from .cpu.renderer import CpuRenderer, render, render_into
+from .cpu.renderer import CpuRenderer, render, render_each, render_into
 from .decoder import Decoder
 from .sampling import Layout
 
-__all__ = ["CpuRenderer", "Decoder", "Layout", "remap", "render", "render_into"]
+__all__ = ["CpuRenderer", "Decoder", "Layout", "remap", "render", "render_each", "render_into"]

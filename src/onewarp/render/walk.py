@@ -94,7 +94,7 @@ class Walk(ABC, Generic[Surface]):
         source = layer.source
         program = self._program(picture, layer) if layer.colors else NO_COLORS
         if isinstance(source, Flat):
-            return Fill(runs, program, source.color)
+            return record(Fill, (runs, program, source.color))
         if isinstance(source, Blend):
             moved = parts(layer, source, picture)
             floats = not all(map(is_8_bit_rgb, moved))

@@ -643,7 +643,8 @@ class Sample:
         if always:
             return record(History, (self._history, verb, arguments, keywords))
         boxes = self.objects.columns["boxes"]
-        return History(self._history, Sample._if_same_objects, (boxes, verb, *arguments), keywords)
+        call = self._history, Sample._if_same_objects, (boxes, verb, *arguments), keywords
+        return record(History, call)
 
     def _if_same_objects(
         self, boxes: np.ndarray, verb: Callable[..., Self], /, *arguments: Any, **keywords: Any

@@ -1,5 +1,6 @@
 """Carrying out the walk's commands on arrays."""
 
+import mmap
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -41,6 +42,36 @@ def render(picture: Picture, layout: Layout = "HWC", decoder: Decoder | None = N
 
 def render_into(picture: Picture, out: np.ndarray, layout: Layout, decoder: Decoder) -> None:
     """Write the picture into the top left of a contiguous array, and zeros into the rest."""
+    render_each([picture], [out], layout, decoder)
+
+
+def render_each(
+    pictures: Iterable[Picture], outs: Iterable[np.ndarray], layout: Layout, decoder: Decoder
+) -> None:
+    """As `render_into`, for several.
+
+    Writing pixels pushes Python out of the processor's caches. So a command whose pixels lie in
+    a mapped file, and cost nothing to hold, waits until all the pictures have been walked.
+    """
+    waiting: list[tuple[Command[np.ndarray], Target]] = []
+    for picture, out in zip(pictures, outs, strict=True):
+        part = _cleared_around(picture, out, layout)
+        if not can_store(out.dtype):
+            part[...] = render(picture, "CHW", decoder)
+            continue
+        into = target(out, layout, streamed=True)
+        for command in CpuRenderer(picture, decoder).commands(picture):
+            is_mapped = isinstance(command, Resample) and type(command.surface.base) is mmap.mmap
+            if is_mapped or (waiting and isinstance(command, Fill)):
+                waiting.append((command, into))
+            else:
+                _carry_out([command], into)
+    for command, into in waiting:
+        _carry_out([command], into)
+
+
+def _cleared_around(picture: Picture, out: np.ndarray, layout: Layout) -> np.ndarray:
+    """The planes of the picture's own part of an array."""
     planes = out if layout == "CHW" or out.ndim != 3 else out.transpose(2, 0, 1)
     (height, width), shape = picture.size, planes.shape
     fits = len(shape) == 3 and shape[1] >= height and shape[2] >= width
@@ -48,13 +79,10 @@ def render_into(picture: Picture, out: np.ndarray, layout: Layout, decoder: Deco
         raise ValueError(
             f"an image of {picture.size} x {picture.channels} does not fit {out.shape}"
         )
-    if can_store(out.dtype):
-        renderer = CpuRenderer(picture, decoder)
-        _carry_out(renderer.commands(picture), target(out, layout, streamed=True))
-    else:
-        planes[:, :height, :width] = render(picture, "CHW", decoder)
-    if shape[1] > height or shape[2] > width:
-        planes[:, height:] = planes[:, :height, width:] = 0
+    if shape[1] == height and shape[2] == width:
+        return planes
+    planes[:, height:] = planes[:, :height, width:] = 0
+    return planes[:, :height, :width]
 
 
 class CpuRenderer(Walk[np.ndarray]):
