@@ -102,7 +102,7 @@ def test_a_type_that_would_destroy_the_values_is_refused():
     with pytest.raises(ValueError, match="leave out Normalize"):
         first(RICH, ow.Normalize(), dtype="uint8")
     with pytest.raises(ValueError, match="same channels"):
-        first([RICH[0], ow.Sample(blank()[..., 0])])
+        first([RICH[0], ow.Sample(blank()[..., :2])])
 
 
 @both

@@ -116,6 +116,15 @@ def test_training_leaves_out_crowds_and_ignored_regions_of_partners_too(partners
     assert labels(crowd=True) == labels(train=False) == {0, 1, 2, 3}
 
 
+def test_a_dataset_loses_its_crowds_as_a_list_of_its_samples_does(shared):
+    data = ow.read_dataset(shared / "data/coco/instances.json")
+    data = data[[place for place, sample in enumerate(data) if sample.crowd.any()][:2]]
+    assert len(data) == 2
+    whole, listed = (loader(each, ow.IoUCrop(), masks=True) for each in (data, list(data)))
+    assert bits(whole) == bits(listed)
+    assert all(sample.crowd.any() for sample in data)
+
+
 def test_a_crowd_steers_no_crop():
     without = [CROWDED.select([0])] * 8
     assert bits(loader([CROWDED] * 8, ow.IoUCrop())) == bits(loader(without, ow.IoUCrop()))
