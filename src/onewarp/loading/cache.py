@@ -222,7 +222,7 @@ class _Files:
 
 @functools.cache
 def _dtype(code: bytes) -> np.dtype:
-    return np.dtype(code.rstrip(b"\0"))
+    return np.dtype(code.rstrip(b"\0").decode())
 
 
 def _checksum(content: np.ndarray) -> int:

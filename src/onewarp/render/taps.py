@@ -55,25 +55,28 @@ def taps(
     reach = 1 if kind == NEAREST else math.ceil(2 * radius - TIE)
     used = min(reach, high - low)
     firsts, weights = np.empty(count, np.int32), np.zeros((used, count), np.float32)
-    totals = np.empty(count)
+    centers, starts, totals = np.empty(count), np.empty(count), np.zeros(count)
     for i in range(index(count)):
         center = start + float(i) * step
         center = min(center, high + 0.5 * (not smooths) - TIE) if center > low else float(low)
-        first = math.floor(center + TIE if kind == NEAREST else center - radius + 0.5)
-        firsts[i] = min(max(first, low), high - used)
-        total = 0.0
-        for pixel in range(first, first + reach):
-            # Antialiasing leaves out what is past the edge; the others repeat the edge.
-            if low <= pixel < high or not smooths:
-                distance = abs(pixel + 0.5 - center)
-                weight = (
-                    max(1 - distance / width, 0.0)
-                    if kind in (ANTIALIAS, LINEAR)
-                    else _weight(distance, width, abs(step), kind)
-                )
-                weights[index(min(max(pixel, low), high - 1) - firsts[i]), i] += weight
-                total += weight
-        totals[i] = total
+        first = np.floor(center + TIE if kind == NEAREST else center - radius + 0.5)
+        centers[i], starts[i], firsts[i] = center, first, min(max(first, low), high - used)
+    if kind == ANTIALIAS:  # the usual one, in a loop that vectorises
+        for tap in range(used):
+            for i in range(index(count)):
+                place = float(firsts[i] + tap)
+                weight = _triangle(abs(place + 0.5 - centers[i]), width)
+                weight = weight if (starts[i] <= place) & (place < starts[i] + reach) else 0.0
+                weights[index(tap), i] = weight
+                totals[i] += weight
+    else:
+        for i in range(index(count)):
+            for pixel in range(int(starts[i]), int(starts[i]) + reach):
+                # Antialiasing leaves out what is past the edge; the others repeat the edge.
+                if low <= pixel < high or not smooths:
+                    weight = _weight(abs(pixel + 0.5 - centers[i]), width, abs(step), kind)
+                    weights[index(min(max(pixel, low), high - 1) - firsts[i]), i] += weight
+                    totals[i] += weight
     for tap in range(index(used)):
         for i in range(index(count)):
             weights[tap, i] = weights[tap, i] / totals[i] if totals[i] > 0 else 1 / used
@@ -111,9 +114,15 @@ def in_16_bits(weights: np.ndarray) -> np.ndarray:
 
 
 @helper_kernel
+def _triangle(distance: float, width: float) -> float:
+    return max(1 - distance / width, 0.0)
+
+
+@helper_kernel
 def _weight(distance: float, width: float, step: float, kind: int) -> float:
-    """For any filter but a triangle."""
     x = distance / width
+    if kind == LINEAR:
+        return _triangle(distance, width)
     if kind == NEAREST:
         return 1.0
     if kind == AREA:
