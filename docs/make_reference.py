@@ -36,7 +36,8 @@ def signature(value):
     if inspect.isclass(value) and issubclass(value, ow.Operator) and value is not ow.Operator:
         hidden |= {"epochs", "p"} if value.p == 1 else {"epochs"}
     plain = [each.replace(annotation=each.empty) for each in parameters if each.name not in hidden]
-    text = str(inspect.Signature(plain))
+    plain = [each.replace(default=...) if len(repr(each.default)) > 200 else each for each in plain]
+    text = str(inspect.Signature(plain)).replace("=Ellipsis", "=...")
     return re.sub(r"<function (\S+) at \w+>", r"\1", text)
 
 

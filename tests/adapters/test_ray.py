@@ -9,7 +9,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 SCRIPT = """
-    import ast, itertools, signal, sys
+    import ast, itertools, shutil, signal, sys
     import ray, ray.train.torch
     from onewarp.adapters.ray import RayLoader, batches
 
@@ -39,7 +39,8 @@ SCRIPT = """
     assert bits(remote) == bits(local)[3:]
     print("resumed")
 
-    broken = labeled(data[0].picture.layers[0].source._replace(path="gone.jpg"), 0)
+    broken = labeled(shutil.copy(data[0].path, folder / "gone.jpg"), 0)
+    os.remove(folder / "gone.jpg")
     try:
         list(RayLoader([broken], batch_size=1))
     except ow.DataError as error:

@@ -55,8 +55,8 @@ def test_a_loss_is_put_down_to_its_step_class_size_and_file(run):
     assert filter["added"] == 0 < mix["added"]
 
 
-def test_it_opens_no_image(run, demo):
-    wanted = run("stats demo --recipe yolo --json")
+def test_only_the_bands_need_the_images(run, demo):
+    wanted = run("stats demo --recipe yolo --json") | {"bands": []}
     for path in (demo / "images").iterdir():
         path.write_bytes(b"")
     assert run("stats demo --recipe yolo --json") == wanted

@@ -179,6 +179,13 @@ def test_a_damaged_file_gives_an_image_or_a_data_error(file, place, value):
         assert "given as bytes" in str(error)
 
 
+def test_a_bmp_whose_pixels_start_past_its_end_is_refused():
+    file = saved(Image.fromarray(values("u1", 3)), "BMP")
+    assert np.array_equal(ow.Sample(file).image, values("u1", 3))
+    with pytest.raises(ow.DataError, match="cut off"):
+        ow.Sample(file[:13] + b"\x7f" + file[14:]).image  # noqa: B018
+
+
 def test_another_app14_does_not_hide_adobes():
     file = saved(Image.fromarray(values("u1", 3)), "JPEG", keep_rgb=True, subsampling=0)
     for letter, number in zip(b"RGB", b"\1\2\3", strict=True):  # names that do not give it away

@@ -280,7 +280,7 @@ def test_asking_for_one_gpu_too_many(gpu, data):
 
 def test_asking_for_cuda_without_the_extra(data, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ImportError, match=r"pip install 'onewarp\[cuda\]'"):
+    with pytest.raises(ImportError, match=r"pip install \"\.\[cuda\]\""):
         ow.Loader(data, batch_size=1, device="cuda")
 
 

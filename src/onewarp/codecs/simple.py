@@ -1,4 +1,4 @@
-"""WebP and BMP, whose usual files need only one call of a library, with no copies around it."""
+"""WebP and BMP, whose usual files need no more than one call or one copy."""
 
 import struct
 
@@ -54,13 +54,21 @@ class BmpFile(ImageFile):
         info, width, height, bits, compression = struct.unpack_from("<Iii2xHI", data, 14)
         if info not in (40, 108, 124) or bits != 24 or compression or width <= 0 or not height:
             raise UnusualFile
-        self.header = Header((abs(height), width))
+        self.header, self.bottom_first = Header((abs(height), width)), height > 0
 
     def decode(self, request: Request) -> Decoded:
         return Decoded(self.values())
 
     def values(self) -> np.ndarray:
-        import imagecodecs
-
+        """Not by imagecodecs, which reads past the end of a damaged file."""
+        (height, width), (start,) = self.header.size, struct.unpack_from("<I", self.data, 10)
+        row = -(-3 * width // 4) * 4
         with judged(self.file.name):
-            return imagecodecs.bmp_decode(self.data)
+            if start + row * (height - 1) + 3 * width > len(self.data):
+                raise ValueError("it is cut off")
+        stored = np.ndarray((height, width, 3), np.uint8, self.data, start, (row, 3, 1))
+        stored = stored[::-1] if self.bottom_first else stored
+        pixels = np.empty_like(stored, order="C")
+        for channel in range(3):  # blue comes first
+            pixels[..., channel] = stored[..., 2 - channel]
+        return pixels
