@@ -6,7 +6,7 @@ Each framework needs an environment of its own:
 
     pip install paddlepaddle==2.6.2 paddledet==2.6.0 scikit-learn "numpy<1.24" "protobuf<3.21" \
         "setuptools<70"
-    pip install mindspore==2.9.0
+    pip install mindspore==2.10.0
 """
 
 import argparse
