@@ -39,4 +39,9 @@ def needs_extra(what: str, library: str, extra: str) -> str:
 
 def printable(text: object) -> str:
     """Text from a file or a path, with whatever a terminal would obey written out."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
+    return "\n".join(map(printable_line, str(text).split("\n")))
+
+
+def printable_line(text: str) -> str:
+    """The same on one line: line breaks are written out too."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -23,9 +23,9 @@ def test_imports_go_one_way():
     wrong = []
     for path in PACKAGE.rglob("*.py"):
         parts = path.relative_to(PACKAGE).with_suffix("").parts
-        for node in (
-            ast.walk(ast.parse(path.read_text(encoding="utf-8"))) if parts[0] in ORDER else ()
-        ):
+        if parts[0] not in ORDER:
+            continue
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 name = "." * node.level + (node.module or "")
                 module = importlib.util.resolve_name(name, ".".join(["onewarp", *parts[:-1]]))

@@ -10,9 +10,10 @@ import torch
 from ..errors import nearest
 from ..geometry.boxes import area, from_format, to_format
 from ..geometry.matrix import translation
+from ..geometry.search import Rect
 from ..loading import Batch
 from ..loading.collating import prepared_by
-from ..loading.padding import Rect, unpadded
+from ..loading.padding import unpadded
 from ..loading.tensors import Device, tensor_maker
 from ..picture.coding import Coding
 from ..render.buffers import Recycler

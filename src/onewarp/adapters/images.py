@@ -12,10 +12,10 @@ import numpy as np
 import torch
 
 from ..errors import TargetError
+from ..geometry.search import Rect
 from ..kernels.jit import kernel
 from ..kernels.simd import LANES, Memory, steps, vector
 from ..loading import Batch
-from ..loading.padding import Rect
 from ..loading.tensors import Device, tensor_maker
 from ..ops.color import IMAGENET_MEAN, IMAGENET_STD
 from ..picture.coding import Coding, coding_of

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 import torch
 
+from ..datasets.formats.yolo_tasks import Task, check_task
 from ..geometry import rotated
 from ..geometry.boxes import corners, to_format
 from ..loading import Batch
@@ -27,8 +28,6 @@ from .batches import (
 )
 from .images import BYTES, model_images, recoded
 
-Task = Literal["detect", "segment", "pose", "obb"]
-
 
 def _prepared(sample: Sample, **options: Any) -> Sample:
     return recoded(sample, BYTES)
@@ -44,8 +43,7 @@ def to_ultralytics(
     fractions of the padded image. Masks are at `Format`'s stride: one map of ids an image, or
     without `overlap` one mask an object. Without a `task`, it has whatever the batch has.
     """
-    if task not in (None, *get_args(Task)):
-        raise ValueError(f"task is one of {get_args(Task)}; got {task!r}")
+    check_task(task)
     batch = as_batch(batch, _prepared)
     device = device_for(batch, device)
     samples, (height, width) = batch.samples, batch.size

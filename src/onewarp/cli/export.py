@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 from typer import Option
 
 from ..codecs import measured, picture_of
@@ -23,6 +22,7 @@ from ..ops import Pipeline, Tiles
 from ..picture import Encoded, Picture, Pixels
 from ..picture.coding import coding_of
 from ..render import render
+from ..render.cpu.renderer import as_type
 from ..sample import Sample
 from . import terminal
 from .inputs import Epoch, Inputs, Json, Overwrite, Seed, Workers, name_of, shared_options
@@ -159,6 +159,4 @@ def _like_source(sample: Sample, source: Picture) -> Sample:
     if coding.peak is None or (plain and not coding.reversed):
         return sample
     levels = coding.decode(render(picture)) * (source.peak or 1)
-    if source.dtype.kind in "iu":
-        levels = np.rint(levels).clip(np.iinfo(source.dtype).min, np.iinfo(source.dtype).max)
-    return Sample(levels.astype(source.dtype))
+    return Sample(as_type(levels, source.dtype))

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..datasets.problems import printable
+from ..errors import printable_line
 
 Item = TypeVar("Item")
 
@@ -36,11 +36,11 @@ def in_options(message: str) -> str:
 
 
 def say(line: str = "", style: str = "") -> None:
-    out.print(Text(printable(line), style))
+    out.print(Text(printable_line(line), style))
 
 
 def warn(message: str) -> None:
-    err.print(Text.assemble(("warning: ", "bold yellow"), printable(in_options(message))))
+    err.print(Text.assemble(("warning: ", "bold yellow"), printable_line(in_options(message))))
 
 
 def fail(error: Exception) -> None:
@@ -48,7 +48,7 @@ def fail(error: Exception) -> None:
     if isinstance(error, OSError) and error.filename and error.strerror:
         message = f"{error.filename}: {error.strerror}"
     lines = [in_options(message), *getattr(error, "__notes__", ())]
-    err.print(Text.assemble(("error: ", "bold red"), "\n".join(map(printable, lines))))
+    err.print(Text.assemble(("error: ", "bold red"), "\n".join(map(printable_line, lines))))
 
 
 def say_json(result: Any) -> None:
@@ -61,7 +61,7 @@ def say_table(heads: list[str], rows: Iterable[list[str]]) -> None:
     for place, head in enumerate(heads):
         table.add_column(head, justify="right" if place else "left")
     for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
+        table.add_row(*(Text(printable_line(cell)) for cell in row))
     out.print(table, soft_wrap=False)
 
 
@@ -78,4 +78,4 @@ def progress(items: Iterable[Item], total: int, doing: str) -> Generator[Item, N
         bars.TimeRemainingColumn(),
     )
     with bars.Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
-        yield from bar.track(items, total, description=printable(doing))
+        yield from bar.track(items, total, description=printable_line(doing))

@@ -86,11 +86,8 @@ class FrameFile(ImageFile):
         return np.ascontiguousarray(words[..., None].view(np.uint8)[..., :3])
 
     def _words(self, out: np.ndarray) -> np.ndarray:
-        time = (
-            self.file.number
-            if self.index.times is None
-            else self.index.times.item(self.file.number)
-        )
+        number, times = self.file.number, self.index.times
+        time = number if times is None else times.item(number)
         with _judged(self.file.name):
             cursor = _take_cursor(self.file.video, self.identity, self.index, time)
             frame = cursor.frame_at(time)

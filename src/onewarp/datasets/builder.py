@@ -30,6 +30,9 @@ Points = Iterable[Any]  # (x, y) pairs, or x, y, x, y, ...
 BOX_FORMATS = {"xyxy": 0, "xywh": 1, "cxcywh": 2, "yxyx": 3, "voc": 4}
 NO_BOX = (math.nan,) * 4  # of an object whose corners will give it
 CHUNK = 1024
+# An object's row: its image, its number in the file, its label, the key of its outline, its crowd
+# flag and the code of its box format; then its box as it was written.
+BOX_START, ROW_LENGTH = 6, 10
 # What a parser raises when a file does not hold what it should.
 FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
@@ -75,8 +78,8 @@ class Builder:
         self.contents: dict[int, Callable[[], bytes]] = {}
         self.frames: dict[int, tuple[str, int]] = {}  # a video's name, and a frame of its file
         self._sizes, self._meta = Growing(np.float64, 2), Attributes()
-        # By object: its image, its number in the file, its label, key, crowd flag and box.
-        self._objects, self._count = Growing(np.float64, 10), 0
+        # By object.
+        self._objects, self._count = Growing(np.float64, ROW_LENGTH), 0
         self._attributes, self._scores, self._tracks = Attributes(), list[Any](), list[Any]()
         # The same of the last objects, which are packed many at a time.
         self._new_values, self._new_attributes = list[float](), list[dict[str, Any]]()
@@ -244,7 +247,7 @@ class Builder:
     def within_one(self) -> bool:
         """Whether there are boxes, and their values all look like fractions of the image."""
         self._pack()
-        values = np.array(self._objects.values).reshape(-1, 10)[:, 6:]
+        values = np.array(self._objects.values).reshape(-1, ROW_LENGTH)[:, BOX_START:]
         return bool(self._count and not (values > 1.5).any() and (values % 1 > 0).any())
 
     def __enter__(self) -> None:
@@ -296,7 +299,8 @@ class Builder:
         """All that was collected. Labels are places in `classes`, or else the files' numbers."""
         self._pack()
         table = self._objects.done()
-        owners, numbers, labels, keys, crowd, codes = table[:, :6].T.astype(np.int64)
+        owners, numbers, labels, keys, crowd, codes = table[:, :BOX_START].T.astype(np.int64)
+        written = table[:, BOX_START:]
         places = {name: label for label, name in enumerate(classes or ())}
         if classes is None:
             places = {name: max(-1, min(int(name), 2**62)) for name in self._labels}
@@ -308,13 +312,13 @@ class Builder:
             images=images,
             sizes=self._sizes.done(),
             owners=owners,
-            boxes=_corners_of(table[:, 6:], codes),
+            boxes=_corners_of(written, codes),
             columns=columns | (further := self._columns()),
             kinds=incidental(further),
             files=Texts.pack(self.files),
             ids=numbers,
             unit=self.unit,
-            written=table[:, 6:],
+            written=written,
             fractions=self.fractions,
             meta=self._meta.columns(len(self.names), meta_of),
             keys=keys,
@@ -324,7 +328,7 @@ class Builder:
         if (keys != -1).any():
             draft.shapes = Drawn(self._polygons.done(), self._runs.done())
         if len(self._corners.values) or len(self._angles.values):
-            draft.corners = self._turned(draft.boxes, table[:, 6:])
+            draft.corners = self._turned(draft.boxes, written)
         if keypoints and (len(self._points.values) or not self._count):
             self._add_keypoints(draft, keypoints, places)
         return draft

@@ -4,7 +4,9 @@ import collections
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-# "image": missing or unreadable; it stays, and raises when it is drawn. "file": a label file or
+from ..errors import printable_line
+
+# "image": missing or unreadable; it stays, and raises when it is used. "file": a label file or
 # an entry that cannot be used, left out with its image. "stray": labels with no image.
 # "outline", "keypoints", "attribute": left out, while the object stays. The others cost one object.
 Kind = Literal["image", "file", "stray", "row", "class", "box", "outline", "keypoints", "attribute"]
@@ -19,21 +21,17 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         where = f"{self.file}, {self.annotation}" if self.annotation else self.file
-        return printable(f"{where}: {self.cause}")
+        return printable_line(f"{where}: {self.cause}")
 
 
 def summary(problems: Sequence[Problem]) -> str:
     counts = collections.Counter(problem.kind for problem in problems)
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+    noun = "problems" if len(problems) > 1 else "problem"
     return (
-        f"the dataset has {len(problems):,} problem{'s' * (len(problems) > 1)} ({kinds}), and bad "
-        f"labels were left out; its `.problems` lists them. The first is in {problems[0]}"
+        f"the dataset has {len(problems):,} {noun} ({kinds}), and bad labels were left out; "
+        f"its `.problems` lists them. The first is in {problems[0]}"
     )
-
-
-def printable(text: str) -> str:
-    """A file's own text must not steer the terminal that shows it."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def shown(value: object) -> str:

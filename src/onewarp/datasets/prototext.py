@@ -10,7 +10,6 @@ from ..errors import DataError
 from .problems import shown
 from .text import read_text
 
-MAX_BYTES = 2**24
 MAX_DEPTH = 64
 
 # Every field is a list of the values that it was given: numbers, strings, words and messages.
@@ -29,7 +28,7 @@ class Word(str):
 
 
 def read_prototext(path: str | os.PathLike[str]) -> Message:
-    return parse_prototext(read_text(os.fspath(path), MAX_BYTES), os.fspath(path))
+    return parse_prototext(read_text(path), os.fspath(path))
 
 
 def parse_prototext(text: str, name: str = "the text") -> Message:
@@ -65,7 +64,7 @@ class _Parser:
         message: Message = {}
         while self.token != closer:
             if not self.token.isidentifier():
-                raise self.expected("a field's name" + f" or {closer!r}" * bool(closer))
+                raise self.expected(f"a field's name or {closer!r}" if closer else "a field's name")
             values = message.setdefault(self.advance(), [])
             if not self.accept(":") and self.token not in ("{", "<", "["):
                 raise self.expected("':' or '{'")

@@ -27,8 +27,10 @@ class Skeleton(NamedTuple):
     @classmethod
     def of(cls, names: Sequence[Any], edges: Any) -> "Skeleton":
         """From a file. COCO counts the ends of an edge from 1, and some tools from 0."""
+        if not isinstance(edges, list):
+            edges = []
         pairs = []
-        for edge in edges if isinstance(edges, list) else []:
+        for edge in edges:
             if isinstance(edge, list) and re.fullmatch(
                 r"\d{1,6} \d{1,6}", " ".join(map(str, edge))
             ):

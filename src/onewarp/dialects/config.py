@@ -14,6 +14,13 @@ from ..sample import Sample
 EVALUATION = ("eval", "val", "validation", "test")
 
 
+def is_training(split: str) -> bool:
+    """For a config that has no names of its own for its two splits."""
+    if split not in ("train", *EVALUATION):
+        raise ValueError(f"it has no split {split!r}; the splits are train and eval")
+    return split == "train"
+
+
 class View(NamedTuple):
     """Which of an image's views a sample is to become."""
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from ..geometry.size import fitted
 from ..visualize.labels import FINE, draw
-from ..visualize.style import INK, WHITE, color_of, name_of, printable, tag
+from ..visualize.style import INK, WHITE, color_of, in_ascii, name_of, tag
 from . import boxes3d
 from .scene import Scene
 from .space import project, transform
@@ -114,7 +114,7 @@ def _from_camera(scene: Scene, name: str, size: int) -> Image.Image:
                     pen.line(line.tolist(), color_of(label), FINE)
     image = draw(camera, None, (size, size)).resize(shown[::-1]).convert("RGBA")
     image = Image.alpha_composite(image, layer.reduce(FINE)).convert("RGB")
-    tag(ImageDraw.Draw(image), 0, 0, printable(str(name))[:40], WHITE, TEXT)
+    tag(ImageDraw.Draw(image), 0, 0, in_ascii(str(name))[:40], WHITE, TEXT)
     return image
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
+from ..geometry.search import Rect
 from ..io.sources import File
 from ..picture import Encoded, Picture, Pixels
 from ..picture.coding import coding_of
@@ -16,7 +17,7 @@ from ..sample import Sample
 from ..sample.fields import COLUMNS
 from ..sample.maps import MAPS
 from ..sample.state import NO_HISTORY, SourceImage, Step
-from .padding import Rect, unpadded
+from .padding import unpadded
 from .tensors import Device, tensor_maker, unchanged
 
 if TYPE_CHECKING:

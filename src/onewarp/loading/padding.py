@@ -1,10 +1,9 @@
 """Which part of a picture is image, and which a padding step's fill."""
 
 from ..geometry import window as windows
+from ..geometry.search import Rect
 from ..geometry.window import Bounds
 from ..picture import Blend, Filtered, Flat, Picture
-
-Rect = tuple[int, int, int, int]  # left, top, right, bottom
 
 
 def unpadded(picture: Picture) -> Rect:

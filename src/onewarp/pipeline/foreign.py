@@ -61,19 +61,14 @@ class PixelTransform(Operator):
 
             with torch.random.fork_rng(devices=[]):
                 torch.default_generator.manual_seed(seed)
-                result = (
-                    self.transform(torch.from_numpy(image).permute(2, 0, 1))
-                    .permute(1, 2, 0)
-                    .numpy()
-                )
+                planes = self.transform(torch.from_numpy(image).permute(2, 0, 1))
+                result = planes.permute(1, 2, 0).numpy()
         else:
             return self.transform(image)
         if result.dtype != image.dtype:
             raise ValueError(
                 f"{self.transform!r} made {image.dtype} into {result.dtype}; use ow.Normalize"
             )
-        return (
-            np.broadcast_to(result, image.shape)
-            if result.shape == (*image.shape[:2], 1)
-            else result
-        )
+        if result.shape == (*image.shape[:2], 1):
+            return np.broadcast_to(result, image.shape)
+        return result

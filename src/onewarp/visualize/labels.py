@@ -13,7 +13,7 @@ from ..sample import Points, Sample
 from ..sample.kinds import Identities
 from .pixels import viewable
 from .regions import region_layer, with_insets
-from .style import INK, WHITE, Color, color_of, name_of, printable, tag, tag_size
+from .style import INK, WHITE, Color, color_of, in_ascii, name_of, tag, tag_size
 
 FINE = 2  # shapes are drawn this many times larger, then reduced: Pillow does not smooth them
 MOST_ALIKE = 4  # equal names on one picture; more would hide a dense scene, and colour tells
@@ -176,7 +176,7 @@ def _caption(columns: dict[str, np.ndarray], row: int, classes: Sequence[str] | 
 def _track(id: int | str) -> str:
     """After mixing, 2:7 is track 7 of the third image."""
     if isinstance(id, str):
-        return printable(f"#{id[-12:]}") if id else ""
+        return in_ascii(f"#{id[-12:]}") if id else ""
     source, own = divmod(id, Identities.STRIDE)
     if id < 0:
         return ""

@@ -7,7 +7,7 @@ from ..geometry.raster import rasterize
 from ..geometry.size import Size, scaled
 from ..sample import Sample
 from .pixels import as_levels, bands, resized, stretched
-from .style import INK, PALETTE, PAPER, WHITE, printable, tag
+from .style import INK, PALETTE, PAPER, WHITE, in_ascii, tag
 
 TINT, EDGE = 52, 255  # opacities
 RAMP = np.array([(253, 231, 37), (53, 183, 121), (49, 104, 142), (68, 1, 84)])  # least first
@@ -51,7 +51,7 @@ def with_insets(image: Image.Image, sample: Sample, shown: str | None, text: int
     for place, (title, inset) in enumerate(insets.items()):
         corner = place * size[1], image.height
         whole.paste(Image.fromarray(inset.astype(np.uint8)), corner)
-        tag(ImageDraw.Draw(whole), *corner, printable(title)[:24], WHITE, text)
+        tag(ImageDraw.Draw(whole), *corner, in_ascii(title)[:24], WHITE, text)
     return whole
 
 

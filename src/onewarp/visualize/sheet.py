@@ -8,7 +8,7 @@ from typing import Any
 from PIL import Image, ImageDraw
 
 from ..sample.group import Group, Item, samples_of
-from .style import PAPER, color_of, font, name_of, printable, tag, tag_size
+from .style import PAPER, color_of, font, in_ascii, name_of, tag, tag_size
 
 GAP, TEXT, LINE = 8, 13, 20
 GRAY = (206, 210, 220)
@@ -56,7 +56,7 @@ def arrange(
         row = tiles[start : start + columns]
         y += max(tile.height for tile in row)
         places += [(GAP + n * pitch, y) for n in range(len(row))]
-        y += GAP + LINE * bool(captions)
+        y += GAP + LINE if captions else GAP
     x, entries = GAP, []
     for label, name in sorted((key or {}).items()):
         length = tag_size(name, TEXT)[0]
@@ -70,7 +70,7 @@ def arrange(
     for tile, (x, y) in zip(tiles, places, strict=True):
         sheet.paste(tile, (x, y - tile.height))
     for caption, (x, y) in zip(captions or (), places, strict=False):
-        pen.text((x, y + 3), _shortened(printable(caption), pitch - GAP), GRAY, font(TEXT))
+        pen.text((x, y + 3), _shortened(in_ascii(caption), pitch - GAP), GRAY, font(TEXT))
     for entry in entries:
         tag(pen, *entry, TEXT)
     return sheet

@@ -25,11 +25,11 @@ def color_of(label: int) -> Color:
 
 def name_of(label: int, classes: Sequence[str] | None) -> str:
     """The class's name, or its number if the font has no letters for the name."""
-    name = printable(str(classes[label])) if classes and 0 <= label < len(classes) else ""
+    name = in_ascii(str(classes[label])) if classes and 0 <= label < len(classes) else ""
     return name[:24] if name.strip("? ") else str(label)
 
 
-def printable(text: str) -> str:
+def in_ascii(text: str) -> str:
     """Pillow's own font, the only one on every machine, has little more than ASCII."""
     letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return "".join(c if " " <= c <= "~" else "?" for c in letters)

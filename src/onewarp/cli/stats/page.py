@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib import resources
 from typing import Any
 
-from ...datasets.problems import printable
+from ...errors import printable_line
 from ..reports import MARK
 
 Rows = list[dict[str, Any]]
@@ -70,7 +70,7 @@ def page(summary: dict[str, Any]) -> str:
 
 
 def _escaped(value: object) -> str:
-    return html.escape(printable(f"{value:,}" if isinstance(value, int) else str(value)))
+    return html.escape(printable_line(f"{value:,}" if isinstance(value, int) else str(value)))
 
 
 def _section(title: str, note: str, content: Markup) -> Markup:

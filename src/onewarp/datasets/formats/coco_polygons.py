@@ -51,9 +51,8 @@ def rings_of(shape: Any) -> tuple[list[np.ndarray], str]:
             rings.append(points)
             continue
         fault = f"its polygon {shown(ring)} is not three or more (x, y) points"
-        if (
-            not sound
-        ):  # a part without area takes nothing away, but without this one the rest misleads
+        # A part without area takes nothing away, but without an unsound one the rest misleads.
+        if not sound:
             return [], fault
     return rings, fault
 

@@ -16,7 +16,7 @@ from ..parsing import parsed_by
 from ..request import Request
 from ..stores import measured
 
-SAMPLED = 32
+SAMPLED = 32  # boxes that are held against their images' sizes
 
 
 def parse(

@@ -24,7 +24,7 @@ from ..registry import Format
 from ..request import Names, Request
 from ..rows import drafted, finished
 from ..stores import Records
-from .shards import Shards, find_shards
+from .shards import Shards, find_shards, unknown_box_format
 
 
 def locate(request: Request) -> dict[str, Shards]:
@@ -50,10 +50,7 @@ def read(
 ) -> Dataset:
     """The options are those of `from_huggingface`."""
     if box_format is None:
-        raise DataError(
-            f"{shards.paths[0]} does not say what its boxes' four numbers are; pass "
-            "box_format='xywh' if they are as COCO's, or 'xyxy' if they are corners"
-        )
+        raise unknown_box_format(shards)
     request.options = {"image": image, "objects": objects, "fields": fields or {}}
     rows, places, titles, listed = [], [], list[str](), None
     for number, path in enumerate(shards.paths):

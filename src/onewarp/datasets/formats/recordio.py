@@ -163,10 +163,12 @@ def read_payloads(path: str, index: str) -> Iterator[tuple[int | None, int, byte
     length = length_of(source)
     try:
         with open_stream(source) as file:
-            for key, offset in _index(index) if index else ():
-                yield key, offset, _payload(file, offset)
-            while not index and (offset := file.tell()) < length:
-                yield None, offset, _payload(file, offset)
+            if index:
+                for key, offset in _index(index):
+                    yield key, offset, _payload(file, offset)
+            else:
+                while (offset := file.tell()) < length:
+                    yield None, offset, _payload(file, offset)
     except (DataError, ReadError):
         raise
     except (OSError, ValueError) as error:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ...errors import DataError
 from ...io.places import is_file, matching
 from ..request import Request
 from ..splits import split_at, split_below
@@ -24,3 +25,10 @@ def find_shards(request: Request, suffix: str) -> dict[str, Shards]:
         for path in [request.path] if is_file(request.path) else matching(request.path):
             found.setdefault(split_at(path), []).append(path)
     return {split: Shards(paths) for split, paths in found.items()}
+
+
+def unknown_box_format(shards: Shards) -> DataError:
+    return DataError(
+        f"{shards.paths[0]} does not say what its boxes' four numbers are; pass "
+        "box_format='xywh' if they are as COCO's, or 'xyxy' if they are corners"
+    )

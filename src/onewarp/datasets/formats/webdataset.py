@@ -24,7 +24,7 @@ from ..request import Names, Request
 from ..rows import WHOLE, drafted, finished
 from ..stores import Files
 from ..text import MAX_CLASSES, listed_classes
-from .shards import Shards, find_shards
+from .shards import Shards, find_shards, unknown_box_format
 
 COLUMNS = tuple(name for name in fields.COLUMNS if name != "visible")
 KEYS = (*COLUMNS, *WHOLE, "size", "polygons", "masks", "meta")  # never a path, which could be a URL
@@ -66,10 +66,7 @@ def read(
     records, entries = _entries(shards, request)
     formats: set[Any] = {_box_format(entry) or box_format for entry in entries if entry} or {"xyxy"}
     if None in formats or len(formats) > 1:
-        raise DataError(
-            f"{shards.paths[0]} does not say what its boxes' four numbers are; pass "
-            "box_format='xywh' if they are as COCO's, or 'xyxy' if they are corners"
-        )
+        raise unknown_box_format(shards)
     rows: list[dict[str, Any]] = [
         _row(entry) | record.maps for record, entry in zip(records, entries, strict=True)
     ]

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,7 @@ from ..text import numbers, read_lines
 from . import yolo_pose
 from .yolo_layout import Description, Place, describe, pairs_at
 from .yolo_rows import Rows, read_rows
-
-Task = Literal["detect", "segment", "pose", "obb"]
+from .yolo_tasks import Task, check_task
 
 
 class Layout(NamedTuple):
@@ -61,8 +60,7 @@ def read(
     """`task` and `kpt_shape` mean what they do to Ultralytics, and are for where the files do not
     say: rows of four points are read both as polygons and as rotated boxes unless told which.
     `unique` leaves out a row that repeats another of its file, as Ultralytics does."""
-    if task not in (None, *get_args(Task)):
-        raise ValueError(f"task is one of {get_args(Task)}; got {task!r}")
+    check_task(task)
     described = layout.described
     pairs, rows = read_rows(list(dict(layout.pairs(request)).items()), request)
     images, files = [image for image, _ in pairs], [file or image for image, file in pairs]

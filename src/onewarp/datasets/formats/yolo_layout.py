@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from ...errors import DataError
-from ...io.folders import IMAGE_SUFFIXES, Folder, parts_of, stem_of
-from ...io.places import folder_at, is_file, is_folder
+from ...io.folders import IMAGE_SUFFIXES, Folder, parts_of
+from ...io.places import folder_at
 from ...io.yamlfile import read_yaml
 from ..finding import find_images
 from ..lists import read_list
@@ -18,7 +18,8 @@ from ..pairing import is_note, label_files, paired
 from ..problems import shown
 from ..request import Request
 from ..splits import split_below, split_folder, split_of, training_first
-from ..text import MAX_CLASSES, fields, first_lines, listed_classes, read_classes, read_lines
+from ..text import MAX_CLASSES, first_lines, listed_classes, read_classes, read_lines
+from .yolo_paths import find_base, find_entry, has_labels, is_yolo, labels_for, labels_of
 
 
 class Picked(NamedTuple):
@@ -29,7 +30,6 @@ class Picked(NamedTuple):
 
 
 Place = Folder | str | Picked  # a str is an image, or a text file that lists images
-_IMAGES = re.compile(r"(?<![a-z])(jpegimages|images?|imgs?)(?![a-z])", re.IGNORECASE)
 
 
 class _Literal(yaml.SafeLoader):
@@ -51,7 +51,7 @@ class Description(NamedTuple):
     def classes(self) -> list[str]:
         names = self.settings.get("names")
         if isinstance(names, str):
-            if isinstance(path := _locate(names, [self.root]), str):
+            if isinstance(path := find_entry(names, [self.root]), str):
                 return read_classes(path)
             if re.search(r"\.\w+$|/", names) and not re.search("[,:] ?[^\\\\/]", names):
                 return listed_classes(self.root)  # the path of a list that has moved
@@ -105,7 +105,7 @@ def describe(request: Request) -> Description | None:
     described = _describe(request)
     if not request.images or (described and str in map(type, chain(*described.places.values()))):
         return described
-    if not described and not (request.is_folder and any(map(_is_yolo, request.folder.walk(2)))):
+    if not described and not (request.is_folder and any(map(is_yolo, request.folder.walk(2)))):
         return None
     top, places = folder_at(request.images), dict[str, list[Place]]()
     if described and described.deep:  # its splits hold, where they are among these images
@@ -121,16 +121,14 @@ def describe(request: Request) -> Description | None:
             places.setdefault(split_below(top, folder), []).append(folder)
     if places == {"": [top]}:
         places = _by_labels(top, request.folder) or places
-    return (
-        described._replace(places=places, deep=False)
-        if described
-        else _inherited(request.folder, places)
-    )
+    if described:
+        return described._replace(places=places, deep=False)
+    return _inherited(request.folder, places)
 
 
 def _by_labels(images: Folder, top: Folder) -> dict[str, list[Place]]:
     """The splits of one folder of images, if their folders of labels share no name."""
-    folders = [folder for folder in top.walk(3) if _has_labels(folder, images)]
+    folders = [folder for folder in top.walk(3) if has_labels(folder, images)]
     splits = [split_below(top, folder) for folder in folders]
     names = [name.lower() for f in folders for name in f.files(".txt") if not is_note(name)]
     if not all(splits) or len(set(splits)) < len(splits) or len(set(names)) < len(names):
@@ -198,45 +196,6 @@ def _pairs_of(paths: list[str], root: Folder, request: Request) -> Iterator[tupl
     return ((path, found[path]) for path in paths if path in found)
 
 
-def labels_of(images: Folder) -> Folder | None:
-    """The same path with `labels` for `images`; else `labels` nearby; else the folder itself."""
-    folder, tail = images, list[str]()
-    for _ in range(6):
-        if _IMAGES.search(folder.name):
-            for word in ("labels", "label", "annotations"):
-                found = _follow(folder.parent, [_IMAGES.sub(word, folder.name), *tail])
-                if isinstance(found, Folder) and found.has(".txt"):
-                    return found
-            flat = folder.parent.child("labels")  # one folder of labels for all splits
-            if flat and not flat.folders and _has_labels(flat, images):
-                return flat
-        folder, tail = folder.parent, [folder.name, *tail]
-    return next((f for f in (images.child("labels"), images) if f and _has_labels(f, images)), None)
-
-
-def labels_for(images: Folder, request: Request) -> Folder | None:
-    """Images that the caller keeps elsewhere have their labels somewhere in the dataset."""
-    if not request.images:
-        return labels_of(images)
-    found = [folder for folder in request.folder.walk(3) if _has_labels(folder, images)]
-    split = split_below(folder_at(request.images), images)
-    found = [f for f in found if not split or split_below(request.folder, f) in (split, "")]
-    if (usual := labels_of(images)) and usual.path in (folder.path for folder in found):
-        return usual
-    found = [folder for folder in found if folder.name == images.name] or found
-    if len(found) > 1:
-        raise DataError(
-            f"both {found[0].path} and {found[1].path} have labels for the images in "
-            f"{images.path}; pass the right one as the dataset"
-        )
-    return found[0] if found else labels_of(images)
-
-
-def _has_labels(folder: Folder, images: Folder) -> bool:
-    stems = (name[:-4].lower() for name in folder.files(".txt"))
-    return any(stem in images.stems or stem_of(stem) in images.stems for stem in stems)
-
-
 def _descriptions(folder: Folder) -> list[Description]:
     names = folder.files(".yaml", ".yml", ".data")
     usual = [name for name in names if name.lower() in ("data.yaml", "data.yml", "dataset.yaml")]
@@ -261,13 +220,13 @@ def _described(path: str, home: Folder) -> Description | None:
     settings = {str(key).lower(): value for key, value in settings.items()}
     if not settings.keys() & {"names", "nc", "classes"}:
         return None
-    base = settings.get("path") and _base(str(settings["path"]), home)
+    base = settings.get("path") and find_base(str(settings["path"]), home)
     bases = [base, home] if isinstance(base, Folder) else [home]
     places: dict[str, list[Place]] = {}
     for key, value in settings.items():
         if key.isalnum() and split_folder(key) and value:
             entries = value if isinstance(value, list) else [value]
-            found = [_locate(str(entry), bases) for entry in entries]
+            found = [find_entry(str(entry), bases) for entry in entries]
             if any(found) and not all(found):
                 raise DataError(
                     f"{path}: {entries[found.index(None)]!r}, of `{key}`, does not exist"
@@ -277,46 +236,6 @@ def _described(path: str, home: Folder) -> Description | None:
         usual = _by_custom(home)
         return Description(path, bases[0], settings, usual if "" in usual else places | usual)
     return Description(path, bases[0], settings, places, deep=True)
-
-
-def _base(entry: str, home: Folder) -> Place | None:
-    """Ultralytics counts `path` from its own folder of datasets, which may be near the file."""
-    found, name = _locate(entry, [home], exact=True), parts_of(entry)[-1:]
-    if found or name == [home.name] or home.child("labels") or home.child("train"):
-        return found
-    near = (
-        top.child(*between, *name) for top in (home, home.parent) for between in ([], ["datasets"])
-    )
-    return next(filter(None, near), None)
-
-
-def _locate(entry: str, bases: list[Folder], exact: bool = False) -> Place | None:
-    """A folder or file by a path that may start on another machine, or with a needless `..`."""
-    entry = os.path.expanduser(entry.strip())
-    if os.path.isabs(entry) and is_folder(entry):
-        return folder_at(os.path.normpath(entry))
-    if os.path.isabs(entry) and is_file(entry):
-        return entry
-    parts = parts_of(entry)[-64:]
-    inner = [part for part in parts if part != ".."]
-    # A shortened path must still say which split it is.
-    telling = [n for n, part in enumerate(inner) if split_of(part)]
-    tails = [inner[start:] for start in range(1, telling[-1] + 1 if telling else len(inner))]
-    for tail in [parts] if exact else [inner, parts, *tails]:
-        for base in bases:
-            if found := _follow(base, tail):
-                return found
-    return None
-
-
-def _follow(folder: Folder, parts: list[str]) -> Place | None:
-    for depth, part in enumerate(parts, 1):
-        split = split_folder(part) if part.isalpha() else ""
-        alike = (f for f in folder.folders if f.name.isalpha() and split_folder(f.name) == split)
-        if not (below := folder.child(part) or (next(alike, None) if split else None)):
-            return folder.file(part) if depth == len(parts) else None
-        folder = below
-    return folder
 
 
 def _customary(request: Request) -> Description | None:
@@ -334,16 +253,14 @@ def _customary(request: Request) -> Description | None:
         raise DataError(f"several files describe a dataset; pass one of them: {files}")
     if len(descriptions) == 1 and descriptions[0].deep:
         return descriptions[0]
-    return (
-        descriptions[0]._replace(places=places, deep=False)
-        if descriptions
-        else _inherited(top, places)
-    )
+    if descriptions:
+        return descriptions[0]._replace(places=places, deep=False)
+    return _inherited(top, places)
 
 
 def _by_custom(top: Folder) -> dict[str, list[Place]]:
     folders = [folder for folder in top.walk(3) if folder.has(*IMAGE_SUFFIXES)]
-    labeled = [f for f in folders if (labels := labels_of(f)) and _is_yolo(labels)]
+    labeled = [f for f in folders if (labels := labels_of(f)) and is_yolo(labels)]
     if not labeled:
         return {}
     if places := {split: list[Place]([path]) for split, path in _lists(top)}:
@@ -361,24 +278,6 @@ def _lists(top: Folder) -> Iterator[tuple[str, str]]:
             head = first_lines(top.prefix + name, 1)
             if head and head[0].lower().endswith(IMAGE_SUFFIXES):
                 yield split, top.prefix + name
-
-
-def _is_yolo(labels: Folder) -> bool:
-    names = [name for name in labels.files(".txt")[:32] if not is_note(name)]
-    heads = [first_lines(labels.prefix + name, 2) for name in names]
-    heads = [head for head in heads if not "".join(head[:1]).lower().endswith(IMAGE_SUFFIXES)]
-    lines = list(chain(*heads))
-    return bool(heads) and (not lines or any(map(_is_row, lines)))
-
-
-def _is_row(line: str) -> bool:
-    """A class and fractions; or a class and a box, which is then reported if it is in pixels."""
-    if not re.match(r"\d++(\.0*+)?[\s,;]++-?[\d.]", line):
-        return False
-    values = fields(line.partition("#")[0])
-    if len(values) <= 5:
-        return '"' not in line  # as ICDAR's text is
-    return all(re.match(r"-?([01]?\.|[01]$|.*e-)", v) for v in values[1:5])
 
 
 def _inherited(top: Folder, places: dict[str, list[Place]]) -> Description:

@@ -153,16 +153,6 @@ def rounded(values: np.ndarray, decimals: int = 3) -> Any:
     return values.astype(np.float64).round(decimals).tolist()
 
 
-def ring_areas(rings: list[np.ndarray]) -> list[float]:
-    """That of a hole is negative."""
-    sides = [ring.astype(np.float64).T for ring in rings]
-    return [float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2 for x, y in sides]
-
-
-def has_holes(rings: list[np.ndarray]) -> bool:
-    return len(rings) > 1 and min(ring_areas(rings)) < 0
-
-
 def fill_xml(parent: Element, values: dict[str, Any]) -> None:
     for tag, value in values.items():
         element = SubElement(parent, tag)

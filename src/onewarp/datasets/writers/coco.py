@@ -11,12 +11,13 @@ from ...geometry import rle
 from ...geometry.boxes import area, to_format
 from ...geometry.outlines import Outlines
 from ...geometry.raster import rasterize
+from ...geometry.rings import has_holes, ring_area
 from ...geometry.size import Size
 from ...sample import Sample
 from ...sample.arrays import as_flags
 from ...sample.objects import Objects
 from ..dataset import Dataset
-from .base import Writer, has_holes, ring_areas, rounded
+from .base import Writer, rounded
 
 # Keys that mean something in the format, and so cannot hold a column or an entry of `meta`.
 ANNOTATION_KEYS = {
@@ -157,7 +158,7 @@ def _segmentation(shape: Outlines, size: Size, crowd: bool) -> dict[str, Any]:
         return {"segmentation": rle.encode(mask), "area": int(np.count_nonzero(mask))}
     return {
         "segmentation": [rounded(ring.ravel()) for ring in rings],
-        "area": round(sum(ring_areas(rings)), 3),
+        "area": round(sum(map(ring_area, rings)), 3),
     }
 
 

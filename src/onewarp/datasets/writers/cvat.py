@@ -83,9 +83,10 @@ class CvatWriter(ToolWriter):
                 fill_xml(
                     labels[-1][-1], {"attribute": {"name": attribute, "mutable": False, **declared}}
                 )
-            for point in skeleton.names if skeleton else ():
-                part = {"name": point, "type": "points", "attributes": {}, "parent": name}
-                fill_xml(labels, {"label": part})
+            if skeleton:
+                for point in skeleton.names:
+                    part = {"name": point, "type": "points", "attributes": {}, "parent": name}
+                    fill_xml(labels, {"label": part})
         file = self.open(self.split, "annotations.xml")
         file.write(b'<?xml version="1.0" encoding="utf-8"?>\n<annotations>\n')
         file.write(b"  <version>1.1</version>\n" + _text(meta))

@@ -38,11 +38,9 @@ class TFRecordWriter(Writer):
         self.ids = np.array(ids if rising else range(1, len(self.classes) + 1), np.int64)
 
     def begin(self, split: str) -> None:
-        ends = (
-            [f"-{n:05}-of-{self.shards:05}" for n in range(self.shards)]
-            if self.shards > 1
-            else [""]
-        )
+        ends = [""]
+        if self.shards > 1:
+            ends = [f"-{n:05}-of-{self.shards:05}" for n in range(self.shards)]
         self.files = itertools.cycle([self.open(f"{split or 'data'}.record{end}") for end in ends])
 
     def write(

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...geometry.raster import rasterize
+from ...geometry.rings import has_holes
 from ...geometry.size import Size
 from ...sample.objects import Objects
-from .base import Writer, has_holes
+from .base import Writer
 
 SAME = 0.01  # pixels; a box this near to that of its outline need not be written
 

@@ -12,13 +12,14 @@ import numpy as np
 from ...codecs import lossless
 from ...geometry import rle
 from ...geometry.raster import rasterize
+from ...geometry.rings import has_holes
 from ...render import render
 from ...sample import Sample
 from ...sample.maps import MAPS
 from ...sample.objects import Objects
 from ..dataset import Dataset
 from ..formats.webdataset import COLUMNS, WHOLE
-from .base import Writer, has_holes
+from .base import Writer
 
 MAX_SHARDS = 1000  # each is an open file
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ...sample import Sample
 from ...sample.objects import Objects
 from ...sample.symmetry import Symmetry
 from ..dataset import Dataset
-from ..formats.yolo import Task
+from ..formats.yolo_tasks import Task, check_task
 from ..splits import split_folder
 from .base import Writer
 
@@ -26,8 +26,7 @@ class YoloWriter(Writer):
     pages = True
 
     def __init__(self, folder: Path, classes: Sequence[str] | Dataset, task: Task | None = None):
-        if task not in (None, *COLUMNS):
-            raise ValueError(f"task is one of {get_args(Task)}; got {task!r}")
+        check_task(task)
         super().__init__(folder, classes)
         self.task: str | None = task
         self.settings: dict[str, Any] = {"train": None, "val": None}

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...geometry.raster import trace
+from ...geometry.rings import ring_area
 
 TOLERANCE = 1.6  # in the mask's pixels: enough to straighten their stairs
 SPECK = 18  # a piece or a hole with a smaller area is ignored
@@ -12,8 +13,8 @@ SPECK = 18  # a piece or a hole with a smaller area is ignored
 
 def polygons(mask: np.ndarray) -> list[np.ndarray]:
     rings = [_simplified(ring) for ring in trace([mask]).to_rings()[0]]
-    parts = [ring for ring in rings if _area(ring) > SPECK]
-    for hole in (ring for ring in rings if _area(ring) < -SPECK):
+    parts = [ring for ring in rings if ring_area(ring) > SPECK]
+    for hole in (ring for ring in rings if ring_area(ring) < -SPECK):
         # COCO unites an object's polygons, so a hole cannot be one of them.
         gaps = [np.linalg.norm(part - hole[0], axis=1) for part in parts]
         n = min(range(len(parts)), key=lambda n: (not _holds(parts[n], hole), gaps[n].min()))
@@ -24,11 +25,6 @@ def polygons(mask: np.ndarray) -> list[np.ndarray]:
 
 def _holds(part: np.ndarray, hole: np.ndarray) -> bool:
     return bool((part.min(0) <= hole.min(0)).all() and (hole.max(0) <= part.max(0)).all())
-
-
-def _area(ring: np.ndarray) -> float:
-    x, y = ring.astype(float).T
-    return float(x @ np.roll(y, -1) - y @ np.roll(x, -1)) / 2
 
 
 def _simplified(ring: np.ndarray) -> np.ndarray:

@@ -294,8 +294,9 @@ class ReplayCompose(Compose):
 
 def _nodes(node: Node) -> Iterator[Node]:
     yield node
-    for member in node.transforms if isinstance(node, BaseCompose) else ():
-        yield from _nodes(member)
+    if isinstance(node, BaseCompose):
+        for member in node.transforms:
+            yield from _nodes(member)
 
 
 def _mark_applied(node: Node, saved: dict[str, Any], ran: Mapping[int, Any]) -> None:

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import nearest
+from ...io.text import read_text
+from ...io.yamlfile import MAX_BYTES
 from ...loading import Loader
 from ...ops import Pipeline
 from ...sample import Sample
 from ..common.batches import warn_of_overrides
 from ..common.tables import typed
-from ..config import EVALUATION, Config
+from ..config import Config, is_training
 from ..steps import build
 from .arguments import cpp_filter
 from .batches import Collate, Column
@@ -103,10 +105,9 @@ class Stages:
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
-    if split not in ("train", *EVALUATION):
-        raise ValueError(f"it has no split {split!r}; the splits are train and eval")
+    train = is_training(split)
     try:
-        source, *later = _chain(typed(json.loads(path.read_bytes()), TEXT))
+        source, *later = _chain(typed(json.loads(read_text(path, MAX_BYTES)), TEXT))
         choice = Choice()
         choice.add_sampler(source.get("sampler") or {})
         columns = {name: Column(name) for name in columns_of(source)}
@@ -116,7 +117,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         batch = stages.batch or {}
         options = {
             "batch_size": int(batch.get("batch_size", 1)),
-            "train": split == "train",
+            "train": train,
             "shuffle": choice.shuffled,
             "last": "drop" if batch.get("drop_remainder") else "keep",
             "partners": "dataset",

@@ -9,7 +9,7 @@ from typing import Any
 from ...io.text import read_text
 from ...io.yamlfile import MAX_BYTES
 from ..common.batches import warn_of_overrides
-from ..config import EVALUATION, Config
+from ..config import Config, is_training
 from .dumps import for_evaluation, loads
 from .tables import collate
 
@@ -30,9 +30,7 @@ class DumpConfig(Config):
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
-    if split not in ("train", *EVALUATION):
-        raise ValueError(f"it has no split {split!r}; the splits are train and eval")
-    train = split == "train"
+    train = is_training(split)
     pipeline = loads(read_text(str(path), MAX_BYTES), warn=train)
     options = {"train": train, "last": "pad" if train else "keep"}
     pipeline = pipeline if train else for_evaluation(pipeline)

@@ -87,6 +87,8 @@ def _text(path: Path) -> str:
 
 def _steps_in(readers: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, Mapping[str, Any]]]:
     for steps in (value for reader in readers for value in reader.values()):
-        for step in steps if isinstance(steps, list) else ():
+        if not isinstance(steps, list):
+            continue
+        for step in steps:
             if isinstance(step, dict):
                 yield from ((name, own) for name, own in step.items() if isinstance(own, dict))

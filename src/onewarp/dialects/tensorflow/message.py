@@ -44,8 +44,9 @@ class Message:
     def read(self, defaults: Mapping[str, Any], ignore: Iterable[str] = ()) -> dict[str, Any]:
         """These fields, each of its default's kind: a flag, text, a number, or repeated numbers."""
         known = [*defaults, *ignore]
-        for name in self.fields.keys() - set(known):
-            raise ValueError(f"there is no field {name!r}; {nearest(name, known)}")
+        for name in self.fields:
+            if name not in known:
+                raise ValueError(f"there is no field {name!r}; {nearest(name, known)}")
         values = dict(defaults)
         for name, default in defaults.items():
             if given := [_value(name, value, default) for value in self.fields.get(name, ())]:

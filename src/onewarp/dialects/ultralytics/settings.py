@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, get_args
 
 from ... import ops
 from ...datasets import Dataset, dataset_format
+from ...datasets.formats.yolo_tasks import Task
 from ...io.sources import Path
 from ...picture import GRAY
 from ...pipeline import Operator, Pipeline
@@ -16,7 +17,6 @@ from ...sample import Sample
 from .frames import Framed, LetterboxToBatch
 from .steps import PasteClear, Projective, SwapRedAndBlue
 
-Task = Literal["detect", "segment", "pose", "obb"]
 SPLITS = ("train", "val", "test")  # the order of a list of fractions
 SHARES = (
     "hsv_h", "hsv_s", "hsv_v", "translate", "flipud", "fliplr", "bgr", "mosaic", "mixup", "cutmix",

@@ -71,7 +71,10 @@ def read(
                 raise ValueError("the file repeats its contents far past its own size")
     old = getattr(make, "func", None) is records.old_nuscenes
     legacy = old and _convention(made, convention, path) == "legacy"
-    for place in sorted(range(len(made)), key=lambda n: made[n].meta["timestamp"] if old else n):
+    order = list(range(len(made)))
+    if old:
+        order.sort(key=lambda place: made[place].meta["timestamp"])
+    for place in order:
         if legacy:
             made[place].columns["boxes"] = boxes3d.convert(made[place].columns["boxes"], "legacy")
         with reading(path, f"record {place}"):
