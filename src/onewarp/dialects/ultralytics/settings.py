@@ -139,7 +139,9 @@ class Settings:
         """What `fraction`, `classes` and `single_cls` leave of a split."""
         fractions = self.fraction if isinstance(self.fraction, tuple) else (self.fraction,)
         fraction = dict(zip(SPLITS, fractions, strict=False)).get(split, 1)
-        data = data[: int(fraction) if fraction > 1 else max(round(fraction * len(data)), 1)]
+        # Above 1, it is a number of images.
+        count = int(fraction) if fraction > 1 else max(round(fraction * len(data)), 1)
+        data = data[:count]
         if self.classes is not None:
             labels = self.classes if isinstance(self.classes, tuple) else (self.classes,)
             data = data.filter(classes=[c for n, c in enumerate(data.classes) if n in labels])
