@@ -111,6 +111,7 @@ def run_with_ray(folder, source, *arguments):
         "HOME": str(folder),
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_worker_niceness": "0",  # or other tests starve its workers
     }
     return run_on_loopback(folder, source, *arguments, env=environment)
 

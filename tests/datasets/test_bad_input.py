@@ -14,9 +14,8 @@ from labelfiles import BOX, coco_file, coco_text, lay_out, quietly, read
 from scenery import noise, rectangle
 
 import onewarp as ow
-from onewarp.datasets.formats.tfrecord_files import checksum
 
-LENGTH = struct.pack("<Q", 2**40)
+LENGTH = struct.pack("<Q", 2**40) + bytes.fromhex("aa3d6be4")  # with its checksum
 ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
 ALIASES = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(12))
 # Each file, and what its refusal says.
@@ -40,7 +39,7 @@ REFUSED = {
     "long.xml": (b"<annotation>" + b" " * 2**24, "limit"),
     "aliases.yaml": (f"a0: &a0 x\n{ALIASES}names: *a12", "limit"),
     "nested.yaml": ("names: " + "[" * 10**4, "limit"),
-    "length.record": (LENGTH + checksum(LENGTH) + bytes(99), "limit"),
+    "length.record": (LENGTH + bytes(99), "limit"),
     "zeros.record": (gzip.compress(bytes(2**20)) * 4096, "byte 0"),
     "length.rec": (bytes.fromhex("0a23d7ceffffff1f") + bytes(99), "limit"),
     "class.lst": ("0\t2\t5\t1e15\t0\t0\t1\t1\ta.jpg", "class"),

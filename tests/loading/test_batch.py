@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import simplejpeg
 from loaders import arrays, files, labeled
 from scenery import blank, noise, rectangle
 
@@ -140,6 +141,21 @@ def test_what_the_caller_keeps_is_never_overwritten(workers, hold):
 def test_buffers_are_reused(workers):
     loader = ow.Loader(arrays(1, [(200, 200)]) * 60, batch_size=1, workers=workers)
     assert len({batch.images.ctypes.data for batch in loader}) <= (6 if workers else 2)
+
+
+def test_remote_data_elsewhere_does_not_make_workers_run_further_ahead():
+    class Far(ow.ByteSource):
+        name = key = "far"
+        remote = True
+
+        def read(self, start=0, stop=None):
+            return simplejpeg.encode_jpeg(blank())[start:stop]
+
+        def version(self):
+            return 1
+
+    first([ow.Sample(Far())])
+    test_buffers_are_reused(workers=1)
 
 
 def test_writing_to_a_batch_leaves_the_data_alone():

@@ -93,7 +93,7 @@ class BatchBuilder:
             self.group = PartnerPool(self.data, job.group)
             self.decoder.forget()
         planned = [None] * len(job.indices)
-        if remote := ahead.in_use() and self.read_ahead > 0:
+        if ahead.in_use() and self.read_ahead > 0:
             self.decoder.keep = False
             foreseen = self._reader.look([job, *coming[: jobs_ahead(job)]])
             self.group, planned = foreseen.pool, foreseen.items
@@ -115,7 +115,8 @@ class BatchBuilder:
         except Exception as error:
             error.add_note(f"onewarp was loading {self.describe(self.current[0])}")
             raise
-        return Outcome(batch, skipped, self.decoder.decoded - before, self.group.used, remote)
+        decoded = self.decoder.decoded - before
+        return Outcome(batch, skipped, decoded, self.group.used, self._reader.is_reading)
 
     def plan(self, job: Job, place: int, index: int, attempt: int = 0) -> Any:
         self.current[0] = index

@@ -52,6 +52,11 @@ class ReadAhead:
         self._foreseen: list[Foreseen] = []
         self._shared: set[ahead.Read] = set()  # of earlier jobs, whose images the decoder keeps
 
+    @property
+    def is_reading(self) -> bool:
+        """False for local data, also in a process that reads remote data elsewhere."""
+        return any(each.wishes.reads for each in self._foreseen)
+
     def look(self, jobs: Sequence[Job]) -> Foreseen:
         """Begin to read for all these jobs, and give the first. Call it inside `reads`."""
         self._move_to(jobs)
