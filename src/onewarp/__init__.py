@@ -48,7 +48,7 @@ from .sample.clip import Clip
 from .sample.group import Group
 from .sample.views import Views
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Affine3D", "Batch", "ByteSource", "CameraCrop", "CameraJitter", "Clip", "ClipBatch", "Clips",
