@@ -71,6 +71,11 @@ def endless(loader):
         yield from loader
 
 
+def with_labels(batches):
+    """A batch makes its fields when they are read, so read those that the peers make."""
+    return ((batch.images, batch.boxes, batch.labels) for batch in batches)
+
+
 def table(header, rows):
     cells = [[f"{cell:.2f}" if isinstance(cell, float) else cell for cell in row] for row in rows]
     lines = ["| " + " | ".join(row) + " |" for row in [header, ["---"] * len(header), *cells]]

@@ -16,7 +16,7 @@ from unittest import mock
 
 import method
 import numpy as np
-from method import BATCH, DATA, copies, endless, race, table
+from method import BATCH, DATA, copies, endless, race, table, with_labels
 from PIL import Image, JpegImagePlugin
 
 method.prepare_process(needs_data=False)
@@ -26,6 +26,7 @@ from chart import write_chart  # noqa: E402
 from floor import floor  # noqa: E402
 
 import onewarp as ow  # noqa: E402
+from onewarp.loading.warmup import load_decoder  # noqa: E402
 from onewarp.render import Decoder  # noqa: E402
 
 RECIPES = {"letterbox": 640, "affine": 640, "ssd": 300, "rtdetr": 640, "yolo": 640, "lsj": 1024}
@@ -54,7 +55,8 @@ def clocked(owner, name, stage):
 
 
 def ours(data, name, size, batch=BATCH, **options):
-    return endless(ow.Loader(data, recipe(name, size), batch_size=batch, workers=0, **options))
+    loader = ow.Loader(data, recipe(name, size), batch_size=batch, workers=0, **options)
+    return with_labels(endless(loader))
 
 
 def rivals(data, name, size, decoded=False, slow_too=False):
@@ -109,11 +111,11 @@ def from_jpeg(options, sampling):
     for name, size in options.recipes.items():
         loader = ours(data, name, size)
         for _ in range(TURN // BATCH):
-            dtype = next(loader).images.dtype
+            images, _, _ = next(loader)
         SPENT.clear()
         contenders = {
             "onewarp": loader,
-            "floor": floor(data, (3, size, size), dtype),
+            "floor": floor(data, (3, size, size), images.dtype),
             **rivals(data, name, size, slow_too=sampling == "4:4:4"),
         }
         times = results[f"{name}({size})"] = race(contenders, len(data), TURN)
@@ -229,6 +231,7 @@ def arguments():
 def main():
     options = arguments()
     print("Milliseconds of CPU time an image, on one core.\n")
+    load_decoder()  # or on a first run libjpeg-turbo would stand in while it compiles
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch = Path(scratch)
         try:
