@@ -244,8 +244,8 @@ def test_any_dump_loads_or_is_a_value_error(dump):
 
 def test_every_augmenter_is_exported_and_in_the_manual():
     page = (Path(__file__).parents[2] / "docs/mxnet.md").read_text()
-    assert len(mx.TABLE) == 19 and mx.TABLE.keys() <= set(mx.__all__)
-    assert [name for name in mx.TABLE if f"`{name}`" not in page] == []
+    assert len(mx.STEPS) == 19 and mx.STEPS.keys() <= set(mx.__all__)
+    assert [name for name in mx.STEPS if f"`{name}`" not in page] == []
 
 
 def test_normalising_takes_true_and_false_as_the_builder_does():

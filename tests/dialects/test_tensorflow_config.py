@@ -375,9 +375,25 @@ def test_any_fields_load_or_are_refused_clearly(load):
     check()
 
 
-def test_a_field_that_does_nothing_says_so(load):
-    with pytest.warns(UserWarning, match="load_context_image_ids"):
-        load(reader="load_context_image_ids: true")
+@pytest.mark.parametrize(
+    "field", ["load_context_image_ids: true", "frame_index: 0", "external_input_reader {}"]
+)
+def test_a_field_that_does_nothing_says_so(load, field):
+    with pytest.warns(UserWarning, match=re.match(r"\w+", field)[0]):
+        load(reader=field)
+
+
+def test_a_hierarchy_needs_its_label_map(load):
+    with pytest.raises(ow.DataError, match="needs a label_map_path"):
+        load(reader="expand_labels_hierarchy: true label_map_path: ''")
+
+
+def test_force_no_resize_keeps_the_size_in_evaluation(load):
+    given = {"resizer": "fixed_shape_resizer { height: 20 width: 30 }"}
+    given["rest"] = "eval_config { force_no_resize: true }"
+    sample = ow.Sample(blank())
+    assert load(**given).pipeline(sample).size == (20, 30)
+    assert load(**given, split="eval").pipeline(sample).size == sample.size
 
 
 def test_only_native_batches_become_a_tf_dataset(load):

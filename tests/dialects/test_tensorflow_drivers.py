@@ -5,7 +5,7 @@ from scenery import noise
 import onewarp as ow
 from onewarp.dialects import tensorflow as preprocessor
 from onewarp.dialects.tensorflow import (
-    TABLE,
+    STEPS,
     PreprocessorCache,
     get_default_func_arg_map,
     preprocess,
@@ -93,7 +93,7 @@ def test_a_weight_of_nan_is_retained_and_pixels_can_be_asked_for():
 
 def test_the_map_lists_fields_and_refuses_what_is_not_there():
     listed = get_default_func_arg_map(include_instance_masks=True)
-    assert TABLE.keys() - listed.keys() == {"resize_pad_to_multiple", "resize_to_max_dimension"}
+    assert STEPS.keys() - listed.keys() == {"resize_pad_to_multiple", "resize_to_max_dimension"}
     assert "groundtruth_weights" in listed["random_crop_image"]
     with pytest.raises(ValueError, match="needs `groundtruth_instance_masks`"):
         preprocess(fields(), [CROP], listed)

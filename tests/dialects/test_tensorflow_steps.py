@@ -54,7 +54,7 @@ def draws(pipe, sample, count=300):
     return [pipe(sample, seed=seed) for seed in range(count)]
 
 
-@pytest.mark.parametrize("name", tensorflow.TABLE)
+@pytest.mark.parametrize("name", tensorflow.STEPS)
 def test_every_function_replays_saves_and_takes_an_empty_sample(name, tmp_path):
     pipe, sample = usual(name), scene(class_scores=np.eye(3), image_labels=[1])
     pipe.save(tmp_path / "pipe.yaml")
@@ -71,7 +71,7 @@ def test_every_function_replays_saves_and_takes_an_empty_sample(name, tmp_path):
 
 GEOMETRY = [
     name
-    for name in tensorflow.TABLE
+    for name in tensorflow.STEPS
     if any(word in name for word in ("crop", "pad", "resize", "flip", "rotation", "image_scale"))
 ]
 
@@ -117,7 +117,7 @@ def test_labels_stay_on_their_pixels(name):
     }.items(),
 )
 def test_defaults(name, defaults):
-    parameters = inspect.signature(tensorflow.TABLE[name]).parameters.values()
+    parameters = inspect.signature(tensorflow.STEPS[name]).parameters.values()
     own = [p.default for p in parameters if p.kind != p.KEYWORD_ONLY and p.default is not p.empty]
     assert own == defaults
 
@@ -346,14 +346,14 @@ def test_a_seed_of_its_own_is_accepted_and_our_operators_mix_in():
 
 def test_all_47_operations_are_there_and_in_the_manual():
     page = (Path(__file__).parents[2] / "docs/tensorflow.md").read_text()
-    assert len(tensorflow.TABLE) == 47
-    assert [name for name in tensorflow.TABLE if f"`{name}`" not in page] == []
+    assert len(tensorflow.STEPS) == 47
+    assert [name for name in tensorflow.STEPS if f"`{name}`" not in page] == []
 
 
 def test_every_function_of_the_spec_is_there(shared):
     spec = (shared / "specs/tensorflow.md").read_text().partition("## pipeline.config")[0]
     names = set(re.findall(r"^(?:\| \d+ \||\d+\.) `(\w+)\(", spec, re.MULTILINE))
-    assert names - tensorflow.TABLE.keys() == {"preprocess", "get_default_func_arg_map"}
+    assert names - tensorflow.STEPS.keys() == {"preprocess", "get_default_func_arg_map"}
 
 
 def test_ssd_columns_that_are_left_out_fit_any_number_of_rows():

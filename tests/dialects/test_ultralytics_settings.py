@@ -73,6 +73,25 @@ def test_a_file_of_arguments_opens_its_data(tmp_path):
     assert ow.load_config(tmp_path / "ours.yaml").pipeline == config.pipeline
 
 
+def test_what_chooses_data_acts_once_on_the_callers_too(tmp_path):
+    ow.write_dataset(arrays(6), tmp_path / "d", "coco", classes=list("abcdef"))
+    (file := tmp_path / "hyp.yaml").write_text("imgsz: 64\nclasses: [2]\nsingle_cls: true\n")
+    config = ow.load_config(file, split="val")
+    for data in ow.read_dataset(tmp_path / "d"), config.served(ow.read_dataset(tmp_path / "d")):
+        (batch,) = config.loader(data, workers=0)
+        assert [own.tolist() for own in batch.labels] == [[], [], [0], [], [], []]
+    with pytest.raises(ValueError, match="sets classes, which takes a Dataset"):
+        config.loader(arrays(2))
+    with pytest.warns(UserWarning, match="single_cls does nothing"):
+        pipe(single_cls=True)
+
+
+def test_a_root_is_of_no_use_without_data(tmp_path):
+    (file := tmp_path / "hyp.yaml").write_text("imgsz: 64\n")
+    with pytest.warns(UserWarning, match="root= does nothing"):
+        ow.load_config(file, root=tmp_path)
+
+
 @pytest.mark.parametrize(
     "line", ["mosaic: 2", "degrees: much", "copy_paste_mode: blend", "task: classify"]
 )

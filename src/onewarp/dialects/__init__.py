@@ -1,10 +1,11 @@
 """Other frameworks' pipelines, and config files.
 
-Each framework is a package, imported when it is first asked for, with two functions:
-`translate(steps) -> Pipeline` and `load(path, split, root) -> Config`.
+Each framework is a package, imported when it is first asked for. Its `table.py` has the names of
+its steps and `translate(steps) -> Pipeline`, and its `config.py` has `load`, for a file.
 """
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +45,17 @@ def load_config(
     """
     from .sniffing import system_of  # which imports PyYAML
 
-    system, options = system_of(Path(path)), {} if release is None else {"release": release}
+    system = system_of(Path(path))
+    options = {} if release is None else {"release": release}
     if options and system != "paddle":
         raise ValueError(f"release= is for PaddleDetection's configs, and {path} is not one")
     package = module_of(system)
     try:
-        return package.load(Path(path), split, None if root is None else Path(root), **options)
+        config = package.load(Path(path), split, None if root is None else Path(root), **options)
     except DataError:
         raise
     except ValueError as error:
         raise DataError(f"{path}: {error}") from error
+    if root is not None and config.open_dataset is None and "cache" not in config.options:
+        warnings.warn(f"root= does nothing, since {path} names no dataset", stacklevel=2)
+    return config

@@ -1,9 +1,10 @@
 """What every kind of config file becomes."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from ..errors import DataError
 from ..loading import Loader
@@ -56,6 +57,8 @@ class Config:
     options: Mapping[str, Any] = field(default_factory=dict)  # keywords for `Loader`
     # From a `Batch` to the framework's own field names, shapes and padding.
     collate: Callable[[Any], Any] | None = field(default=None, repr=False)
+    # The keywords of `Loader` in which the framework's form leaves no say.
+    fixed_in_native: ClassVar[tuple[str, ...]] = ()
 
     @property
     def native_steps(self) -> Sequence[str]:
@@ -88,6 +91,9 @@ class Config:
             raise ValueError("native batches are NumPy arrays; leave out native= or device=")
         if collate and "collate" in overrides:
             raise ValueError("native= and collate= both say what a batch is; leave out one")
+        if native:
+            for name in sorted(overrides.keys() & self.fixed_in_native):
+                warnings.warn(f"{name}= does nothing to native batches", stacklevel=2)
         data = self.dataset() if data is None else self.served(data)
         if isinstance(data, Views):  # a batch holds all the views of its images
             options["batch_size"] *= data.per_image

@@ -43,3 +43,7 @@ def fitted(size: Size, frame: Size) -> Size:
 
 def scaled(size: Size, factor: float) -> Size:
     return max(1, round(size[0] * factor)), max(1, round(size[1] * factor))
+
+
+def rounded_up(size: Size, multiple: int) -> Size:
+    return size[0] + -size[0] % multiple, size[1] + -size[1] % multiple

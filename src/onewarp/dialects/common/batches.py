@@ -1,7 +1,6 @@
 """A batch's images and labels, the way the frameworks' training loops take them."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -32,9 +31,3 @@ def images_as_formatted(batch: Batch) -> np.ndarray:
     if batch.layout == "CHW":
         return np.moveaxis(batch.images, 1, -1)
     return np.moveaxis(batch.images, -1, 1)
-
-
-def warn_of_overrides(overrides: Mapping[str, object], *names: str) -> None:
-    """For a native loader: these are its arguments that the framework's form leaves no say."""
-    for name in overrides.keys() & names:
-        warnings.warn(f"{name}= does nothing to native batches", stacklevel=3)

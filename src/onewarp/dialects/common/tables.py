@@ -1,9 +1,11 @@
-"""Helpers for a dialect's table of steps."""
+"""Helpers for reading a framework's steps and settings."""
 
 import inspect
-from collections.abc import Callable, Collection
+import warnings
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
+from ...errors import nearest
 from ...ops import Operator
 from ...pipeline.values import from_text
 from ..steps import Factory
@@ -21,6 +23,13 @@ def factory_of(kind: Callable[..., Operator], **fixed: Any) -> Factory:
         [value for name, value in parameters.items() if name not in ("p", "epochs", *fixed)]
     )
     return make
+
+
+def warn_of_unknown(keys: Iterable[Any], known: Collection[str], where: str) -> None:
+    for key in keys:
+        if key not in known:
+            message = f"{where} has {key!r}, which has no effect; {nearest(key, known)}"
+            warnings.warn(message, stacklevel=4)
 
 
 def typed(value: Any, text: Collection[str] = ()) -> Any:

@@ -1,13 +1,16 @@
-"""MindSpore's enums and shorthands."""
+"""MindSpore's enums, shorthands and other spellings."""
 
+import inspect
 import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from ...errors import nearest
-from ...geometry.size import MAX_SIDE
+from ...geometry.size import MAX_SIDE, as_size
+from ...ops import Operator
 from ...picture import Interpolation
 from ...pipeline.arguments import number, one_or, several, size
+from ..steps import Factory
 
 Inter = Literal["NEAREST", "LINEAR", "CUBIC", "AREA", "PILCUBIC"]
 WarpInter = Literal["NEAREST", "LINEAR", "CUBIC", "AREA"]
@@ -28,12 +31,58 @@ ENUMS = {
     "image_batch_format": ("NHWC", "NCHW"),
 }
 CPP_FILTERS = ("LINEAR", "NEAREST", "CUBIC", "AREA", "PILCUBIC")
+# Other spellings, from C++ and from serialized pipelines.
+SPELLINGS = {
+    "translate": ("translate_range",),
+    "scale": ("scale_range",),
+    "shear": ("shear_ranges",),
+    "resample": ("interpolation", "interpolation_mode"),
+    "bits": ("bit_range",),
+    "degrees": ("degree",),
+    "orientation": ("angle_id",),
+}
 SYNONYMS = {
     "BILINEAR": "LINEAR",
     "BICUBIC": "CUBIC",
     "NEARESTNEIGHBOUR": "NEAREST",
     "CUBICPIL": "PILCUBIC",
 }
+
+
+def respelled(factory: Factory) -> Factory:
+    """Take other spellings of the arguments, enums in any form, and the choice of a device."""
+    signature = inspect.signature(factory)
+    others = {
+        other: name
+        for name in signature.parameters.keys() & SPELLINGS.keys()
+        for other in SPELLINGS[name]
+    }
+
+    def make(**given: Any) -> Operator | None:
+        given.pop("device_target", None)
+        named = {}
+        for spelling, value in given.items():
+            name = others.get(spelling, spelling)
+            if name in named:
+                raise ValueError(f"it has {name} twice, in two spellings")
+            if name == "fill_value":
+                value = unwrapped(value)
+            elif name == "resample" and spelling != name:
+                value = cpp_filter(value)
+            named[name] = value
+        for missing in signature.parameters.keys() - named.keys():
+            if signature.parameters[missing].default is signature.empty:
+                raise ValueError(f"it needs the argument {missing!r}")
+        return factory(**{n: member(n, v) if n in ENUMS else v for n, v in named.items()})
+
+    extra = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+        for name in (*others, "device_target")
+    ]
+    make.__signature__ = signature.replace(  # type: ignore[attr-defined]
+        parameters=[*signature.parameters.values(), *extra]
+    )
+    return make
 
 
 def member(argument: str, value: Any) -> str:
@@ -62,6 +111,10 @@ def cpp_filter(value: Any) -> Any:
 def unwrapped(value: Any) -> Any:
     """The number in one of C++'s vectors of one."""
     return value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+
+
+def height_and_width(size: Any) -> tuple[int, int]:
+    return as_size(unwrapped(size))
 
 
 def sides(padding: Any) -> tuple[int, int, int, int]:

@@ -10,17 +10,13 @@ from typing import Any
 from ...errors import nearest
 from ...io.text import read_text
 from ...io.yamlfile import MAX_BYTES
-from ...loading import Loader
-from ...ops import Pipeline
 from ...sample import Sample
-from ..common.batches import warn_of_overrides
 from ..common.tables import typed
 from ..config import Config, is_training
-from ..steps import build
 from .arguments import cpp_filter
 from .batches import Collate, Column
 from .sources import Choice, columns_of, open_source
-from .table import STEPS
+from .table import translate
 
 MAX_DEPTH = 64
 TEXT = (
@@ -34,13 +30,7 @@ MIXING = {"MixUpBatch", "CutMixBatch"}
 @dataclass(frozen=True)
 class SerializedConfig(Config):
     choice: Choice = field(default_factory=Choice, repr=False)
-
-    def loader(
-        self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
-    ) -> Loader:
-        if native:
-            warn_of_overrides(overrides, "layout", "masks")
-        return super().loader(data, native=native, **overrides)
+    fixed_in_native = ("layout", "masks")
 
     def served(self, data: Sequence[Sample]) -> Sequence[Sample]:
         """`Take` and `Skip` act on the caller's data too."""
@@ -129,7 +119,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         raise ValueError(f"a stage or operation lacks {error}; serialize it again") from None
     except (TypeError, AttributeError, OverflowError, IndexError) as error:
         raise ValueError(f"it is not as mindspore.dataset.serialize writes it: {error}") from None
-    pipeline = Pipeline(build("mindspore", STEPS, stages.steps))
+    pipeline = translate(stages.steps)
     opener = functools.partial(open_source, path, source, choice, (root or Path()).absolute())
     collate = Collate(stages.columns, bool(batch))
     return SerializedConfig(path, "mindspore", pipeline, opener, options, collate, choice)

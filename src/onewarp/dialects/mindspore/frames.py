@@ -8,13 +8,22 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...errors import TargetError
-from ...geometry.size import as_size
 from ...ops import Operator, Rng
 from ...ops.crops import Aspects, anywhere, log_uniform
 from ...pipeline.arguments import number, pair, several
 from ...sample import Sample
 from ..common.geometry import stretched
-from .arguments import FILTERS, Border, Fill, Inter, Padding, Size, sides, unwrapped
+from .arguments import (
+    FILTERS,
+    Border,
+    Fill,
+    Inter,
+    Padding,
+    Size,
+    height_and_width,
+    sides,
+    unwrapped,
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ class Crop(Operator):
     size: Size
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        (top, left), (height, width) = self.coordinates, as_size(unwrapped(self.size))
+        (top, left), (height, width) = self.coordinates, height_and_width(self.size)
         if top + height > sample.size[0] or left + width > sample.size[1]:
             raise TargetError(
                 f"a window of {height, width} at y={top}, x={left} leaves an image of {sample.size}"
@@ -62,7 +71,7 @@ class CenterCrop(Operator):
     size: Size
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        height, width = as_size(unwrapped(self.size))
+        height, width = height_and_width(self.size)
         left, top = (sample.size[1] - width) // 2, (sample.size[0] - height) // 2
         return sample.crop((left, top, left + width, top + height), boxes="enclose")
 
@@ -90,10 +99,8 @@ class RandomCrop(Operator):
     padding_mode: Border = "CONSTANT"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        (height, width), border = (
-            as_size(unwrapped(self.size)),
-            (self.fill_value, self.padding_mode),
-        )
+        height, width = height_and_width(self.size)
+        border = self.fill_value, self.padding_mode
         sample = _bordered(sample, sides(self.padding), *border)
         x, y = max(width - sample.size[1], 0), max(height - sample.size[0], 0)
         if (x or y) and not self.pad_if_needed:
@@ -116,7 +123,7 @@ class RandomResizedCrop(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         cropped = sample.crop(self.window(sample, rng), boxes="enclose")
-        return _resized(cropped, as_size(unwrapped(self.size)), self.interpolation)
+        return _resized(cropped, height_and_width(self.size), self.interpolation)
 
     def window(self, sample: Sample, rng: Rng) -> tuple[int, int, int, int]:
         full_height, full_width = height, width = sample.size

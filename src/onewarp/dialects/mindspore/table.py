@@ -14,22 +14,12 @@ from ..common.geometry import CastImage
 from ..common.tables import factory_of
 from ..steps import Factory, build
 from . import decoding, frames, mixing, values, warps
-from .arguments import ENUMS, cpp_filter, member, member_name, unwrapped
+from .arguments import member_name, respelled, unwrapped
 
 WITH_BOXES = (
     "Resize", "RandomResize", "RandomHorizontalFlip", "RandomVerticalFlip", "RandomCrop",
     "RandomResizedCrop",
 )  # fmt: skip
-# Other spellings, from C++ and from serialized pipelines.
-SPELLINGS = {
-    "translate": ("translate_range",),
-    "scale": ("scale_range",),
-    "shear": ("shear_ranges",),
-    "resample": ("interpolation", "interpolation_mode"),
-    "bits": ("bit_range",),
-    "degrees": ("degree",),
-    "orientation": ("angle_id",),
-}
 # C++'s names for the EXIF orientations, from 1.
 ORIENTATIONS = (
     "0DEGREE", "0DEGREEANDMIRROR", "180DEGREE", "180DEGREEANDMIRROR", "90DEGREEANDMIRROR",
@@ -98,10 +88,8 @@ def _random_affine(
     resample: Any = "NEAREST",
     fill_value: Any = 0,
 ) -> Operator:
-    shifts, shears = (
-        _x_and_y(translate or (0, 0), "translate"),
-        _x_and_y(_spread(shear or 0), "shear"),
-    )
+    shifts = _x_and_y(translate or (0, 0), "translate")
+    shears = _x_and_y(_spread(shear or 0), "shear")
     return warps.Affine(_spread(degrees), shifts, scale or 1, shears, resample, fill_value)
 
 
@@ -229,42 +217,6 @@ def _uniform_augment(transforms: Any, num_ops: int = 2) -> Operator:
     return ours.SomeOf([Pipeline([op], p=0.5) for op in _members(transforms)], num_ops)
 
 
-def _respelled(factory: Factory) -> Factory:
-    """Take other spellings of the arguments, enums in any form, and the choice of a device."""
-    signature = inspect.signature(factory)
-    others = {
-        other: name
-        for name in signature.parameters.keys() & SPELLINGS.keys()
-        for other in SPELLINGS[name]
-    }
-
-    def make(**given: Any) -> Operator | None:
-        given.pop("device_target", None)
-        named = {}
-        for spelling, value in given.items():
-            name = others.get(spelling, spelling)
-            if name in named:
-                raise ValueError(f"it has {name} twice, in two spellings")
-            if name == "fill_value":
-                value = unwrapped(value)
-            elif name == "resample" and spelling != name:
-                value = cpp_filter(value)
-            named[name] = value
-        for missing in signature.parameters.keys() - named.keys():
-            if signature.parameters[missing].default is signature.empty:
-                raise ValueError(f"it needs the argument {missing!r}")
-        return factory(**{n: member(n, v) if n in ENUMS else v for n, v in named.items()})
-
-    extra = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
-        for name in (*others, "device_target")
-    ]
-    make.__signature__ = signature.replace(  # type: ignore[attr-defined]
-        parameters=[*signature.parameters.values(), *extra]
-    )
-    return make
-
-
 _FACTORIES: dict[str, Factory] = {
     **{
         kind.__name__: factory_of(kind)
@@ -319,4 +271,4 @@ _FACTORIES: dict[str, Factory] = {
     "ToTensor": _to_tensor,
 }  # fmt: skip
 _FACTORIES |= {f"{name}WithBBox": _FACTORIES[name] for name in WITH_BOXES}
-STEPS = {name: _respelled(factory) for name, factory in _FACTORIES.items()}
+STEPS = {name: respelled(factory) for name, factory in _FACTORIES.items()}

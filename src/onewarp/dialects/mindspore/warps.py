@@ -65,8 +65,9 @@ class Rotate(Operator):
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         (height, width), turn = sample.size, rotation(rng.draw(self.degrees))
         x, y = [at + 0.5 for at in self.center] if self.center else (width / 2, height / 2)
-        cos, sin, full_height, full_width = abs(turn[0]), abs(turn[1]), *map(float, sample.size)
+        full_height, full_width = map(float, sample.size)
         if self.expand:
+            cos, sin = abs(turn[0]), abs(turn[1])
             full_height, full_width = width * sin + height * cos, width * cos + height * sin
         pivot = translation(x + (full_width - width) / 2, y + (full_height - height) / 2)
         fill = self.fill_value[::-1] if isinstance(self.fill_value, tuple) else self.fill_value

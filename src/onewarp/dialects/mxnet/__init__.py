@@ -26,11 +26,11 @@ from .image import (
     SaturationJitterAug,
 )
 from .iterator import ImageDetIter
-from .steps import TABLE, translate
-from .tables import DataBatch
+from .labels import DataBatch
+from .table import STEPS, translate
 
 __all__ = [
-    "TABLE", "Augmenter", "BrightnessJitterAug", "CastAug", "ColorJitterAug", "ColorNormalizeAug",
+    "STEPS", "Augmenter", "BrightnessJitterAug", "CastAug", "ColorJitterAug", "ColorNormalizeAug",
     "ContrastJitterAug", "CreateDetAugmenter", "CreateMultiRandCropAugmenter", "DataBatch",
     "DetAugmenter", "DetBorrowAug", "DetHorizontalFlipAug", "DetRandomCropAug", "DetRandomPadAug",
     "DetRandomSelectAug", "ForceResizeAug", "HueJitterAug", "ImageDetIter", "LightingAug",

@@ -16,7 +16,7 @@ from ...ops import Operator, Rng
 from ...sample import Sample
 from ..common.geometry import stretched
 from .calling import call_with_seed, is_mxnets
-from .tables import CLASS_FRACTIONS, EXTRAS, from_table, to_table
+from .labels import CLASS_FRACTIONS, EXTRAS, from_table, to_table
 
 Kind = TypeVar("Kind", bound=type)
 

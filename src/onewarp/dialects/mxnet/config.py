@@ -8,20 +8,19 @@ from typing import Any
 
 from ...io.text import read_text
 from ...io.yamlfile import MAX_BYTES
-from ..common.batches import warn_of_overrides
+from ...loading import Loader
 from ..config import Config, is_training
 from .dumps import for_evaluation, loads
-from .tables import collate
+from .labels import collate
 
 
-@dataclasses.dataclass(frozen=True)
 class DumpConfig(Config):
+    fixed_in_native = ("dtype", "masks")
+
     def loader(
         self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
-    ) -> Any:
+    ) -> Loader:
         """Native batches all have as many rows as the fullest image of the data."""
-        if native:
-            warn_of_overrides(overrides, "dtype", "masks")
         config = self
         if native and (counts := getattr(data, "counts", None)) is not None:
             rows = max(counts, default=1)

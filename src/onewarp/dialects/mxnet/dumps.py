@@ -9,7 +9,7 @@ from ...errors import nearest
 from ...ops import Operator, Pipeline
 from . import image
 from .detection import DetBorrowAug
-from .steps import TABLE, translate
+from .table import STEPS, translate
 
 MAX_DEPTH = 32
 MEMBERS = {"DetBorrowAug": "augmenter", "DetRandomSelectAug": "aug_list", "RandomOrderAug": "ts"}
@@ -75,7 +75,7 @@ def _step(dump: Any, depth: int) -> dict[str, Any]:
         raise ValueError(f"it is nested past the limit of {MAX_DEPTH} levels")
     if not _is_one(dump := _parsed(dump)):
         raise ValueError(f"a dump is [name, arguments or members]; got {dump!r:.80}")
-    names = {name.lower(): name for name in TABLE}
+    names = {name.lower(): name for name in STEPS}
     if (name := names.get(dump[0].lower())) is None:
         raise ValueError(f"there is no augmenter {dump[0]!r}; {nearest(dump[0], names)}")
     if isinstance(content := dump[1], dict):

@@ -25,9 +25,9 @@ from .calling import as_numpy
 from .detection import DetBorrowAug
 from .drawing import outlined, show
 from .image import ForceResizeAug, constants
+from .labels import DataBatch, from_table, to_table
 from .sources import Item, Path, parse_label, part_of, read_items
-from .steps import translate
-from .tables import DataBatch, from_table, to_table
+from .table import translate
 
 LAST = ("pad", "discard", "roll_over")
 # The methods that a sample passes through in MXNet. Unless one is overridden they are not called,

@@ -12,7 +12,7 @@ from ...datasets.request import Request
 from ...errors import DataError
 from ...sample import Sample
 from ..common.color import as_decoded
-from .tables import from_table, valid_rows
+from .labels import from_table, valid_rows
 
 Path = str | os.PathLike[str]
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from ...loading import Batch
 from ..common.batches import images_as_formatted, padded_rows
+from ..common.seeding import seeded
 from ..config import View
-from .borrowed import Borrowed, Turn, seeded
+from .borrowed import Borrowed, Turn
 from .formats import PadGT
 from .records import HIDDEN, Record, edits_of, entries_of, read
 from .state import im_shape, scale_factor

@@ -3,20 +3,17 @@
 Only `ppdet.data.transform` is ever imported. A config chooses among the steps that it holds.
 """
 
-import contextlib
 import copy
 import importlib
 import importlib.util
-import random
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...ops import Operator, Rng
 from ...sample import Sample
+from ..common.seeding import seeded
 from .arguments import Whole
 from .records import as_record, from_record
 
@@ -110,16 +107,3 @@ class HandOver(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         return sample.with_dialect_state(Turn(rng.bits(), rng.epoch))
-
-
-@contextlib.contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """ppdet draws from the global generators, which are the user's again afterwards."""
-    numpy_state, python_state = np.random.get_state(), random.getstate()
-    np.random.seed(seed % 2**32)
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from ...loading import Loader
 from ...ops import Operator
 from ...pipeline.plain import split_step
 from ..common.geometry import CastImage
-from ..common.tables import typed
+from ..common.tables import typed, warn_of_unknown
 from ..config import Config
 from ..steps import registered
 from . import formats, mixing, rotated
@@ -82,7 +81,9 @@ def load(path: Path, split: str, root: Path | None, release: str | None = None) 
         from_file=True,
     )
     try:
-        reader = _reader(document[reader_key], f"{path}: {reader_key}")
+        reader = _reader(document[reader_key])
+        keys = [key for key in document[reader_key] if key not in NOT_FOR_DATA]
+        warn_of_unknown(keys, READER_KEYS, f"{path}: {reader_key}")
         if "num_classes" in reader:
             classes = _setting(reader, "num_classes", 80)
             translator = dataclasses.replace(translator, num_classes=classes)
@@ -127,13 +128,9 @@ def _without_previous_frames(path: Path) -> Sequence[Any]:
     )
 
 
-def _reader(block: Any, where: str) -> dict[str, Any]:
+def _reader(block: Any) -> dict[str, Any]:
     if not isinstance(block, dict):
         raise ValueError("it must be a mapping, with keys such as sample_transforms")
-    for key in block:
-        if key not in (*READER_KEYS, *NOT_FOR_DATA):
-            message = f"{where} has {key!r}, which has no effect; {nearest(key, READER_KEYS)}"
-            warnings.warn(message, stacklevel=4)
     return {key: value for key, value in typed(block, STEP_LISTS).items() if value is not None}
 
 

@@ -264,10 +264,8 @@ def _centered_in(window: Rect, sample: Sample) -> np.ndarray:
 def _survivors(window: Sequence[int], least_share: float, sample: Sample) -> np.ndarray:
     """The boxes centred in a window, edges included, that fill a share of it."""
     boxes, frame = sample.objects.boxes, np.array([window], np.float64)
-    centers, inside = (
-        (boxes[:, :2] + boxes[:, 2:]) / 2,
-        coverage(boxes, window) * upright.area(boxes),
-    )
+    centers = (boxes[:, :2] + boxes[:, 2:]) / 2
+    inside = coverage(boxes, window) * upright.area(boxes)
     centered = ((centers >= frame[:, :2]) & (centers <= frame[:, 2:])).all(1)
     return centered & (inside > 0) & (inside >= least_share * upright.area(frame))
 

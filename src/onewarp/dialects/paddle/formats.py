@@ -13,6 +13,7 @@ from ...errors import TargetError
 from ...geometry import boxes as upright
 from ...geometry import rotated
 from ...geometry.outlines import Outlines
+from ...geometry.size import rounded_up
 from ...ops import Operator, Rng
 from ...ops.color import as_float
 from ...pipeline.arguments import Count, number
@@ -102,7 +103,7 @@ class PadBatch(Operator):
     return_pad_mask: Switch = False
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        size = [side + -side % max(self.pad_to_stride, 1) for side in sample.size]
+        size = rounded_up(sample.size, max(self.pad_to_stride, 1))
         return recorded(on_canvas(as_float(zero_filled(sample)), size), im_shape=im_shape(sample))
 
 

@@ -1,21 +1,26 @@
-"""Paddle's flip, borders and shift, and CenterNet's warps."""
+"""Paddle's flip, borders and shift, and the warps of CenterNet and of its trackers."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Literal
 
+import numpy as np
+
 from ...errors import TargetError
-from ...geometry.matrix import translation
-from ...geometry.size import as_size
+from ...geometry.boxes import area
+from ...geometry.matrix import multiply, rotation, scaling, translation
+from ...geometry.size import as_size, rounded_up
 from ...ops import Operator, Rng
 from ...ops.color import as_float, rgb
+from ...ops.geometry import about_centers
 from ...picture.color import channel_order
 from ...pipeline.arguments import Amount, Channels, Count, Fraction, Size, number, several, size
 from ...sample import Sample
 from ..common.geometry import mirrored, on_canvas, rescaled
-from .arguments import Switch, Whole
+from .arguments import PositiveSpan, Span, Switch, Whole
 from .resizing import sides_above
 from .state import im_shape, recorded, reframed, zero_filled
 
@@ -48,8 +53,7 @@ class Pad(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         height, width = sample.size
-        rounded = [side + -side % self.size_divisor for side in sample.size]
-        canvas = as_size(self.size or rounded)
+        canvas = as_size(self.size or rounded_up(sample.size, self.size_divisor))
         spare = canvas[1] - width, canvas[0] - height
         if self.offsets and self.pad_mode == -1:
             left, top = self.offsets
@@ -161,6 +165,46 @@ class FlipWarpAffine(WarpAffine):
         if self.add_pre_img and "pre_image" in sample.meta:
             return recorded(result, pre_image=warped(sample.meta["pre_image"]))
         return result
+
+
+@dataclass(frozen=True)
+class MOTRandomAffine(Operator):
+    """Turn and scale about the centre, shift, then shear. Boxes shrink with the angle. Nothing
+    happens if no object would be left."""
+
+    degrees: Span = (-5, 5)
+    translate: Annotated[tuple[float, float], several(2, number(), "two fractions")] = (0.1, 0.1)
+    scale: PositiveSpan = (0.5, 1.2)
+    shear: Span = (-2, 2)
+    borderValue: Channels = (127.5, 127.5, 127.5)
+    reject_outside: Switch = True
+
+    def apply(self, sample: Sample, rng: Rng) -> Sample:
+        angle, scale = rng.uniform(*self.degrees), rng.uniform(*self.scale)
+        # As upstream, x goes by the height and y by the width.
+        x, y = (rng.uniform(-1, 1) * reach for reach in np.multiply(self.translate, sample.size))
+        a, b = (math.tan(math.radians(rng.uniform(*self.shear))) for _ in "xy")
+        turn = multiply(rotation(angle), scaling(scale, scale))
+        matrix = about_centers(turn, sample.size, sample.size, (x, y))
+        matrix = multiply((1.0, a, 0.0, b, 1.0, 0.0, 0.0, 0.0, 1.0), matrix)
+        radians = math.radians(angle)
+        shrink = max(abs(math.sin(radians)), abs(math.cos(radians))) ** 0.5
+        moved = sample.through(partial(self._moved, matrix, shrink))
+        return sample if len(sample.objects.boxes) and not len(moved.objects.boxes) else moved
+
+    def _moved(self, matrix: Sequence[float], shrink: float, sample: Sample) -> Sample:
+        before = area(sample.objects.boxes)
+        moved = zero_filled(sample).warp(
+            matrix, fill=self.borderValue, interpolation="linear", boxes="free"
+        )
+        low, high = moved.objects.boxes[:, :2], moved.objects.boxes[:, 2:]
+        margin = (high - low) * (1 - shrink) / 2
+        boxes = np.hstack([low + margin, high - margin])
+        if self.reject_outside:
+            boxes = boxes.clip(0, sample.size[::-1] * 2)
+        short, long = np.sort(boxes[:, 2:] - boxes[:, :2], 1).T
+        kept = (short > 4) & (short * long > 0.1 * before) & (long < 10 * short)
+        return moved.replace(boxes=boxes).select(kept)
 
 
 def _centered(sample: Sample, canvas: tuple[int, int], x: float, y: float, extent: float) -> Sample:

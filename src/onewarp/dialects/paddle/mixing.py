@@ -119,10 +119,8 @@ class Mosaic(Operator):
         frame, jitter = as_size(self.input_dim), rng.uniform(*self.mixup_scale)
         height, width = (max(int(side * jitter), 1) for side in frame)
         rows, columns = fitted_down(partner.size, frame)
-        x, y = (
-            columns / partner.size[1] * width / frame[1],
-            rows / partner.size[0] * height / frame[0],
-        )
+        x = columns / partner.size[1] * width / frame[1]
+        y = rows / partner.size[0] * height / frame[0]
         # The fit, its padding and the second resize, in one warp.
         partner = as_bytes(zero_filled(partner)).warp(
             (x, 0.0, 0.0, 0.0, y, 0.0, 0.0, 0.0, 1.0),

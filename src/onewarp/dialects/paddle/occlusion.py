@@ -56,10 +56,8 @@ class RandomErasingCrop(Operator):
             aspect = log_uniform(narrowest, widest, rng)
             height, width = round(math.sqrt(area * aspect)), round(math.sqrt(area / aspect))
             if height < full_height and width < full_width:
-                top, left = (
-                    rng.integers(full_height - height + 1),
-                    rng.integers(full_width - width + 1),
-                )
+                top = rng.integers(full_height - height + 1)
+                left = rng.integers(full_width - width + 1)
                 patches.append(np.s_[top : top + height, left : left + width])
         return sample.filter(partial(_noisy, patches, rng.bits())) if patches else sample
 
@@ -80,10 +78,8 @@ class GridMask(Operator):
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
         sample = as_float(sample) if self.offset else sample
-        fetched = curr_iter(sample, rng)
-        if not rng.chance(
-            self.prob * (min(1, fetched / self.upper_iter) if self.upper_iter else 1)
-        ):
+        ramp = min(1, curr_iter(sample, rng) / self.upper_iter) if self.upper_iter else 1
+        if not rng.chance(self.prob * ramp):
             return sample
         period = rng.integers(2, max(sample.size[0], 3))
         draws = period, rng.integers(period), rng.integers(period), rng.integers(self.rotate or 1)

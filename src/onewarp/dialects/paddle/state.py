@@ -10,8 +10,8 @@ from ...sample import Sample
 Pair = tuple[float, float]
 
 
-class Record(NamedTuple):
-    """Its entries under Paddle's names. Steps read them here; `meta` and batches show them."""
+class Entries(NamedTuple):
+    """Under Paddle's names. Steps read them here; `meta` and batches show them."""
 
     entries: Mapping[str, Any]
 
@@ -54,9 +54,9 @@ def zero_filled(sample: Sample) -> Sample:
 
 
 def _entries(sample: Sample) -> Mapping[str, Any]:
-    record = sample.dialect_state(Record)
+    record = sample.dialect_state(Entries)
     return record.entries if record else {}
 
 
 def _with_entries(entries: Mapping[str, Any], sample: Sample) -> Sample:
-    return sample.with_dialect_state(Record({**_entries(sample), **entries}))
+    return sample.with_dialect_state(Entries({**_entries(sample), **entries}))

@@ -25,7 +25,6 @@ from . import (
     occlusion,
     resizing,
     rotated,
-    tracking,
 )
 from .releases import Release
 
@@ -35,7 +34,7 @@ AS_WRITTEN = ("output_dir", "cache_root", "transforms", "transforms1", "transfor
 SAME_NAME = (
     formats.Decode, formats.SniperDecodeCrop, formats.PadBox, formats.Poly2Mask, formats.Rbox2Poly,
     geometry.RandomFlip, geometry.Pad, geometry.RandomExpand, geometry.RandomShift,
-    geometry.WarpAffine, geometry.FlipWarpAffine,
+    geometry.WarpAffine, geometry.FlipWarpAffine, geometry.MOTRandomAffine,
     resizing.Resize, resizing.RandomShortSideResize, resizing.RandomShortSideRangeResize,
     resizing.PadResize, resizing.LetterBoxResize,
     crops.RandomResizeCrop, crops.RandomSizeCrop, crops.RandomScaledCrop,
@@ -43,7 +42,7 @@ SAME_NAME = (
     color.RandomDistort, color.AugmentHSV, color.CenterRandColor, color.AutoAugment,
     color.RandomGaussianBlur,
     occlusion.RandomErasingImage, occlusion.RandomErasingCrop, occlusion.GridMask,
-    mixing.Mixup, mixing.Cutmix, mixing.Mosaic, tracking.MOTRandomAffine,
+    mixing.Mixup, mixing.Cutmix, mixing.Mosaic,
     rotated.Poly2Array, rotated.RResize, rotated.RRotate, rotated.RandomRRotate, rotated.Poly2RBox,
 )  # fmt: skip
 

@@ -1,74 +1,20 @@
-"""The steps and the label files of Paddle's trackers: JDE, FairMOT and its multi-class kind."""
+"""The label files of Paddle's trackers: JDE, FairMOT and its multi-class kind."""
 
-import math
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Annotated
-
-import numpy as np
 
 from ...datasets import Builder, Dataset
 from ...datasets.opening import announced
 from ...datasets.request import Request
 from ...datasets.stores import Files
 from ...datasets.text import MAX_LIST_BYTES, read_lines
-from ...geometry.boxes import area
-from ...geometry.matrix import multiply, rotation, scaling
-from ...ops import Operator, Rng
-from ...ops.geometry import about_centers
-from ...pipeline.arguments import Channels, number, several
-from ...sample import Sample
-from .arguments import PositiveSpan, Span, Switch
-from .state import zero_filled
 
 VISDRONE = (
     "pedestrian", "people", "bicycle", "car", "van", "truck", "tricycle", "awning-tricycle", "bus",
     "motor",
 )  # fmt: skip
-
-
-@dataclass(frozen=True)
-class MOTRandomAffine(Operator):
-    """Turn and scale about the centre, shift, then shear. Boxes shrink with the angle. Nothing
-    happens if no object would be left."""
-
-    degrees: Span = (-5, 5)
-    translate: Annotated[tuple[float, float], several(2, number(), "two fractions")] = (0.1, 0.1)
-    scale: PositiveSpan = (0.5, 1.2)
-    shear: Span = (-2, 2)
-    borderValue: Channels = (127.5, 127.5, 127.5)
-    reject_outside: Switch = True
-
-    def apply(self, sample: Sample, rng: Rng) -> Sample:
-        angle, scale = rng.uniform(*self.degrees), rng.uniform(*self.scale)
-        # As upstream, x goes by the height and y by the width.
-        x, y = (rng.uniform(-1, 1) * reach for reach in np.multiply(self.translate, sample.size))
-        a, b = (math.tan(math.radians(rng.uniform(*self.shear))) for _ in "xy")
-        turn = multiply(rotation(angle), scaling(scale, scale))
-        matrix = about_centers(turn, sample.size, sample.size, (x, y))
-        matrix = multiply((1.0, a, 0.0, b, 1.0, 0.0, 0.0, 0.0, 1.0), matrix)
-        radians = math.radians(angle)
-        shrink = max(abs(math.sin(radians)), abs(math.cos(radians))) ** 0.5
-        moved = sample.through(partial(self._moved, matrix, shrink))
-        return sample if len(sample.objects.boxes) and not len(moved.objects.boxes) else moved
-
-    def _moved(self, matrix: Sequence[float], shrink: float, sample: Sample) -> Sample:
-        before = area(sample.objects.boxes)
-        moved = zero_filled(sample).warp(
-            matrix, fill=self.borderValue, interpolation="linear", boxes="free"
-        )
-        low, high = moved.objects.boxes[:, :2], moved.objects.boxes[:, 2:]
-        margin = (high - low) * (1 - shrink) / 2
-        boxes = np.hstack([low + margin, high - margin])
-        if self.reject_outside:
-            boxes = boxes.clip(0, sample.size[::-1] * 2)
-        short, long = np.sort(boxes[:, 2:] - boxes[:, :2], 1).T
-        kept = (short > 4) & (short * long > 0.1 * before) & (long < 10 * short)
-        return moved.replace(boxes=boxes).select(kept)
 
 
 def read_lists(root: Path, lists: Sequence[Path], classes: Sequence[str] | None) -> Dataset:

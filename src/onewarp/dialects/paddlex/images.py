@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from ...errors import TargetError
-from ...geometry.size import Size, as_size
+from ...geometry.size import Size, as_size, rounded_up
 from ...lidar.depth_bins import depth_targets
 from ...lidar.ops.scenes import SceneOperator
 from ...lidar.scene import Scene
@@ -217,7 +217,7 @@ class PadImage(SceneOperator):
 
     def _camera(self, camera: Sample) -> Sample:
         divisor = self.size_divisor
-        height, width = (n + -n % divisor for n in camera.size) if divisor else as_size(self.size)
+        height, width = rounded_up(camera.size, divisor) if divisor else as_size(self.size)
         if camera.size[0] > height or camera.size[1] > width:
             raise TargetError(f"an image of {camera.size} is larger than size={self.size}")
         return camera.crop((0, 0, width, height), fill=self.pad_val, boxes="free")

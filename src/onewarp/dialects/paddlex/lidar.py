@@ -1,6 +1,5 @@
 """PaddleX's steps for points and boxes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -10,12 +9,10 @@ from ...errors import TargetError
 from ...lidar import boxes3d
 from ...lidar.cloud import HEIGHT, LAG, Cloud
 from ...lidar.ops.scenes import (
-    FilterRange,
     FilterUnseen,
     MergeSweeps,
     Names,
     SceneOperator,
-    ShufflePoints,
     label_of,
 )
 from ...lidar.scans import PointFile, Scan, width_of
@@ -137,18 +134,6 @@ class ReplaceEmpty(SceneOperator):
             f"{MAX_REPLACEMENTS} scenes in a row have no object; check class_names and the "
             "ranges, or set filter_empty_gt: false"
         )
-
-
-def points_range_filter(point_cloud_range: Sequence[float]) -> FilterRange:
-    return FilterRange(point_cloud_range, objects=False)
-
-
-def sample_range_filter(point_cloud_range: Sequence[float]) -> FilterRange:
-    return FilterRange(point_cloud_range, points=False)
-
-
-def point_shuffle() -> ShufflePoints:
-    return ShufflePoints()
 
 
 def _listed(use_dim: Any, width: int) -> list[int]:

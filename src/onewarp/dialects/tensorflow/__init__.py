@@ -4,10 +4,10 @@ from .calls import CALLABLES, Function, PreprocessorCache
 from .config import load
 from .drivers import get_default_func_arg_map, preprocess
 from .feeding import as_tf_dataset
-from .functions import TABLE, translate
+from .table import STEPS, translate
 
 __all__ = [
-    "TABLE", "PreprocessorCache", "as_tf_dataset", "get_default_func_arg_map", "load",
+    "STEPS", "PreprocessorCache", "as_tf_dataset", "get_default_func_arg_map", "load",
     "preprocess", "translate",
 ]  # fmt: skip
 __all__ += CALLABLES

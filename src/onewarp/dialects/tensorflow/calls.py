@@ -12,10 +12,10 @@ from ...ops import Operator, Pipeline
 from ...sample import Sample
 from .arrays import Arrays, from_fields, has_plain_classes, labels_of, masks_of, present, resampled
 from .fields import CLASSES, MASKS
-from .functions import TABLE, translate
 from .geometry import TrueShape
 from .labels import ScaleBoxesToPixelCoordinates
 from .signatures import COPYING, FIELDS, LABELS_ONLY, PARAMETERS, PIXELS_ONLY, RESIZERS
+from .table import STEPS, translate
 
 Step = tuple[str, Mapping[str, Any]]
 TRUE_SHAPE = "true_image_shape"
@@ -81,7 +81,7 @@ class Function:
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         own = [
             inspect.Parameter(key, kind, default=None if p.default is p.empty else p.default)
-            for key, p in inspect.signature(TABLE[name]).parameters.items()
+            for key, p in inspect.signature(STEPS[name]).parameters.items()
         ]
         seed = "random_seed" if name == "random_black_patches" else "seed"
         self._shared = seed, "preprocess_vars_cache", "densepose_tables"
@@ -116,7 +116,7 @@ class Function:
         return f"<function {self.__name__}>"
 
 
-CALLABLES = {name: Function(name) for name in TABLE}
+CALLABLES = {name: Function(name) for name in STEPS}
 
 
 def in_pixels(pipeline: Pipeline) -> bool:

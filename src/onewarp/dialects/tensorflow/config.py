@@ -8,19 +8,20 @@ from typing import Any
 
 from ...datasets.text import MAX_CLASSES
 from ...errors import DataError
+from ...loading import Loader
+from ...loading.machine import find_ranks
 from ...ops import Operator, Pipeline
-from ..common.batches import warn_of_overrides
 from ..config import EVALUATION, Config
 from ..steps import registered
 from .batches import Collate, class_places
 from .calls import in_pixels
-from .functions import translate
 from .geometry import RandomHorizontalFlip, ResizeImage, ResizePadToMultiple, ResizeToRange
 from .labels import DropLabelProbabilistically, RemapLabels
 from .message import Message, read_message
 from .models import AppendExtraChannels, LeaveOutKeypoints, normalization
 from .options import Step, augmentation, resizer_steps
 from .readers import open_records, reader_values
+from .table import translate
 
 ARCHITECTURES = ("ssd", "faster_rcnn", "center_net")
 SECTIONS = (
@@ -48,17 +49,16 @@ OTHERS = (
 @dataclasses.dataclass(frozen=True)
 class PipelineConfig(Config):
     num_classes: int = 0
+    fixed_in_native = ("layout",)
 
     def loader(
         self, data: Sequence[Any] | None = None, *, native: bool = False, **overrides: Any
-    ) -> Any:
+    ) -> Loader:
         """A training batch size is shared among the ranks, as TensorFlow's is among replicas."""
-        from ...loading.machine import find_ranks
-
-        if native:
-            warn_of_overrides(overrides, "layout")
         data = self.dataset() if data is None else data
-        options = {**self.options, **({"layout": "HWC"} if native else {}), **overrides}
+        options = {**self.options, **overrides}
+        if native:
+            options["layout"] = "HWC"
         _, ranks = find_ranks(options.get("rank"), options.get("world_size"))
         if options["train"] and "batch_size" not in overrides:
             options["batch_size"], rest = divmod(options["batch_size"], ranks)
@@ -67,13 +67,13 @@ class PipelineConfig(Config):
                     f"{self.path}: its batch_size of {self.options['batch_size']} cannot be shared "
                     f"among {ranks} ranks; pass batch_size= for one rank"
                 )
-        if "last" not in overrides and options["last"] == "roll":
-            options["last"] = "roll" if len(data) >= options["batch_size"] * ranks else "pad"
-        config = self
+        if options["last"] == "roll" and len(data) < options["batch_size"] * ranks:
+            options["last"] = "pad"
+        pipeline = self.pipeline
         if places := class_places(data, self.num_classes):
-            ops = [_for_labels(op, places) for op in self.pipeline]
-            config = dataclasses.replace(self, pipeline=Pipeline(ops))
-        return Config.loader(config, data, native=native, **options)
+            pipeline = Pipeline([_for_labels(op, places) for op in pipeline])
+        config = dataclasses.replace(self, pipeline=pipeline, options=options)
+        return Config.loader(config, data, native=native, **overrides)
 
 
 def load(path: Path, split: str, root: Path | None) -> Config:
@@ -87,7 +87,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         steps = _augmentations(section)
     else:
         section, steps = document.merged("eval_config"), []
-        settings = section.read(TRAINING, ignore=section)
+        settings = section.read({**TRAINING, "force_no_resize": False}, ignore=section)
 
     cast, *ops = translate(steps)
     extra = [AppendExtraChannels()] if reader["num_additional_channels"] else []
@@ -99,6 +99,8 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         architecture, model = document.merged("model").only(ARCHITECTURES)
         try:
             resizes = resizer_steps(model.merged("image_resizer"))
+            if settings.get("force_no_resize"):
+                resizes = [{"resize_pad_to_multiple": {}}]
             resizer = Pipeline(translate(resizes).ops[1:])
         except ValueError as error:
             raise ValueError(f"image_resizer: {error}") from None

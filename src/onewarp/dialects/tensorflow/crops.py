@@ -21,7 +21,9 @@ TRIES = 100
 def cropped(sample: Sample, window: Rect, threshold: float = 0.0, clip: bool = True) -> Sample:
     kept = sample.select(partial(_covered, window, threshold))
     result = kept.crop(window, boxes="enclose" if clip else "free")
-    return result.through(_compacted) if clip and "densepose" in result.objects.columns else result
+    if clip and "densepose" in result.objects.columns:
+        return result.through(_compacted)
+    return result
 
 
 def compact(points: np.ndarray) -> np.ndarray:

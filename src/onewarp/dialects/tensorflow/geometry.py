@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import numpy as np
 
 from ...errors import TargetError, nearest
+from ...geometry.size import as_size, rounded_up
 from ...ops import Operator, Rng
 from ...ops.color import as_float
 from ...picture import Interpolation
@@ -149,9 +150,7 @@ class ResizePadToMultiple(Operator):
     multiple: Count = 1
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        return on_canvas(
-            with_true_shape(sample), [side + -side % self.multiple for side in sample.size]
-        )
+        return on_canvas(with_true_shape(sample), rounded_up(sample.size, self.multiple))
 
 
 @dataclass(frozen=True)
@@ -179,7 +178,7 @@ class RandomDownscaleToTargetPixels(Operator):
         share = below(rng, self.min_target_pixels, self.max_target_pixels) / math.prod(sample.size)
         if share >= 1:
             return sample
-        # Drawn at this size, so that no later enlargement can read the source's detail.
+        # Rendered at this size, so that no later enlargement can read the source's detail.
         return rescaled_by(sample, math.sqrt(share)).filter(np.asarray)
 
 
@@ -190,8 +189,7 @@ class RandomResizeMethod(Operator):
     target_size: Size
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        size = self.target_size if isinstance(self.target_size, tuple) else (self.target_size,) * 2
-        return resized(sample, size, rng.choice(tuple(FILTERS)))
+        return resized(sample, as_size(self.target_size), rng.choice(tuple(FILTERS)))
 
 
 def method_of(value: Any) -> str:

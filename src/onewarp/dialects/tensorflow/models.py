@@ -33,11 +33,13 @@ class LeaveOutKeypoints(Operator):
 
     def narrowed(self, sample: Sample) -> Sample:
         columns = sample.objects.columns
-        if "keypoints" not in columns or (
-            columns["keypoints"].shape[1] == self.slots
-            if self.slots
-            else sample.keypoint_pairs is not None
-        ):
+        if "keypoints" not in columns:
+            return sample
+        if self.slots:
+            mirrors = columns["keypoints"].shape[1] == self.slots
+        else:
+            mirrors = sample.keypoint_pairs is not None
+        if mirrors:
             return sample
         return sample.replace(**{name: None for name in columns if name.startswith("keypoint")})
 

@@ -4,9 +4,9 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
-from .functions import TABLE
 from .geometry import method_of
 from .message import Message
+from .table import STEPS
 
 Step = dict[str, Any]
 
@@ -71,7 +71,7 @@ def _resizer(name: str, values: dict[str, Any], method: str) -> Step:
 
 
 def _plain(name: str, message: Message) -> Step:
-    parameters = inspect.signature(TABLE[name]).parameters
+    parameters = inspect.signature(STEPS[name]).parameters
     return message.read({n: p.default for n, p in parameters.items() if n not in NOT_FIELDS})
 
 

@@ -32,7 +32,7 @@ OPTIONAL = {
     "extra_channels": "num_additional_channels",
     "context_features": "load_context_features",
 }
-UNSUPPORTED = ("load_context_image_ids", "use_keypoint_label_map")
+UNSUPPORTED = {"load_context_image_ids": False, "use_keypoint_label_map": False, "frame_index": -1}
 FIELDS = {
     **{name: False for name in OPTIONAL.values() if name.startswith("load_")},
     "label_map_path": "",
@@ -47,21 +47,28 @@ FIELDS = {
     "keypoint_type_weight": (),
     "num_additional_channels": 0,
     "expand_labels_hierarchy": False,
-    **dict.fromkeys(UNSUPPORTED, False),
+    **UNSUPPORTED,
 }
-# Most tune queues, which a shuffle of the whole dataset replaces. A mask's type is detected.
-IGNORED = (
-    "external_input_reader filenames_shuffle_buffer_size frame_index include_source_id "
-    "mask_type min_after_dequeue name num_parallel_batches "
-    "num_parallel_map_calls num_prefetch_batches num_readers prefetch_size queue_capacity "
-    "read_block_length shuffle_buffer_size tf_record_input_reader use_display_name"
-)
+# A shuffle of the whole dataset replaces these queues.
+QUEUES = (
+    "filenames_shuffle_buffer_size", "min_after_dequeue", "num_parallel_batches",
+    "num_parallel_map_calls", "num_prefetch_batches", "num_readers", "prefetch_size",
+    "queue_capacity", "read_block_length", "shuffle_buffer_size",
+)  # fmt: skip
+# Batches always have a source id, and a mask's type is detected. Upstream ignores the last too.
+NEEDLESS = ("include_source_id", "mask_type", "use_display_name")
+READ_APART = ("name", "tf_record_input_reader", "external_input_reader")
 
 
 def reader_values(reader: Message) -> dict[str, Any]:
-    values = reader.read(FIELDS, ignore=IGNORED.split())
-    for name in filter(values.get, UNSUPPORTED):
+    values = reader.read(FIELDS, ignore=(*QUEUES, *NEEDLESS, *READ_APART))
+    unsupported = [name for name in UNSUPPORTED if values[name] != FIELDS[name]]
+    if "external_input_reader" in reader:
+        unsupported.append("external_input_reader")
+    for name in unsupported:
         warnings.warn(f"the input reader's {name} is not supported, and does nothing", stacklevel=2)
+    if values["expand_labels_hierarchy"] and not values["label_map_path"]:
+        raise ValueError("expand_labels_hierarchy needs a label_map_path, which has the hierarchy")
     files = reader.merged("tf_record_input_reader")
     files.read({}, ignore=["input_path"])
     values["paths"] = [str(path) for path in files.fields.get("input_path", ())]
@@ -119,8 +126,9 @@ def open_records(config: Path, reader: Mapping[str, Any], folder: Path) -> Datas
         raise DataError(f"{config}: class ids run from 1 to {MAX_CLASSES:,}; check the label map")
     ids = range(1, max(map(int, names), default=0) + 1)
     classes = [names.get(id, f"unused {id}") for id in ids]
-    hierarchy = reader["expand_labels_hierarchy"] and label_map
-    ancestors = read_label_map(hierarchy).ancestors if hierarchy else {}
+    ancestors: Mapping[int, list[int]] = {}
+    if label_map and reader["expand_labels_hierarchy"]:
+        ancestors = read_label_map(label_map).ancestors
 
     def prepared(part: Dataset) -> Dataset:
         labels = np.array(part.category_ids, np.int64) - 1

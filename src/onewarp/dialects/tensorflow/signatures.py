@@ -12,7 +12,7 @@ from .fields import (
     VISIBILITIES,
     WEIGHTS,
 )
-from .functions import TABLE
+from .table import STEPS
 
 MASK_WEIGHTS = "groundtruth_instance_mask_weights"
 DEPTHS = "groundtruth_keypoint_depths", "groundtruth_keypoint_depth_weights"
@@ -62,7 +62,7 @@ _SHAPES = MASKS, KEYPOINTS
 _MOVED = "image", BOXES, *_SHAPES
 # Each function's first parameters, in upstream's order.
 FIELDS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(TABLE, ("image", *_ROWS, *_SHAPES)),
+    **dict.fromkeys(STEPS, ("image", *_ROWS, *_SHAPES)),
     **dict.fromkeys([*PIXELS_ONLY, "random_resize_method"], ("image",)),
     **dict.fromkeys(
         [*RESIZERS, "random_image_scale", "random_downscale_to_target_pixels"], ("image", MASKS)

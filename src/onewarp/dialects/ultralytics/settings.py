@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
@@ -135,6 +136,11 @@ class Settings:
                 options["task"] = self.task
         return options
 
+    def choices(self) -> list[str]:
+        """Those of the arguments for `chosen` that are set."""
+        names = "fraction", "classes", "single_cls"
+        return [name for name in names if getattr(self, name) != getattr(Settings, name)]
+
     def chosen(self, data: Dataset, split: str) -> Dataset:
         """What `fraction`, `classes` and `single_cls` leave of a split."""
         fractions = self.fraction if isinstance(self.fraction, tuple) else (self.fraction,)
@@ -174,6 +180,15 @@ class Settings:
         if self.task != "segment":
             return []
         return [ops.Format(mask_stride=self.mask_ratio, mask_ids=self.overlap_mask)]
+
+
+def translate(steps: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Pipeline:
+    """The training pipeline for arguments of `train`, such as `{"imgsz": 320, "mixup": 0.1}`."""
+    parts = [steps] if isinstance(steps, Mapping) else steps
+    settings = Settings.of({name: value for part in parts for name, value in part.items()})
+    for name in settings.choices():
+        warnings.warn(f"{name} does nothing in a pipeline; it takes load_config", stacklevel=3)
+    return settings.training()
 
 
 def _around(center: float, reach: float) -> tuple[float, float]:

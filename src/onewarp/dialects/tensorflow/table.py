@@ -167,18 +167,18 @@ def _factory(make: Callable[..., Operator]) -> Factory:
     return with_any_spelling
 
 
-TABLE: dict[str, Factory] = {name: _factory(make) for name, make in FUNCTIONS.items()}
+STEPS: dict[str, Factory] = {name: _factory(make) for name, make in FUNCTIONS.items()}
 
 
 def translate(steps: Sequence[Any]) -> Pipeline:
     """The image becomes float32 first, so that it has one type whichever steps are drawn."""
     steps = [steps] if isinstance(steps, Mapping | str) else steps
-    return Pipeline([CastImage(), *build("tensorflow", TABLE, [*map(_unseeded, steps)])])
+    return Pipeline([CastImage(), *build("tensorflow", STEPS, [*map(_unseeded, steps)])])
 
 
 def _unseeded(step: Any) -> Any:
     """One generator drives every step, so a step's own seed has nothing to do."""
-    if isinstance(step, Operator) or (parts := split_step(step))[0] not in TABLE:
+    if isinstance(step, Operator) or (parts := split_step(step))[0] not in STEPS:
         return step
     name, arguments = parts
     if arguments.get("preprocess_vars_cache") is not None:

@@ -2,17 +2,17 @@
 
 import dataclasses
 import functools
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ...datasets import read_dataset
 from ...errors import DataError, nearest
 from ...io.yamlfile import read_yaml
 from ...ops import Operator, Pipeline
 from ...pipeline.arguments import number
-from ..common.tables import typed
-from ..config import Config
+from ..common.tables import typed, warn_of_unknown
+from ..config import EVALUATION, Config
 from .lidar import LoadAnnotations3D, LoadPointsFromMultiSweeps, ReplaceEmpty
 from .outputs import (
     GetInferInput,
@@ -22,6 +22,7 @@ from .outputs import (
     collate,
     read_nuscenes_data,
 )
+from .table import translate
 
 NAMES = ("ann_file", "data_root", "dataset_root", "class_names", "classes")  # never numbers
 # A dataset's keys: those that upstream shares with ReadNuscenesData, and its own.
@@ -42,13 +43,11 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         raise ValueError("it must be a mapping")
     if "PreProcess" in document:
         return _inference(path, _section(document, "PreProcess"), root)
-    name = "train" if split == "train" else "val" if split in ("val", "eval", "test") else split
-    name = f"{split}_dataset" if f"{split}_dataset" in document else f"{name}_dataset"
-    section, train = _section(document, name), split == "train"
-    for key in section:
-        if key not in KEYS:
-            message = f"{path}: {name} has {key!r}, which has no effect; {nearest(key, KEYS)}"
-            warnings.warn(message, stacklevel=3)
+    name, train = f"{split}_dataset", split == "train"
+    if name not in document and split in EVALUATION:
+        name = "val_dataset"
+    section = _section(document, name)
+    warn_of_unknown(section, KEYS, f"{path}: {name}")
     ops = _steps(section.get("transforms"), train, _part(section, ANNOTATION_KEYS))
     reader = read_nuscenes_data(**_part(section, READER_KEYS))
     if reader.modality != "multimodal":
@@ -58,7 +57,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
     labeled = any(isinstance(op, LoadAnnotations3D) for op in ops)
     if labeled and section.get("mode", split) == "train" and section.get("filter_empty_gt", True):
         ops.append(ReplaceEmpty())
-    opener = functools.partial(_open_training, section, root or Path())
+    opener = functools.partial(_open_training, section, (root or Path()).absolute())
     options = {
         "batch_size": int(document.get("batch_size", 1)) if train else 1,
         "train": train,
@@ -75,7 +74,7 @@ def _inference(path: Path, section: Mapping[str, Any], root: Path | None) -> Con
     ops = [op for op in _steps(steps, False, {}) if not isinstance(op, GetInferInput)]
     opener = None
     if root or reader.get("dataset_root"):
-        folder = (root or Path()) / str(reader.get("dataset_root", ""))
+        folder = (root or Path()).absolute() / str(reader.get("dataset_root", ""))
         opener = functools.partial(_open, folder, reader.get("load_interval", 1), split="val")
     pipeline = Pipeline([*ops, GetInferInput()])
     return Config(path, "paddlex", pipeline, opener, {"train": False}, _collate(ops))
@@ -102,8 +101,6 @@ def _section(document: Mapping[str, Any], name: str) -> Mapping[str, Any]:
 
 
 def _steps(steps: Any, train: bool, annotations: Mapping[str, Any]) -> list[Operator]:
-    from . import translate
-
     if not isinstance(steps, list):
         raise ValueError("its `transforms` or `transform_ops` must be a list of steps")
     ops = list(translate(steps))
@@ -128,8 +125,6 @@ def _open_training(section: Mapping[str, Any], root: Path) -> Any:
 
 
 def _open(path: Path, interval: Any, **options: Any) -> Any:
-    from ...datasets import read_dataset
-
     number(1, whole=True)(interval)
     data = read_dataset(path, format="infos", convention="legacy", **options)
     return data[::interval]

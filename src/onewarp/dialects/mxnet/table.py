@@ -18,7 +18,7 @@ def translate(steps: Sequence[Any]) -> Pipeline:
 def _members(steps: Any) -> list[Operator]:
     """A step or a list of them. CreateDetAugmenter's list is spliced in."""
     listed = steps if isinstance(steps, Sequence) and not isinstance(steps, str) else [steps]
-    ops = build("mxnet", TABLE, [*map(as_operator, listed)])
+    ops = build("mxnet", STEPS, [*map(as_operator, listed)])
     return [inner for op in ops for inner in (op.ops if isinstance(op, _Spliced) else [op])]
 
 
@@ -58,7 +58,7 @@ LEAVES: list[type[Operator]] = [
     image.LightingAug,
     image.ColorNormalizeAug,
 ]
-TABLE: dict[str, Factory] = {
+STEPS: dict[str, Factory] = {
     "DetBorrowAug": _borrow,
     "DetRandomSelectAug": _select,
     "RandomOrderAug": _shuffle,
