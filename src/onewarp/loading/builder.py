@@ -68,6 +68,7 @@ class BatchBuilder:
 
     def __post_init__(self) -> None:
         self.decoder, self.group = self.decoder_type(), PartnerPool(self.data, [])
+        self._last = Job(0, -1, 0, [], 0, [])
         self.allocate: Allocate = Buffers()
         self.current: MutableSequence[int] = [-1]  # the index of the sample in hand
         new_pool = functools.partial(PartnerPool, self.data)
@@ -89,9 +90,12 @@ class BatchBuilder:
             return self._build(job, coming)
 
     def _build(self, job: Job, coming: Sequence[Job]) -> Outcome:
-        if job.group != self.group.indices:
+        # What is kept serves one pass over a group, so the next loop sees an edited file.
+        goes_on = job.epoch == self._last.epoch and job.position > self._last.position
+        if not (goes_on and job.group == self.group.indices):
             self.group = PartnerPool(self.data, job.group)
             self.decoder.forget()
+        self._last = job
         planned = [None] * len(job.indices)
         if ahead.in_use() and self.read_ahead > 0:
             self.decoder.keep = False

@@ -61,6 +61,7 @@ def serve(builder: BatchBuilder | Packed, pipe: Any, region: Region, parent: int
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # not a trainer's handler that saves a checkpoint
     gc.freeze()  # a collection would write to, and so copy, every inherited object
+    gc.set_threshold(20_000)  # a batch's plans have no cycles, and are gone before so many are made
     np.random.seed()  # or forked workers would repeat each other in code that uses it
     writer, inbox = Writer(region, GRAIN), _Inbox()
     threading.Thread(target=inbox.listen, args=(pipe, writer, parent), daemon=True).start()

@@ -29,15 +29,15 @@ class Decoder:
             return self.decode(need, shelf=self.blocks_shelf(need))
         if not (self.keep or source.tiled):
             return self.read(need)
-        key = source.key, version_of(source.file), source.size, source.bands, need.reduce
-        if source.tiled:
-            return self._for_tile(need, key)
-        if key not in self._kept:
+        key = source.key, source.size, source.bands, need.reduce
+        if source.tiled:  # these are kept for long, so the file may have changed
+            return self._for_tile(need, (key, version_of(source.file)))
+        if not (kept := self._kept.get(key)):
             try:
-                self._kept[key] = self.read(need, whole=True)
+                kept = self._kept[key] = self.read(need, whole=True)
             except DataError:  # the damage may lie outside what is needed
                 return self.decode(need)
-        return self._kept[key]
+        return kept
 
     def _for_tile(self, need: Need, key: Hashable) -> Decoded:
         """Shuffled tiles would push out each other's images, so those get only the free room."""

@@ -7,6 +7,7 @@ import functools
 import math
 
 import numpy as np
+from numpy import uint64 as index
 
 from ..kernels.jit import helper_kernel, kernel
 
@@ -31,24 +32,24 @@ def claim(free: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]
         x0, y0, x1, y1 = window[i - 1, 0], window[i - 1, 1], window[i, 0], window[i, 1]
         low, high = min(y0, y1) - 0.5 - TIE, max(y0, y1) - 0.5 - TIE
         if low < high and low < stop and high > first:
-            slope = (x1 - x0) / (y1 - y0)
-            for y in range(math.ceil(max(low, first)), math.ceil(min(high, stop))):
-                x = x0 + slope * min(max(y + 0.5 - y0, min(y1 - y0, 0.0)), max(y1 - y0, 0.0))
-                lefts[y], rights[y] = min(lefts[y], x - 0.5 - TIE), max(rights[y], x - 0.5 - TIE)
+            slope, least, most = (x1 - x0) / (y1 - y0), min(y1 - y0, 0.0), max(y1 - y0, 0.0)
+            for y in range(index(math.ceil(max(low, first))), index(math.ceil(min(high, stop)))):
+                x = x0 + slope * min(max(np.int64(y) + 0.5 - y0, least), most) - 0.5 - TIE
+                lefts[y], rights[y] = min(lefts[y], x), max(rights[y], x)
     inside, rest = np.empty((len(free), 3), np.int64), np.empty((2 * len(free), 3), np.int64)
-    claimed = left_over = 0
+    claimed = left_over = index(0)
     for i in range(len(free)):
         y, start, end = free[i, Y], free[i, START], free[i, STOP]
-        left = right = end
-        if lefts[y] < rights[y] and lefts[y] < end and rights[y] > start:
-            left, right = math.ceil(max(lefts[y], start)), math.ceil(min(rights[y], end))
+        low, high, left, right = lefts[index(y)], rights[index(y)], end, end
+        if low < high and low < end and high > start:
+            left, right = math.ceil(max(low, start)), math.ceil(min(high, end))
         if left < right:
             inside[claimed, Y], inside[claimed, START], inside[claimed, STOP] = y, left, right
-            claimed += 1
+            claimed += index(1)
         for a, b in (start, left), (right, end):
             if a < b:
                 rest[left_over, Y], rest[left_over, START], rest[left_over, STOP] = y, a, b
-                left_over += 1
+                left_over += index(1)
     return inside[:claimed], rest[:left_over]
 
 
