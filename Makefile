@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Many images set it. Each process that a test starts would then compile PyTorch's source anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick lint bench clean
 
