@@ -1,6 +1,6 @@
 """Does `Best` help on rare classes? Train the small detector three ways, over several seeds.
 
-    pip install torch pycocotools
+    pip install torch
     python examples/compare_best.py
 
 Two classes are made rare by leaving out most of the scenes that show them. Every way takes the same

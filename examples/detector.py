@@ -30,7 +30,7 @@ class Detector(nn.Sequential):
     def loss(self, images: Tensor, targets: dict[str, Tensor]) -> Tensor:
         """`targets` is what `batch.padded()` gives."""
         logits, boxes, centers = self.maps(images)
-        truth, real = targets["boxes"], targets["valid"] & ~targets["crowd"]
+        truth, real = targets["boxes"], targets["valid"]
         middle, size = (truth[..., :2] + truth[..., 2:]) / 2, truth[..., 2:] - truth[..., :2]
         spread = (size / 8).clamp(min=STRIDE / 3)
         distance = ((centers - middle[:, :, None]) / spread[:, :, None]).square().sum(-1)

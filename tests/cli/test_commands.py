@@ -148,6 +148,19 @@ def test_a_readers_warning_goes_to_standard_error_and_points_to_check(run, edit)
     assert "warning: " in result.stderr and "onewarp check" in result.stderr
 
 
+def test_the_version_is_the_packages(run):
+    assert run("--version").stdout == f"onewarp {ow.__version__}\n"
+
+
+def test_the_first_releases_imports_work():
+    from onewarp import drawing
+    from onewarp.cli import scenes, scenes3d
+    from onewarp.demo import drive, streets
+
+    assert (scenes.generate, scenes3d.generate) == (streets.generate, drive.generate)
+    assert drawing.contact_sheet is contact_sheet
+
+
 def test_it_runs_as_a_module(demo):
     command = [sys.executable, "-m", "onewarp", "preview", "nowhere"]
     result = subprocess.run(command, capture_output=True, text=True)

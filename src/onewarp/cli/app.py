@@ -6,11 +6,11 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable
-from importlib import metadata
 from typing import Annotated, Any
 
 import typer
 
+from .. import __version__
 from . import terminal
 from .bench import bench
 from .check import check
@@ -34,7 +34,7 @@ app = typer.Typer(
 
 def _version(wanted: bool) -> None:
     if wanted:
-        print(f"onewarp {metadata.version('onewarp')}")
+        print(f"onewarp {__version__}")
         raise typer.Exit
 
 

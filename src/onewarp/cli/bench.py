@@ -36,8 +36,7 @@ def bench(
         terminal.say(f"Timing {inputs.title} on {terminal.count(len(inputs.data), 'image')}")
     with terminal.err.status("Timing one core"):
         costs, files = stage_costs(inputs.loader(batch_size, workers=0), seconds)
-    options = {} if workers is None else {"workers": workers}
-    with terminal.err.status("Timing the loader"), inputs.loader(batch_size, **options) as loader:
+    with terminal.err.status("Timing the loader"), inputs.loader(batch_size, workers) as loader:
         rate = images_per_second(loader, seconds)
     total = sum(costs.values())
     if json:

@@ -9,7 +9,7 @@ from ..dialects import load_config
 from ..errors import DataError
 from ..pipeline.files import to_yaml
 from . import reports, terminal
-from .inputs import Overwrite, import_modules
+from .inputs import IMPORT_HELP, RELEASE_HELP, Overwrite, import_modules
 
 HEADING = "# To name a dataset here, add `dataset: {path: ...}` beside a split's `pipeline`.\n"
 
@@ -24,10 +24,9 @@ def convert(
         Option(help="Repeat it for more. By default train, and val if it has one."),
     ] = None,
     module: Annotated[
-        list[str] | None,
-        Option("--import", metavar="MODULE", help="A module that defines operators of your own."),
+        list[str] | None, Option("--import", metavar="MODULE", help=IMPORT_HELP)
     ] = None,
-    release: Annotated[str | None, Option(help="PaddleDetection's release, such as 2.6.")] = None,
+    release: Annotated[str | None, Option(help=RELEASE_HELP)] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a framework's config as onewarp's YAML: the same pipeline and loader settings."""

@@ -33,10 +33,9 @@ def demo(
         raise FileExistsError(f"{folder} holds other files; name a new folder for the demo")
     with terminal.err.status("Painting scenes"):
         inputs = Inputs(str(maker.generate(folder, count, seed)), recipe=recipe)
-    options = {} if workers is None else {"workers": workers}
     with (
         terminal.err.status("Loading batches"),
-        inputs.loader(1 if three_d else None, seed=seed, **options) as loader,
+        inputs.loader(1 if three_d else None, workers, seed=seed) as loader,
     ):
         rate = images_per_second(loader, seconds)
     out = folder / "preview.jpg"

@@ -59,7 +59,8 @@ def export(
     for name, value in ("task", task), ("shards", shards):
         if value and to.lower() not in FORMATS_WITH[name]:
             raise ValueError(f"--{name} is for --to {' or '.join(FORMATS_WITH[name])}")
-        options |= {name: value} if value else {}
+        if value:
+            options[name] = value
     whole, splits = _splits(inputs, augmented)
     whole = whole.data if isinstance(whole, Views) else whole
     if not isinstance(whole, Dataset):
@@ -95,8 +96,8 @@ def _splits(inputs: Inputs, augmented: bool) -> tuple[Any, dict[str, Any]]:
     """All the data, and its parts. Only a split that was named is augmented."""
     names = inputs.splits() if inputs.dataset else []
     if augmented or inputs.split or not names:
-        split = (inputs.split or names[0]) if names else ""
-        return inputs.data, {"" if split == "all" else _plain(split): inputs.data}
+        named = names and inputs.split != "all"
+        return inputs.data, {_plain(inputs.split or names[0]) if named else "": inputs.data}
     whole = inputs.read("all")
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         splits = {_plain(name): inputs.read(name).remap(whole.classes) for name in names}

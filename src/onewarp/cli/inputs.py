@@ -32,6 +32,8 @@ Workers = Annotated[
     int | None, Option(min=0, help="Worker processes. By default as many as the machine suits.")
 ]
 RECIPE_HELP = f"One of: {', '.join(RECIPES)}."
+RELEASE_HELP = "PaddleDetection's release, such as 2.6."
+IMPORT_HELP = "A module that defines operators of your own."
 
 
 def _data(*names: str, **settings: Any) -> Any:
@@ -90,15 +92,11 @@ class Inputs(Source):
         _pipe(help="Our YAML or a framework's config. Its dataset is used unless one is given."),
     ] = None
     root: Annotated[Path | None, _pipe(help="Where the config's dataset paths start.")] = None
-    release: Annotated[str | None, _pipe(help="PaddleDetection's release, such as 2.6.")] = None
-    module: Annotated[
-        list[str] | None,
-        _pipe("--import", metavar="MODULE", help="A module that defines operators of your own."),
-    ] = None
-
-    clip: Annotated[int | None, _data(min=1, help="Take videos as clips of this many frames.")] = (
+    release: Annotated[str | None, _pipe(help=RELEASE_HELP)] = None
+    module: Annotated[list[str] | None, _pipe("--import", metavar="MODULE", help=IMPORT_HELP)] = (
         None
     )
+    clip: Annotated[int | None, _data(min=1, help="Take videos as clips of this length.")] = None
     stride: Annotated[int, _data(min=1, help="How far apart a clip's frames are.")] = 1
 
     def __post_init__(self) -> None:
@@ -149,8 +147,10 @@ class Inputs(Source):
     def title(self) -> str:
         return f"the {self.recipe} recipe" if self.recipe else str(self.config or "no pipeline")
 
-    def loader(self, batch_size: int | None, **options: Any) -> Loader:
-        """With the config's settings, as one process would have it."""
+    def loader(self, batch_size: int | None, workers: int | None, **options: Any) -> Loader:
+        """With the config's settings for what is None, as one process would have it."""
+        if workers is not None:
+            options["workers"] = workers
         batch_size = batch_size or self.settings.options.get("batch_size", 16)
         return self.settings.loader(
             self.data, batch_size=batch_size, rank=0, world_size=1, **options

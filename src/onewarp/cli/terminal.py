@@ -66,7 +66,9 @@ def say_table(heads: list[str], rows: Iterable[list[str]]) -> None:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+    if number != 1:
+        noun += "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}"
 
 
 def progress(items: Iterable[Item], total: int, doing: str) -> Generator[Item, None, None]:

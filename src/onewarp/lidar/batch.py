@@ -164,4 +164,4 @@ def _single(column: np.ndarray | None) -> np.ndarray | None:
 
 
 def _gone(scene: Scene) -> Any:
-    raise ValueError("this field was drawn for a batch; read it there, or from batch[i] unchanged")
+    raise ValueError("this field was made for a batch; read it there, or from batch[i] unchanged")

@@ -24,7 +24,8 @@ def convert(boxes: Any, source: Convention, target: Convention = "standard") -> 
         if name not in get_args(Convention):
             raise ValueError(f"a box convention is one of {get_args(Convention)}; got {name!r}")
     boxes = _rows(boxes)
-    boxes[:, 2] += (("bottom" in source) - ("bottom" in target)) * boxes[:, 5] / 2
+    if ("bottom" in source) != ("bottom" in target):
+        boxes[:, 2] += boxes[:, 5] / 2 if "bottom" in source else -boxes[:, 5] / 2
     if ("legacy" in source) != ("legacy" in target):
         boxes[:, 3:5], boxes[:, 6] = boxes[:, [4, 3]], -boxes[:, 6] - np.pi / 2
     return boxes
@@ -33,7 +34,9 @@ def convert(boxes: Any, source: Convention, target: Convention = "standard") -> 
 def convention_of_cars(cars: np.ndarray) -> Convention | None:
     """Cars are longer than wide, which gives away the order of sizes. None if they disagree."""
     legacy, standard = (cars[:, 3] < cars[:, 4]).sum(), (cars[:, 3] > cars[:, 4]).sum()
-    return "legacy" if legacy > 4 * standard else "standard" if standard > 4 * legacy else None
+    if legacy > 4 * standard:
+        return "legacy"
+    return "standard" if standard > 4 * legacy else None
 
 
 def from_kitti(boxes: Any, lidar2camera: np.ndarray) -> np.ndarray:

@@ -23,7 +23,8 @@ def read_scans(scene: Scene) -> tuple[np.ndarray | None, dict[str, DataError]]:
     for place, scan in enumerate([*own, *(sweep.points for sweep in scene.sweeps)]):
         try:
             points = Cloud.of(scan).render()
-            keyframe = keyframe if place else points
+            if place == 0:
+                keyframe = points
         except DataError as error:
             faults[scan.name if isinstance(scan, PointFile) else "the points"] = error
     return keyframe, faults

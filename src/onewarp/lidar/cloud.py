@@ -19,6 +19,14 @@ NO_HOLES = np.zeros((0, 4, 4))
 _CLOUDS = Recycler()
 
 
+class Cut(NamedTuple):
+    """Points stay only within `bounds`, in a `frame`."""
+
+    kind: int  # RANGE, ANGLE or VIEW, of the kernels
+    frame: np.ndarray
+    bounds: Sequence[float]
+
+
 class Part(NamedTuple):
     """One scan. Poses, cuts and holes all start from the frame that the scene was read in."""
 
@@ -27,7 +35,7 @@ class Part(NamedTuple):
     pose: np.ndarray = IDENTITY
     lag: float = 0.0
     close: float = 0.0  # drop the points with |x| and |y| under this, in the scan's own frame
-    cuts: tuple[tuple[int, np.ndarray, Sequence[float]], ...] = ()  # kind, frame and bounds
+    cuts: tuple[Cut, ...] = ()
     holes: np.ndarray = NO_HOLES  # emptied boxes, as `boxes3d.frames`
     pasted: bool = False
 
@@ -67,7 +75,7 @@ class Cloud(NamedTuple):
         return self._replace(parts=tuple(parts))
 
     def cut(self, kind: int, frame: np.ndarray, bounds: Sequence[float]) -> "Cloud":
-        cut = kind, frame, bounds
+        cut = Cut(kind, frame, bounds)
         return self._replace(parts=tuple(p._replace(cuts=(*p.cuts, cut)) for p in self.parts))
 
     def within_angles(self, frame: np.ndarray, degrees: Sequence[float]) -> "Cloud":

@@ -114,7 +114,8 @@ def open_database(path: str, convention: str | None) -> tuple[Database, dict[Any
 @functools.lru_cache(4)
 def _read(file: Path, convention: Any, *stamp: int) -> tuple[Database, dict[Any, np.ndarray]]:
     found = _ours(file) if file.suffix == ".json" else _theirs(file, convention)
-    if len({len(column) for column in found[:5]}) > 1 or not sound_boxes(found.boxes).all():
+    columns = found.names, found.boxes, found.velocities, found.counts, found.difficulties
+    if len(set(map(len, columns))) > 1 or not sound_boxes(found.boxes).all():
         raise ValueError("its objects are incomplete, or a box has no size")
     return found, {}
 

@@ -138,10 +138,9 @@ class Scene(Rig):
 
     def select(self, which: Any) -> Self:
         """Keep some objects: booleans, places or a slice."""
-        rows = np.arange(len(self.columns["boxes"]))
-        rows = np.atleast_1d(
-            rows[which if isinstance(which, slice) or np.size(which) else slice(0)]
-        )
+        if not isinstance(which, slice) and not np.size(which):
+            which = slice(0)  # NumPy takes an empty list for floats
+        rows = np.atleast_1d(np.arange(len(self.columns["boxes"]))[which])
         return self._with(columns={name: c[rows] for name, c in self.columns.items()})
 
     def replace(self, *, meta: Mapping[str, Any] | None = None, **columns: Any) -> Self:

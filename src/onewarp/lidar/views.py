@@ -94,12 +94,8 @@ def _from_camera(scene: Scene, name: str, size: int) -> Image.Image:
         seen = seen[np.argsort(-seen[:, 2])]
         stops = np.linspace(0, 1, len(RAMP)) ** 2 * FARTHEST
         colors = [np.interp(seen[:, 2], stops, channel) for channel in RAMP.T]
-        _dots(
-            canvas,
-            seen[:, :2],
-            np.column_stack([*colors, np.full(len(seen), 220)]),
-            2 + (len(seen) < 30_000),
-        )
+        side = 3 if len(seen) < 30_000 else 2
+        _dots(canvas, seen[:, :2], np.column_stack([*colors, np.full(len(seen), 220)]), side)
     layer = Image.fromarray(canvas)
     pen = ImageDraw.Draw(layer)
     for corners, label in zip(

@@ -68,5 +68,6 @@ def _findings(data: Any, members: Any, workers: int | None) -> Iterator[Finding]
     results = mapped(functools.partial(look, data), range(len(data)), workers)
     for found, image in terminal.progress(results, len(data), "Checking"):
         yield from (f for f in found if f.kind != "image" or told.isdisjoint([None, f.image]))
-        seen += [image] if image else []
+        if image:
+            seen.append(image)
     yield from find_copies(seen, members)

@@ -125,10 +125,5 @@ def _mismatches(sample: Sample) -> Iterator[tuple[int, str]]:
     wrong = outlined & (overlaps < AGREEING) & (np.abs(boxes - fitted) > NEAR).any(1)
     for row in np.flatnonzero(wrong).tolist():
         box, around = (f"{np.rint(each[row]).astype(int).tolist()}" for each in (boxes, fitted))
-        yield (
-            row,
-            (
-                f"its box is {box} and its outline spans {around}, as x1, y1, x2, y2 "
-                f"(IoU {overlaps[row]:.2f})"
-            ),
-        )
+        cause = f"its box is {box} and its outline spans {around}, as x1, y1, x2, y2"
+        yield row, f"{cause} (IoU {overlaps[row]:.2f})"

@@ -44,7 +44,7 @@ class Tally:
 
 
 class Unpainted(Sample):
-    """A sample that is never drawn. Colours move no label, and are a fifth of the planning."""
+    """A sample that is never rendered. Colours move no label, and are a fifth of the planning."""
 
     def recolor(self, step: Any, *more: Any, clip: bool = True) -> "Unpainted":
         return self

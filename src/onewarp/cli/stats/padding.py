@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...geometry.matrix import inverse, transform
+from ...geometry.rings import ring_area
 from ...geometry.window import Window
 from ...picture import Blend, Filtered, Flat, Picture
 
@@ -16,25 +17,19 @@ def padding_share(picture: Picture) -> float:
     shown = picture.without_fills().layers
     plain = len(shown) == 1 and not isinstance(shown[0].source, Blend | Filtered)
     if plain and shown[0] is picture.layers[-1]:
-        return max(1 - abs(_signed_area(shown[0].window)) / (height * width), 0.0)
+        return max(1 - abs(ring_area(np.array(shown[0].window))) / (height * width), 0.0)
     return 1 - float(_shows_image(picture, PROBES * (width, height)).mean())
-
-
-def _signed_area(window: Window) -> float:
-    total, (last_x, last_y) = 0.0, window[-1]
-    for x, y in window:
-        total, last_x, last_y = total + last_x * y - x * last_y, x, y
-    return total / 2
 
 
 def _shows_image(picture: Picture, points: np.ndarray) -> np.ndarray:
     shows = np.zeros(len(points), bool)
-    for source, matrix, window, *_ in picture.layers:
+    for layer in picture.layers:
+        source = layer.source
         if isinstance(source, Flat) and not shows.any():
             continue
-        inside = _inside(window, points)
+        inside = _inside(layer.window, points)
         if isinstance(source, Blend | Filtered) and source.pictures:
-            inner = transform(inverse(matrix), points[inside])
+            inner = transform(inverse(layer.matrix), points[inside])
             parts = source.pictures if isinstance(source, Blend) else source.pictures[:1]
             shows[inside] = np.any([_shows_image(part, inner) for part in parts], 0)
         else:
@@ -45,5 +40,5 @@ def _shows_image(picture: Picture, points: np.ndarray) -> np.ndarray:
 def _inside(window: Window, points: np.ndarray) -> np.ndarray:
     corners = np.array(window)
     normals = (np.array(window[1:] + window[:1]) - corners)[:, ::-1] * (-1, 1)
-    normals *= 1 if _signed_area(window) > 0 else -1
+    normals *= 1 if ring_area(corners) > 0 else -1
     return (normals @ points.T >= (normals * corners).sum(1)[:, None] - 1e-6).all(0)

@@ -49,7 +49,7 @@ def page(summary: dict[str, Any]) -> str:
         element(
             "p", f"{summary['dataset']} with {summary['pipeline']}, epoch {summary['epoch']}", *keys
         ),
-        element("div", *_figures(summary), class_="figures"),
+        element("div", *_figures(summary, series), class_="figures"),
         *losses,
         element("div", *charts, class_="charts"),
         _section(
@@ -86,9 +86,8 @@ def _bands(group: dict[str, Any]) -> Markup:
     return _section("Bands", note, _table(["", "mean", "deviation", ""], rows))
 
 
-def _figures(summary: dict[str, Any]) -> list[Markup]:
+def _figures(summary: dict[str, Any], series: list[str]) -> list[Markup]:
     samples, padding = summary["samples"], summary["padding"]
-    series = ["before", "after"] if summary["steps"] else ["before"]
     objects, empty = summary["objects"], summary["objects_per_image"][0]
     figures = {
         "samples": f"{samples:,}",
@@ -127,7 +126,9 @@ def _columns(rows: Rows, series: list[str]) -> Markup:
 
 
 def _percent(share: float) -> str:
-    return "" if not share else "<1" if share < 0.005 else f"{100 * share:.0f}"
+    if not share:
+        return ""
+    return "<1" if share < 0.005 else f"{100 * share:.0f}"
 
 
 def _classes(rows: Rows, series: list[str]) -> Markup:

@@ -1,6 +1,5 @@
 """The demo dataset: generated street scenes, with labels taken from the pixels that show."""
 
-import contextlib
 import json
 import os
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..marks import starts_with_mark
 from .figures import FIGURES, KEYPOINTS
 from .landscape import FINE, Placed, paint
 from .polygons import polygons
@@ -51,9 +51,7 @@ def generate(folder: str | os.PathLike[str], count: int = 32, seed: int = 0) -> 
 
 def is_generated(folder: Path) -> bool:
     """Whether a folder holds a dataset that `generate` wrote."""
-    with contextlib.suppress(FileNotFoundError), open(folder / "instances.json", "rb") as file:
-        return MARK.encode() in file.read(100)
-    return False
+    return starts_with_mark(folder / "instances.json", MARK)
 
 
 def _annotations(owners: np.ndarray, placed: list[Placed]) -> Iterator[dict[str, Any]]:

@@ -24,7 +24,7 @@ from ..scans import PointFile, Sweep
 from ..scene import Scene
 from ..scene_fields import sound_boxes
 
-# For an image with no readable header and no declared size. Drawing it raises, naming the file.
+# For an image with no readable header and no declared size. Rendering it raises, naming the file.
 UNREAD_SIZE = (900, 1600)
 IGNORED, DROPPED = -1, -2  # labels
 

@@ -165,18 +165,12 @@ class Tables:
                 self.files.image(capture.filename, size),
                 as_pose(given, f"the camera_intrinsic of {shown(name)}") @ lidar2camera,
             )
-        earlier = (
-            tuple(
-                Sweep(
-                    self.files.points(sweep.filename, POINT_COLUMNS),
-                    global2lidar @ self._to_global(sweep),
-                    (lidar.timestamp - sweep.timestamp) / 1e6,
-                )
-                for sweep in self._before(lidar, sweeps)
-            )
-            if lidar
-            else ()
-        )
+        earlier = []
+        if lidar:
+            for sweep in self._before(lidar, sweeps):
+                points = self.files.points(sweep.filename, POINT_COLUMNS)
+                lag = (lidar.timestamp - sweep.timestamp) / 1e6
+                earlier.append(Sweep(points, global2lidar @ self._to_global(sweep), lag))
         rows = self.objects[sample.token]
         meta = {
             "token": sample.token,
@@ -187,7 +181,7 @@ class Tables:
         }
         return Record(
             self.files.points(lidar.filename, POINT_COLUMNS) if lidar else None,
-            earlier,
+            tuple(earlier),
             cameras,
             [self.names[self.instances[row.instance_token].category_token] for row in rows],
             self._columns(rows, global2lidar),
@@ -195,10 +189,11 @@ class Tables:
         )
 
     def _columns(self, rows: list[Annotation], global2lidar: np.ndarray) -> dict[str, np.ndarray]:
-        parts = ([getattr(row, n) for row in rows] for n in ("translation", "size", "rotation"))
+        centers, sizes = [row.translation for row in rows], [row.size for row in rows]
+        turns = [row.rotation for row in rows]
         velocities = np.reshape([self._velocity(row) for row in rows], (-1, 2))
         return {
-            "boxes": boxes3d.from_nuscenes(*parts, global2lidar),  # type: ignore[call-arg]
+            "boxes": boxes3d.from_nuscenes(centers, sizes, turns, global2lidar),
             "velocities": velocities @ global2lidar[:2, :2].T,
             "num_lidar_pts": np.array([row.num_lidar_pts for row in rows], np.int64),
             "num_radar_pts": np.array([row.num_radar_pts for row in rows], np.int64),

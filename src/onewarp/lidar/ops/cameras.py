@@ -13,6 +13,8 @@ from ...pipeline import Operator, Rng
 from ...pipeline.arguments import Drawn, DrawnFraction, DrawnPositive, Fraction, Range, Size, drawn
 from ...sample import Sample
 
+UNCHANGED = color.Gain(), color.HSV()
+
 
 @dataclass(frozen=True)
 class CameraCrop(Operator):
@@ -72,5 +74,6 @@ class CameraJitter(Operator):
         ]
         steps.insert(1 if rng.chance(0.5) else 2, color.Gain(maybe(self.contrast, 1.0)))
         for step in steps:
-            sample = sample if step == type(step)() else sample.recolor(step)  # type: ignore[call-arg]
+            if step not in UNCHANGED:
+                sample = sample.recolor(step)
         return sample

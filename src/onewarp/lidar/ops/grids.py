@@ -63,7 +63,9 @@ class Voxelize(SceneOperator):
         points, counts, cells = voxelize(
             scene.points, low, size, np.array(self.grid), self.max_points, self.max_voxels
         )
-        return Voxels(points, counts, cells[:, :: -1 if self.order == "zyx" else 1].copy())
+        if self.order == "zyx":
+            cells = cells[:, ::-1]
+        return Voxels(points, counts, cells.copy())
 
 
 @dataclass(frozen=True)

@@ -66,9 +66,9 @@ class PasteObjects(SceneOperator):
                 rows += rng.choice(usable[key], count, replace=False).tolist()
                 labels += [label] * count
         kept = _apart(found.boxes[rows], sample.columns["boxes"])
-        return (
-            _pasted(sample, found, np.array(rows)[kept], np.array(labels)[kept]) if kept else sample
-        )
+        if not kept:
+            return sample
+        return _pasted(sample, found, np.array(rows)[kept], np.array(labels)[kept])
 
 
 def _apart(candidates: np.ndarray, present: np.ndarray) -> list[int]:

@@ -121,10 +121,10 @@ class Affine3D(SceneOperator):
     def apply(self, sample: Scene, rng: Rng) -> Scene:
         angle, scale = math.radians(rng.draw(self.rotate)), rng.draw(self.scale)
         spreads = np.broadcast_to(self.shift_std, 3).tolist()
-        shift = np.array([std and rng.normal(0, std) for std in spreads], np.float64)
-        return sample.transform(
-            similarity(angle, scale, shift * (scale if self.shift_first else 1))
-        )
+        shift = np.array([rng.normal(0, std) if std else 0.0 for std in spreads])
+        if self.shift_first:
+            shift *= scale
+        return sample.transform(similarity(angle, scale, shift))
 
 
 @dataclass(frozen=True)
