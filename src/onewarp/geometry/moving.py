@@ -1,23 +1,32 @@
 """Moving boxes, outlines and keypoints with a matrix, and cutting them with the new frame.
 
-A `motion` is one array, because each further argument slows a kernel's call: the matrix row by
-row (XY is what x gains from y), then the old and the new frame's height and width.
+Motions come as the bytes that `pack` makes, because each further argument slows a kernel's call.
 """
+
+import math
+import struct
 
 import numpy as np
 
 from ..kernels.jit import inline_kernel, inner_kernel, kernel
 from .clipping import NO_ROOM, SLACK, Extent, Work, clip_rings
-from .outlines import extent, signed_area
+from .outlines import extent, reverse, signed_area
 from .raster import TIE
 
-XX, XY, X0, YX, YY, Y0, WX, WY, W0, OLD_HEIGHT, OLD_WIDTH, HEIGHT, WIDTH = range(13)
+# The numbers of a motion: the matrix row by row (XY is what x gains from y), the old and the new
+# frame, the rule for boxes, and which objects it moves.
+XX, XY, X0, YX, YY, Y0, WX, WY, W0 = range(9)
+OLD_HEIGHT, OLD_WIDTH, HEIGHT, WIDTH, RULE, FIRST_ROW, STOP_ROW, LENGTH = range(9, 17)
+pack = struct.Struct(f"{LENGTH}d").pack
+
 FIT, ENCLOSE, FREE = range(3)
 RULES = {"fit": FIT, "enclose": ENCLOSE, "free": FREE}
 ENDLESS = 2**30  # an old frame this large cuts nothing, not even at the left and top
+NOWHERE = math.inf, math.inf, -math.inf, -math.inf  # the extent of no points
+GONE = NO_ROOM - 1
 
 
-@inner_kernel
+@inline_kernel
 def _map(motion: np.ndarray, x: float, y: float) -> tuple[float, float]:
     u = motion[XX] * x + motion[XY] * y + motion[X0]
     v = motion[YX] * x + motion[YY] * y + motion[Y0]
@@ -27,18 +36,43 @@ def _map(motion: np.ndarray, x: float, y: float) -> tuple[float, float]:
     return u / w, v / w
 
 
-@inner_kernel
-def _map_rings(points: np.ndarray, rings: np.ndarray, motion: np.ndarray, out: np.ndarray) -> None:
-    """Rings stay clockwise in a mirror."""
+@inline_kernel
+def _grown(around: Extent, x: float, y: float) -> Extent:
+    left, top, right, bottom = around
+    left, right = x if x < left else left, x if x > right else right
+    return left, y if y < top else top, right, y if y > bottom else bottom
+
+
+@inline_kernel
+def _map_points(points: np.ndarray, count: int, motion: np.ndarray) -> Extent:
+    """Move some points in place, and return their extent."""
+    around = NOWHERE
+    for p in range(np.uint64(count)):
+        x, y = _map(motion, np.float64(points[p, 0]), np.float64(points[p, 1]))
+        points[p, 0], points[p, 1] = x, y
+        around = _grown(around, x, y)
+    return _as_stored(around)
+
+
+@inline_kernel
+def _as_stored(box: Extent) -> Extent:
+    """Rounded to float32, so that it does not matter how many motions one call makes."""
+    left, top = np.float64(np.float32(box[0])), np.float64(np.float32(box[1]))
+    return left, top, np.float64(np.float32(box[2])), np.float64(np.float32(box[3]))
+
+
+@inline_kernel
+def _mirrors(motion: np.ndarray) -> bool:
     across = (motion[XX] - motion[WX] * motion[X0]) * (motion[YY] - motion[WY] * motion[Y0])
     askew = (motion[XY] - motion[WY] * motion[X0]) * (motion[YX] - motion[WX] * motion[Y0])
-    mirrored = across < askew
-    for r in range(len(rings) - 1):
-        start, stop = rings[r], rings[r + 1]
-        for p in range(start, stop):
-            q = np.uint64(start + stop - 1 - p if mirrored else p)
-            x, y = np.float64(points[np.uint64(p), 0]), np.float64(points[np.uint64(p), 1])
-            out[q, 0], out[q, 1] = _map(motion, x, y)
+    return across < askew
+
+
+@inline_kernel
+def _turns(motion: np.ndarray) -> bool:
+    """Whether an upright box does not stay one."""
+    slant = min(abs(motion[XY]) + abs(motion[YX]), abs(motion[XX]) + abs(motion[YY]))
+    return slant > 1e-9 or motion[WX] != 0 or motion[WY] != 0
 
 
 @inner_kernel
@@ -62,6 +96,27 @@ def _within(box: Extent, height: float, width: float) -> Extent:
     return left, min(max(box[1], 0.0), height), right, min(max(box[3], 0.0), height)
 
 
+@inline_kernel
+def _is_thin(box: Extent) -> bool:
+    return min(box[2] - box[0], box[3] - box[1]) <= SLACK
+
+
+@inline_kernel
+def _corner(box: Extent, number: int) -> tuple[float, float]:
+    """Clockwise from the top left."""
+    return box[2] if 1 <= number <= 2 else box[0], box[3] if number >= 2 else box[1]
+
+
+@inline_kernel
+def _copy(points: np.ndarray, count: int, out: np.ndarray) -> Extent:
+    around = NOWHERE
+    for p in range(np.uint64(count)):
+        x, y = points[p, 0], points[p, 1]
+        out[p, 0], out[p, 1] = x, y
+        around = _grown(around, np.float64(x), np.float64(y))
+    return around
+
+
 @inner_kernel
 def _area(points: np.ndarray, rings: np.ndarray) -> float:
     total = 0.0
@@ -71,60 +126,90 @@ def _area(points: np.ndarray, rings: np.ndarray) -> float:
 
 
 @inline_kernel
-def _copy(points: np.ndarray, count: int, out: np.ndarray) -> None:
-    for p in range(np.uint64(count)):
-        out[p, 0], out[p, 1] = points[p, 0], points[p, 1]
-
-
-@inner_kernel
 def _move_outline(
-    points: np.ndarray, rings: np.ndarray, motion: np.ndarray,
-    own: np.ndarray, own_rings: np.ndarray, work: Work,
-) -> tuple[int, float, Extent]:  # fmt: skip
-    """Write one object's rings, cut by both frames and moved, into `own`. Return their number
-    or NO_ROOM, the share of them that the new frame keeps, and their extent."""
-    count, length, zero, share = len(rings) - 1, rings[-1] - rings[0], np.int64(0), 1.0
-    around = extent(points, rings[0], rings[-1])
-    if length > len(own):
-        return NO_ROOM, share, around
-    for r in range(len(rings)):
-        own_rings[r] = rings[r] - rings[0]
-    source = points[rings[0] :]
-    if motion[OLD_HEIGHT] < ENDLESS and _leaves(around, motion[OLD_HEIGHT], motion[OLD_WIDTH]):
-        _copy(source, length, own)
-        count = clip_rings(
-            own, own_rings, count, around, motion[OLD_HEIGHT], motion[OLD_WIDTH], work
-        )
+    points: np.ndarray, rings: np.ndarray, count: int, around: Extent,
+    motion: np.ndarray, work: Work,
+) -> tuple[int, Extent, float]:  # fmt: skip
+    """Move one object's `count` rings in place, cut by both frames. Return their new number or
+    NO_ROOM, their new extent, and the share of them that the new frame keeps."""
+    old_height, old_width, share = motion[OLD_HEIGHT], motion[OLD_WIDTH], 1.0
+    if old_height < ENDLESS and _leaves(around, old_height, old_width):
+        count = clip_rings(points, rings, count, around, old_height, old_width, work)
         if count == NO_ROOM:
-            return count, share, around
-        source, _, _ = work
-        _copy(own, own_rings[count], source)
-    _map_rings(source, own_rings[: count + 1], motion, own)
-    around = extent(own, zero, own_rings[count])
+            return count, around, share
+    around = _map_points(points, rings[count], motion)
+    if _mirrors(motion):  # rings stay clockwise
+        for r in range(count):
+            reverse(points, rings[r], rings[r + 1])
     if _leaves(around, motion[HEIGHT], motion[WIDTH]):
-        whole = max(_area(own, own_rings[: count + 1]), 1e-12)
-        count = clip_rings(own, own_rings, count, around, motion[HEIGHT], motion[WIDTH], work)
+        whole = max(_area(points, rings[: count + 1]), 1e-12)
+        count = clip_rings(points, rings, count, around, motion[HEIGHT], motion[WIDTH], work)
         if count != NO_ROOM:
-            share = _area(own, own_rings[: count + 1]) / whole
-            around = extent(own, zero, own_rings[count])
-    return count, share, around
+            share = _area(points, rings[: count + 1]) / whole
+            around = extent(points, np.int64(0), rings[count])
+    return count, around, share
+
+
+@inline_kernel
+def _move_object(
+    box: Extent, points: np.ndarray, rings: np.ndarray, count: int, around: Extent,
+    motion: np.ndarray, work: Work,
+) -> tuple[int, Extent, Extent, float]:  # fmt: skip
+    """The rules for one object and one motion. It gives what `_move_outline` does, and the box
+    before the share; the number of rings is GONE if the object is."""
+    rule, height, width = motion[RULE], motion[HEIGHT], motion[WIDTH]
+    if rule == FIT and motion[OLD_HEIGHT] < ENDLESS:
+        overhangs = _leaves(box, motion[OLD_HEIGHT], motion[OLD_WIDTH])
+        box = _within(box, motion[OLD_HEIGHT], motion[OLD_WIDTH])
+        if overhangs and _is_thin(box):
+            return GONE, around, box, 0.0
+    before, box = box, NOWHERE
+    for corner in range(4):
+        x, y = _corner(before, corner)
+        x, y = _map(motion, x, y)
+        box = _grown(box, x, y)
+    box = _as_stored(box)
+    cut = _leaves(box, height, width)
+    refit = rule == FIT and (_turns(motion) or (cut and count > 0))
+    if refit and count == 0:  # from here on its corners are its outline
+        for corner in range(4):
+            points[corner, 0], points[corner, 1] = _corner(before, corner)
+        count, rings[1], around = 1, 4, before
+
+    count, around, share = _move_outline(points, rings, count, around, motion, work)
+    if count == NO_ROOM:
+        return count, around, box, share
+    if rule != FIT:
+        _settle_ties(points[: rings[count]])
+        around = extent(points, np.int64(0), rings[count])
+    if refit and (rings[count] == 0 or share < 1e-7):
+        return GONE, around, box, share
+    whole, box = (box[2] - box[0]) * (box[3] - box[1]), around if refit else box
+    if rule == FREE:
+        return count, around, box, 1.0
+    box = _within(box, height, width)
+    if cut and _is_thin(box):
+        return GONE, around, box, share
+    if not refit:
+        share = (box[2] - box[0]) * (box[3] - box[1]) / whole if cut else 1.0
+    return count, around, box, min(share, 1.0)
 
 
 @kernel
 def move_objects(
     boxes: np.ndarray, visible: np.ndarray,
-    points: np.ndarray, rings: np.ndarray, objects: np.ndarray, motion: np.ndarray, rule: int,
+    points: np.ndarray, rings: np.ndarray, objects: np.ndarray, motions: bytes,
 ) -> tuple[np.ndarray, ...]:  # fmt: skip
     """Return the rows that survive, and their boxes, visible shares, points, rings and objects."""
+    numbers = np.frombuffer(motions, np.float64)
     count, room, kept = len(boxes), 2 * len(points) + len(rings) + 8 * len(boxes) + 16, NO_ROOM
     rows, new_objects = np.empty(count, np.int64), np.empty(count + 1, np.int64)
     new_boxes, new_visible = np.empty((count, 4), np.float32), np.empty(count, np.float32)
     while kept == NO_ROOM:  # a cut adds points, and on a jagged outline very many
         new_points, new_rings = np.empty((room, 2), np.float32), np.empty(room, np.int64)
         work = np.empty((room, 2), np.float32), np.empty((3, room), np.int64), np.empty(room)
-        spare = np.empty((2, 4, 2), np.float32), np.arange(0, 8, 4), np.empty(room, np.int64)
         moved = rows, new_boxes, new_visible, new_points, new_rings, new_objects
-        kept = _move(boxes, visible, points, rings, objects, motion, rule, moved, spare, work)
+        kept = _move(boxes, visible, points, rings, objects, numbers, moved, work)
         room *= 2
     new_rings, new_objects = new_rings[: new_objects[kept] + 1].copy(), new_objects[: kept + 1]
     new_points = new_points[: new_rings[-1]]
@@ -134,74 +219,54 @@ def move_objects(
 @inner_kernel
 def _move(
     boxes: np.ndarray, visible: np.ndarray, points: np.ndarray, rings: np.ndarray,
-    objects: np.ndarray, motion: np.ndarray, rule: int,
-    moved: tuple[np.ndarray, ...], spare: tuple[np.ndarray, ...], work: Work,
+    objects: np.ndarray, motions: np.ndarray, moved: tuple[np.ndarray, ...], work: Work,
 ) -> int:  # fmt: skip
-    """Fill `moved`, and return how many objects it has, or NO_ROOM. `spare` is room for a box's
-    corners before and after, their one ring, and room for an object's rings."""
+    """Fill `moved`, and return how many objects it has, or NO_ROOM. Each object is copied to its
+    end, with its rings counted from 0, and goes through all its motions there."""
     rows, new_boxes, new_visible, new_points, new_rings, new_objects = moved
-    old_height, old_width = motion[OLD_HEIGHT], motion[OLD_WIDTH]
-    height, width = motion[HEIGHT], motion[WIDTH]
-    turned = min(abs(motion[XY]) + abs(motion[YX]), abs(motion[XX]) + abs(motion[YY])) > 1e-9
-    turned |= motion[WX] != 0 or motion[WY] != 0
-    both_corners, ring, own_rings = spare
-    corners, moved_corners = both_corners[0], both_corners[1]
-    kept = new_rings[0] = new_objects[0] = zero = np.int64(0)
+    kept = new_rings[0] = new_objects[0] = np.int64(0)
     for n in range(len(boxes)):
+        used = new_rings[new_objects[kept]]
+        own, own_rings = new_points[used:], new_rings[new_objects[kept] :]
+        count, start = objects[n + 1] - objects[n], rings[objects[n]]
+        if rings[objects[n + 1]] - start + 4 > len(own) or count + 2 > len(own_rings):
+            return NO_ROOM
+        for r in range(count + 1):
+            own_rings[r] = rings[objects[n] + r] - start
+        around = _copy(points[start:], own_rings[count], own)
         x1, y1, x2, y2 = boxes[n]
         box: Extent = np.float64(x1), np.float64(y1), np.float64(x2), np.float64(y2)
-        if rule == FIT and old_height < ENDLESS:
-            overhangs = _leaves(box, old_height, old_width)
-            box = _within(box, old_height, old_width)
-            if overhangs and min(box[2] - box[0], box[3] - box[1]) <= SLACK:
-                continue
-        for i in range(4):
-            corners[i, 0], corners[i, 1] = box[2 * (i == 1 or i == 2)], box[1 + i // 2 * 2]
-        _map_rings(corners, ring, motion, moved_corners)
-        box = extent(moved_corners, zero, zero + 4)
-        cut, bare = _leaves(box, height, width), objects[n] == objects[n + 1]
-        refit = rule == FIT and (turned or (cut and not bare))
+        new_visible[kept] = visible[n]
 
-        source, source_rings = points, rings[objects[n] : objects[n + 1] + 1]
-        if bare and refit:
-            source, source_rings = corners, ring
-        first = new_objects[kept]
-        used = new_rings[first]
-        own = new_points[used:]
-        count, share, outline = _move_outline(source, source_rings, motion, own, own_rings, work)
-        if count == NO_ROOM or first + count >= len(new_rings):
+        for at in range(0, len(motions), LENGTH):
+            motion = motions[at:]
+            if count >= 0 and motion[FIRST_ROW] <= n < motion[STOP_ROW]:
+                count, around, box, share = _move_object(
+                    box, own, own_rings, count, around, motion, work
+                )
+                new_visible[kept] *= share
+        if count == NO_ROOM:
             return NO_ROOM
 
-        if rule != FIT:
-            _settle_ties(own[: own_rings[count]])
-        if refit and (own_rings[count] == 0 or share < 1e-7):
-            continue
-        whole, box = (box[2] - box[0]) * (box[3] - box[1]), outline if refit else box
-        box = box if rule == FREE else _within(box, height, width)
-        cut &= rule != FREE
-        if cut and min(box[2] - box[0], box[3] - box[1]) <= SLACK:
-            continue
-        if not refit:
-            share = (box[2] - box[0]) * (box[3] - box[1]) / whole if cut else 1.0
-
-        rows[kept], new_visible[kept] = n, visible[n] * min(share, 1.0)
-        new_boxes[kept, 0], new_boxes[kept, 1], new_boxes[kept, 2], new_boxes[kept, 3] = box
-        for r in range(1, count + 1):
-            new_rings[first + r] = used + own_rings[r]
-        kept += 1
-        new_objects[kept] = first + count
+        own_rings[0] = used
+        if count != GONE:
+            for r in range(1, count + 1):
+                own_rings[r] += used
+            new_boxes[kept, 0], new_boxes[kept, 1], new_boxes[kept, 2], new_boxes[kept, 3] = box
+            rows[kept], new_objects[kept + 1] = n, new_objects[kept] + count
+            kept += 1
     return int(kept)
 
 
 @kernel
-def move_points(points: np.ndarray, motion: np.ndarray, rule: int) -> np.ndarray:
+def move_points(points: np.ndarray, packed: bytes) -> np.ndarray:
     """Move N x K x (x, y, state, ...) points. One that leaves the frame becomes all zeros."""
-    moved = np.zeros_like(points)
+    motion, moved = np.frombuffer(packed, np.float64), np.zeros_like(points)
     for n in range(points.shape[0]):
         for k in range(points.shape[1]):
             if points[n, k, 2] > 0:
                 x, y = _map(motion, np.float64(points[n, k, 0]), np.float64(points[n, k, 1]))
-                if rule == FREE or not _leaves((x, y, x, y), motion[HEIGHT], motion[WIDTH]):
+                if motion[RULE] == FREE or not _leaves((x, y, x, y), motion[HEIGHT], motion[WIDTH]):
                     moved[n, k, 0], moved[n, k, 1] = x, y
                     for i in range(2, points.shape[2]):
                         moved[n, k, i] = points[n, k, i]

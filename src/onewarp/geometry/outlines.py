@@ -222,9 +222,14 @@ def _turn_rings(
     points: np.ndarray, rings: np.ndarray, areas: np.ndarray, is_hole: np.ndarray
 ) -> None:
     for r in range(len(areas)):
-        start, stop = rings[r], rings[r + 1]
         if (areas[r] < 0) != is_hole[r]:
-            for i in range((stop - start) // 2):
-                for axis in range(2):
-                    a, b = points[start + i, axis], points[stop - 1 - i, axis]
-                    points[start + i, axis], points[stop - 1 - i, axis] = b, a
+            reverse(points, rings[r], rings[r + 1])
+
+
+@inner_kernel
+def reverse(points: np.ndarray, start: int, stop: int) -> None:
+    """Make a ring run the other way."""
+    for i in range((stop - start) // 2):
+        p, q = np.uint64(start + i), np.uint64(stop - 1 - i)
+        for axis in range(2):
+            points[p, axis], points[q, axis] = points[q, axis], points[p, axis]

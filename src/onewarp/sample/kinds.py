@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import TargetError
 from ..geometry import boxes as upright
 from ..geometry import rotated
-from ..geometry.moving import RULES, move_points
+from ..geometry.moving import move_points
 from ..geometry.outlines import Outlines
 from ..geometry.size import Size
 from .arrays import Values, as_array
@@ -192,8 +192,7 @@ class Points(Kind):
 
     def move(self, values: np.ndarray, motion: Motion) -> np.ndarray:
         if values.shape[2] > 2 and motion.grid is None and not motion.back:
-            packed = np.array(motion.matrix + motion.old_size + motion.size, np.float64)
-            return move_points(values, packed, RULES[motion.rule])
+            return move_points(values, motion.packed())
         moved = values.copy()
         moved[..., :2] = motion.points(values[..., :2])
         moved[~(_labeled(values) & motion.keeps(moved[..., :2]))] = _nothing(values)

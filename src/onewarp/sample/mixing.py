@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import TargetError
 from ..picture.picture import alike
 from ..render import render
-from .objects import Objects
+from .objects import Objects, join_later
 from .occlusion import coverage, occlude
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def stacked(samples: Sequence["Sample"], sources: Sequence[range], occluding: bo
             below = occlude(objects, coverage(other.picture), refit=True)
             objects = Objects.join([below, other.objects], [range(numbers.start), numbers])
     else:
-        objects = Objects.join([sample.objects for sample in samples], sources)
+        objects = join_later([vars(sample)["objects"] for sample in samples], sources)
     maps = {
         name: map._replace(
             picture=map.picture.overlay([other.maps[name].picture for other in others])
@@ -53,7 +53,7 @@ def blended(samples: Sequence["Sample"], sources: Sequence[range], weight: float
             maps[name] = map._replace(picture=map.picture.blend(second.maps[name].picture, weight))
     return {
         "picture": first.picture.blend(second.picture, weight),
-        "objects": Objects.join([first.objects, second.objects], sources),
+        "objects": join_later([vars(sample)["objects"] for sample in samples], sources),
         "maps": maps,
         **_image_labels(samples, [1 - weight, weight]),
     }

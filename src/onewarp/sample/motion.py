@@ -8,6 +8,7 @@ import numpy as np
 from ..geometry import field
 from ..geometry.clipping import SLACK
 from ..geometry.matrix import Matrix, determinant, transform
+from ..geometry.moving import RULES, pack
 from ..geometry.size import Size
 
 # "fit": a box that is turned or cut is fitted to what is left of its outline.
@@ -31,6 +32,11 @@ class Motion(NamedTuple):
     def mirrors(self) -> bool:
         """Whether left and right change places."""
         return determinant(self.matrix) < 0
+
+    def packed(self, first: int = 0, stop: int = 0) -> bytes:
+        """For the kernels, which move the objects from row `first` to `stop` by it."""
+        matrix, (old_height, old_width), (height, width), rule, _, _, _ = self
+        return pack(*matrix, old_height, old_width, height, width, RULES[rule], first, stop)
 
     def points(self, xy: np.ndarray) -> np.ndarray:
         """Where an array of (x, y) goes."""

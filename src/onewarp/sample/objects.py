@@ -9,7 +9,7 @@ from ..errors import TargetError
 from ..geometry import boxes as upright
 from ..geometry import field, rotated
 from ..geometry.matrix import IDENTITY
-from ..geometry.moving import ENDLESS, RULES, move_objects
+from ..geometry.moving import ENDLESS, move_objects
 from ..geometry.outlines import Outlines
 from ..geometry.records import record
 from .kinds import KINDS, MOVING, PLAIN, Incidental, Kind
@@ -142,31 +142,38 @@ class Objects(NamedTuple):
 
     def warp(self, motion: Motion) -> "Objects":
         """Move by a matrix, and cut with the new frame."""
-        matrix, old, new, rule, _, _, _ = motion
-        if rule not in RULES:
-            raise ValueError(f"the box rule is one of {tuple(RULES)}; got {rule!r}")
-        columns, outlines, symmetry, own, source_index = self
-        if not (count := len(columns["boxes"])):
+        if not (count := len(self.columns["boxes"])):
             return self
-        packed, before = np.array(matrix + old + new, np.float64), columns["visible"]
+        moved, rows = self._moved(motion.packed(0, count))
+        if len(rows) and moved._follow(motion):
+            stale = moved.columns["visible"] < self.columns["visible"].take(rows)
+            if "outlined" in self.columns and not rotated.keeps_right_angles(motion.matrix):
+                stale = stale | moved.columns["outlined"]
+            return moved.refit(stale)
+        return moved
+
+    def warp_later(self, motion: Motion) -> "Objects | Unmoved":
+        """As `warp`. Only boxes and outlines wait: other kinds may refuse a motion."""
+        columns, _, _, own, _ = self
+        count = len(columns["boxes"])
+        if not count or not MOVING_NAMES.isdisjoint(columns) or (own and _any_marked(own)):
+            return self.warp(motion)
+        return record(Unmoved, (self, ((motion, 0, count),)))
+
+    def _moved(self, motions: bytes) -> tuple["Objects", np.ndarray]:
+        """With the boxes and the outlines moved; and which rows are left."""
+        columns, outlines, symmetry, own, source_index = self
         rows, boxes, visible, points, rings, owners = move_objects(
-            columns["boxes"], before, *outlines, packed, RULES[rule]
+            columns["boxes"], columns["visible"], *outlines, motions
         )
         changed = columns | {"boxes": boxes, "visible": visible}
-        if len(rows) < count:
+        if len(rows) < len(columns["boxes"]):
             for name, column in columns.items():
                 if name != "boxes" and name != "visible":
                     changed[name] = column.take(rows, 0)
             source_index = None if source_index is None else source_index.take(rows)
         outlines = record(Outlines, (points, rings, owners))
-        moved = record(Objects, (changed, outlines, symmetry, own, source_index))
-        follows = not MOVING_NAMES.isdisjoint(columns) or (own and _any_marked(own))
-        if follows and len(rows) and moved._follow(motion):
-            stale = visible < before.take(rows)
-            if "outlined" in columns and not rotated.keeps_right_angles(matrix):
-                stale = stale | changed["outlined"]
-            return moved.refit(stale)
-        return moved
+        return record(Objects, (changed, outlines, symmetry, own, source_index)), rows
 
     def bend(self, motion: Motion) -> "Objects":
         """Move by a distortion, with nothing cut or dropped."""
@@ -206,6 +213,42 @@ class Objects(NamedTuple):
     def _renumbered(self, sources: range) -> "Objects":
         columns = self.columns.items()
         return self.with_columns(**{n: self.kind(n).renumber(c, sources) for n, c in columns})
+
+
+class Unmoved(NamedTuple):
+    """A table and the warps that it still owes. One call of the kernel makes them all, which
+    costs little more than a call for one."""
+
+    objects: Objects
+    warps: tuple[tuple[Motion, int, int], ...]  # each with the first row that it moves, and the end
+
+    def warp_later(self, motion: Motion) -> "Unmoved":
+        objects, warps = self
+        return record(Unmoved, (objects, (*warps, (motion, 0, len(objects.columns["boxes"])))))
+
+    def moved(self) -> Objects:
+        objects, warps = self
+        motions = b"".join([motion.packed(first, stop) for motion, first, stop in warps])
+        return objects._moved(motions)[0]
+
+
+def join_later(parts: Sequence[Objects | Unmoved], sources: Sequence[range]) -> Objects | Unmoved:
+    """As `Objects.join`. Tables with the same columns can be joined before they are moved."""
+    tables: list[Objects] = []
+    warps, row = [], 0
+    for part in parts:
+        if isinstance(part, Unmoved):
+            part, owed = part
+            for motion, first, stop in owed:
+                warps.append((motion, row + first, row + stop))
+        tables.append(part)
+        row += len(part.columns["boxes"])
+    first_table = tables[0]
+    for table in tables:
+        if table.columns.keys() != first_table.columns.keys() or table.own != first_table.own:
+            return Objects.join([p.moved() if isinstance(p, Unmoved) else p for p in parts], sources)
+    joined = Objects.join(tables, sources)
+    return record(Unmoved, (joined, tuple(warps))) if warps else joined
 
 
 def _any_marked(own: Mapping[str, Kind]) -> bool:

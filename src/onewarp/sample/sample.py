@@ -12,6 +12,7 @@ from ..errors import TargetError, nearest
 from ..geometry.boxes import BoxFormat, from_format
 from ..geometry.field import as_field
 from ..geometry.matrix import IDENTITY, as_matrix, scaling, translation
+from ..geometry.moving import RULES
 from ..geometry.records import record
 from ..geometry.size import Size, SizeLike, as_size
 from ..geometry.window import frame
@@ -36,7 +37,7 @@ from .images import ImageLike, make_picture
 from .kinds import Kind, Map
 from .maps import MAPS, MapPicture, is_map, make_map, remapped
 from .motion import BoxRule, Motion
-from .objects import NO_SYMMETRY, Objects
+from .objects import NO_SYMMETRY, Objects, Unmoved
 from .occlusion import as_cover, occlude
 from .output import OutputFormat, OutputSettings
 from .state import NO_HISTORY, History, SourceImage, Step, replayed
@@ -67,7 +68,7 @@ class State(TypedDict, total=False):
     """All that a sample holds. `Sample` says what each is."""
 
     picture: Picture
-    objects: Objects
+    objects: Objects | Unmoved
     maps: Mapping[str, MapPicture]
     output_format: OutputFormat
     image_labels: np.ndarray | None
@@ -108,7 +109,6 @@ class Sample:
 
     # What a sample holds. Nothing changes it once it is made.
     picture: Picture
-    objects: Objects
     maps: Mapping[str, MapPicture] = {}
     output_format: OutputFormat = OutputFormat()
     image_labels: Integers | None = None
@@ -216,6 +216,15 @@ class Sample:
         return copy
 
     # Reading
+
+    @property
+    def objects(self) -> Objects:
+        """The table of the per-object fields. Warps move it only when it is read."""
+        state = self.__dict__
+        objects = state["objects"]
+        if type(objects) is Unmoved:
+            objects = state["objects"] = objects.moved()
+        return objects
 
     @property
     def size(self) -> Size:
@@ -330,10 +339,12 @@ class Sample:
         perspective = m[6] or m[7] or m[8] != 1.0
         if perspective and min(m[6] * x + m[7] * y + m[8] for x, y in frame(old)) < 1e-6:
             raise ValueError("the perspective puts part of the picture beyond the horizon")
+        if boxes not in RULES:
+            raise ValueError(f"the box rule is one of {tuple(RULES)}; got {boxes!r}")
         motion = record(Motion, (m, old, new, boxes, keypoint_order, None, False))
         moved = self._with(
             picture=self.picture.warp(m, new, fill, interpolation),
-            objects=self.objects.warp(motion),
+            objects=self.__dict__["objects"].warp_later(motion),
             _trail=trail and record(Trail, (trail.source_size, (*trail.motions, motion))),
         )
         if self.maps:
@@ -663,7 +674,7 @@ class Sample:
 
     def __getstate__(self) -> dict[str, Any]:
         """What was rendered can be rendered again, and a history may hold a user's closures."""
-        return self._with(_history=self._history and NO_HISTORY).__dict__
+        return self._with(objects=self.objects, _history=self._history and NO_HISTORY).__dict__
 
     def _repr_png_(self) -> bytes:
         from ..visualize import png
