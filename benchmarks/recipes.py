@@ -26,6 +26,7 @@ from chart import write_chart  # noqa: E402
 from floor import floor  # noqa: E402
 
 import onewarp as ow  # noqa: E402
+from onewarp.loading.builder import BatchBuilder  # noqa: E402
 from onewarp.loading.warmup import load_decoder  # noqa: E402
 from onewarp.render import Decoder  # noqa: E402
 
@@ -104,7 +105,7 @@ def coco(options, sampling="4:4:4"):
     return photographs(options.coco, options.split, sampling, options.images, options.scratch)
 
 
-@clocked(ow.Operator, "__call__", "plan")
+@clocked(BatchBuilder, "_plan_all", "plan")
 @clocked(Decoder, "decode", "decode")
 def from_jpeg(options, sampling):
     data, rows, results = coco(options, sampling), [], {}

@@ -138,3 +138,27 @@ def test_rings_inside_rings_are_holes_and_islands_by_turns(turn):
     rings = [square(x, half) for x in range(5, 400, 10) for half in (3, 1)]
     sample = ow.Sample(np.zeros((400, 400)), polygons=[[*rings, frame[:, ::-1] if turn else frame]])
     assert sample.masks.sum() == 4000 - 40 * (36 - 4)
+
+
+@given(st.lists(st.lists(points, min_size=3, max_size=9), min_size=1, max_size=4), st.integers(0))
+def test_labels_are_the_same_whenever_they_are_read(rings, seed):
+    """Warps wait until then, through a mosaic too."""
+    polygons = [[ring] if place % 3 else [] for place, ring in enumerate(rings, 1)]
+    boxes = [[*np.min(ring, 0), *np.max(ring, 0)] for ring in rings]
+    sample = ow.Sample(blank(40, 50), boxes=boxes, polygons=polygons, labels=range(len(rings)))
+    rule = ["fit", "enclose", "free"][seed % 3]
+    steps = [
+        ow.Affine((-40, 40), (0.5, 2), boxes=rule),
+        ow.HorizontalFlip(),
+        ow.Mosaic(40),
+        ow.Perspective(),
+        ow.RandomCrop(50),
+    ]
+    reading, idle = ow.FilterBoxes(0), ow.Pipeline([])
+    early, late = (
+        ow.Pipeline([op for step in steps for op in (step, between)])(sample, seed, pool=[sample])
+        for between in (reading, idle)
+    )
+    for name in "boxes", "labels", "visible", "source_index":
+        assert np.array_equal(getattr(early, name), getattr(late, name))
+    assert all(map(np.array_equal, early.objects.outlines, late.objects.outlines))

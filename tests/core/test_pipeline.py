@@ -223,3 +223,16 @@ def test_other_libraries_pixel_transforms_drop_in(library, monkeypatch):
 def test_normalize_refuses_constants_meant_for_bytes():
     with pytest.raises(ow.TargetError, match="divide them by 255"):
         ow.Normalize((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))(ow.Sample(noise()))
+
+
+@pytest.mark.parametrize("p", [1, 0.5])
+def test_a_loader_plans_what_single_calls_do(p):
+    steps = [ow.IoUCrop(), ow.Mosaic(48, p=0.7), ow.Affine((-20, 20)), ow.BatchResize([24, 32])]
+    pipe = ow.Pipeline([*steps, ow.HorizontalFlip()], p=p)
+    data = [ow.Sample(noise(), boxes=[[n, 10, 30, 40], [20, n, 50, 30]]) for n in range(8)]
+    loader = ow.Loader(data, pipe, batch_size=4, seed=3, workers=0, partners="dataset")
+    for number, batch in enumerate(loader):
+        for place, index in enumerate(batch.indices):
+            alone = pipe(data[index], 3, 0, data, position=4 * number + place, batch=4 * number)
+            assert batch.steps[place] == alone.steps
+            assert np.array_equal(batch.boxes[place], alone.boxes)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..errors import DataError, printable
 from ..io import ahead
-from ..pipeline import make_key
+from ..pipeline import Operator, make_key, plan_batch
 from ..render import Decoder
 from ..sample.group import map_samples
 from .collating import Collation, Preparation, collate
@@ -56,7 +56,7 @@ class BatchBuilder:
     """All that a process needs to make batches. What it keeps between jobs only saves time."""
 
     data: Sequence[Any]
-    pipe: Callable[..., Any]
+    pipe: Operator
     batch_format: BatchFormat
     partners: Partners = "group"
     skip: bool = False
@@ -104,11 +104,7 @@ class BatchBuilder:
         before, skipped = self.decoder.decoded, list[str]()
         try:
             try:
-                samples = [
-                    self.plan(job, place, index) if planned[place] is None else planned[place]
-                    for place, index in enumerate(job.indices)
-                ]
-                batch = self.assemble(samples, job)
+                batch = self.assemble(self._plan_all(job, planned), job)
             except DataError:
                 if not self.skip:
                     raise
@@ -121,6 +117,29 @@ class BatchBuilder:
             raise
         decoded = self.decoder.decoded - before
         return Outcome(batch, skipped, decoded, self.group.used, self._reader.is_reading)
+
+    def _plan_all(self, job: Job, planned: list[Any]) -> list[Any]:
+        """Those that were not `planned` while reading ahead are None there."""
+        if any(item is not None for item in planned):
+            return [
+                self.plan(job, place, index) if planned[place] is None else planned[place]
+                for place, index in enumerate(job.indices)
+            ]
+
+        def at(place: int) -> None:
+            self.current[0] = job.indices[place]
+
+        items = []
+        for place, index in enumerate(job.indices):
+            at(place)
+            items.append(self.group.sample(index))
+        pool = self.group if self.partners == "group" else self.data
+        items = plan_batch(self.pipe, items, job.seed, job.epoch, pool, job.position, at)
+        if self.preparation:
+            for place, item in enumerate(items):
+                at(place)
+                items[place] = map_samples(self.preparation, item)
+        return items
 
     def plan(self, job: Job, place: int, index: int, attempt: int = 0) -> Any:
         self.current[0] = index

@@ -3,11 +3,11 @@
 from .foreign import PixelTransform
 from .generator import make_key
 from .operator import Epochs, Operator
-from .pipeline import Operators, OptionalOperators, Pipeline
+from .pipeline import Operators, OptionalOperators, Pipeline, plan_batch
 from .runner import Rng
 from .seeds import fresh_seed
 
 __all__ = [
     "Epochs", "Operator", "Operators", "OptionalOperators", "Pipeline", "PixelTransform", "Rng",
-    "fresh_seed", "make_key",
+    "fresh_seed", "make_key", "plan_batch",
 ]  # fmt: skip

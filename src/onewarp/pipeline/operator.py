@@ -5,14 +5,14 @@ import sys
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, ClassVar, cast
+from typing import Annotated, Any, ClassVar
 
 from ..sample import Sample
 from ..sample.group import Group, Item
 from . import registry
 from .arguments import Fraction
 from .fields import check_fields, resolve_annotations
-from .runner import Rng, SomeItem
+from .runner import Rng, SomeItem, with_steps
 
 
 def _epochs(value: Any) -> None:
@@ -83,10 +83,7 @@ class Operator:
                 f"call it as pipe(Sample(image, boxes=...)); got {type(sample).__name__}"
             )
         rng = Rng.start(seed, epoch, position, batch, pool)
-        result: Any = rng.run(self, sample._begun())
-        if isinstance(result, Item):  # a dialect's last step may give the model's arrays
-            return cast(SomeItem, result._with(steps=rng.log))
-        return result
+        return with_steps(rng.run(self, sample._begun()), rng.log)
 
     def __post_init__(self) -> None:
         check_fields(self)

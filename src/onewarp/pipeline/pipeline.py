@@ -2,17 +2,18 @@
 
 import errno
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeGuard
 
 from ..io.writing import replacing
+from ..sample import Sample
 from ..sample.group import Item
 from .fields import Converted
 from .files import to_yaml
 from .foreign import PixelTransform, library_of
 from .operator import Operator
-from .runner import Rng, SomeItem
+from .runner import Rng, Run, SomeItem, chain_each, with_steps
 
 
 def _as_operators(steps: Any) -> tuple[Operator, ...]:
@@ -61,8 +62,7 @@ class Pipeline(Operator):
         return list(zip(self.ops, samples, strict=False))
 
     def as_steps(self) -> Sequence[Operator]:
-        plain = type(self) is Pipeline and self.p == 1 and self.epochs is None
-        return self.ops if plain else [self]
+        return self.ops if _is_plain(self) else [self]
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write a YAML file that `load_config(path).pipeline` reads back."""
@@ -74,3 +74,34 @@ class Pipeline(Operator):
 
     def __iter__(self) -> Iterator[Operator]:
         return iter(self.ops)
+
+
+def plan_batch(
+    pipe: Operator,
+    items: Sequence[Any],
+    seed: int,
+    epoch: int,
+    pool: Sequence[Item],
+    position: int,
+    at: Callable[[int], None],
+) -> list[Any]:
+    """What calling `pipe` gives for the items of a batch that starts at `position`, sooner.
+    `at` hears the place of the item in hand."""
+    if not (_is_plain(pipe) and all(isinstance(item, Item) for item in items)):
+        results = []
+        for place, item in enumerate(items):
+            at(place)
+            results.append(pipe(item, seed, epoch, pool, position=position + place, batch=position))
+        return results
+    runs = [Run.start(seed, epoch, position + place, position, pool) for place in range(len(items))]
+    results = [item._begun() for item in items]
+    chain_each(pipe.ops, results, runs, at)
+    for result in results:
+        if isinstance(result, Sample):
+            result.objects  # noqa: B018 - this moves them, for one sample after another too
+    return [with_steps(result, run.log) for result, run in zip(results, runs, strict=True)]
+
+
+def _is_plain(op: Operator) -> TypeGuard[Pipeline]:
+    """Whether it does nothing but run its steps."""
+    return type(op) is Pipeline and op.p == 1 and op.epochs is None

@@ -62,6 +62,20 @@ class Run(NamedTuple):
     log: list[Step]
     member: Member | None = None
 
+    @staticmethod
+    def start(
+        seed: int | None, epoch: int, position: int, batch: int | None, pool: Sequence[Any] | None
+    ) -> "Run":
+        epoch = operator.index(epoch)
+        if seed is not None:
+            epoch_key = _epoch_key(operator.index(seed), epoch)
+            key = make_key(epoch_key, position)
+        else:
+            key = fresh_seed()
+            # Calls that name one batch must agree on its draws, so those cannot be fresh.
+            epoch_key = key if batch is None else _epoch_key(0, epoch)
+        return record(Run, (key, epoch_key, epoch, position, batch, pool, [], None))
+
 
 @functools.lru_cache(4096)
 def _inner_key(step: int, place: int) -> int:
@@ -89,15 +103,7 @@ class Rng(Generator):
         batch: int | None,
         pool: Sequence[Any] | None,
     ) -> "Rng":
-        epoch = operator.index(epoch)
-        if seed is not None:
-            epoch_key = _epoch_key(operator.index(seed), epoch)
-            key = make_key(epoch_key, position)
-        else:
-            key = fresh_seed()
-            # Calls that name one batch must agree on its draws, so those cannot be fresh.
-            epoch_key = key if batch is None else _epoch_key(0, epoch)
-        return cls(record(Run, (key, epoch_key, epoch, position, batch, pool, [], None)))
+        return cls(Run.start(seed, epoch, position, batch, pool))
 
     @property
     def epoch(self) -> int:
@@ -252,6 +258,28 @@ class Rng(Generator):
         result = group.run(run_one)
         self.adopt(shared_log)
         return result
+
+
+def chain_each(
+    ops: Sequence[Runnable], items: list[Any], runs: Sequence[Run], at: Callable[[int], None]
+) -> None:
+    """Put each of the `items` through a pipeline's steps, with the draws that calling it makes.
+
+    Each step runs on all of them before the next, while its code is in the processor's caches.
+    """
+    pipeline = _inner_key(0, 1)
+    earlier: Earlier = None
+    for number, op in enumerate(ops, 1):
+        step = _inner_key(pipeline, number)
+        for place, run in enumerate(runs):
+            at(place)
+            items[place] = Rng(run, step, earlier)._apply(op, items[place])
+        earlier = earlier, op, step
+
+
+def with_steps(result: Any, steps: Sequence[Step]) -> Any:
+    """A dialect's last step may give the model's arrays, which have no `steps`."""
+    return result._with(steps=tuple(steps)) if isinstance(result, Item) else result
 
 
 def _again(run: Run, earlier: Earlier, item: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import TargetError
 from ..picture.picture import alike
 from ..render import render
-from .objects import Objects, join_later
+from .objects import Objects, Unmoved, join_later
 from .occlusion import coverage, occlude
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 def stacked(samples: Sequence["Sample"], sources: Sequence[range], occluding: bool) -> "State":
     """Samples laid one over another."""
     first, *others = samples = _comparable(samples)
+    objects: Objects | Unmoved
     if occluding:
         objects = first.objects
         for other, numbers in zip(others, sources[1:], strict=True):

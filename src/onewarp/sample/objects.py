@@ -243,10 +243,11 @@ def join_later(parts: Sequence[Objects | Unmoved], sources: Sequence[range]) -> 
                 warps.append((motion, row + first, row + stop))
         tables.append(part)
         row += len(part.columns["boxes"])
-    first_table = tables[0]
+    names, own = tables[0].columns.keys(), tables[0].own
     for table in tables:
-        if table.columns.keys() != first_table.columns.keys() or table.own != first_table.own:
-            return Objects.join([p.moved() if isinstance(p, Unmoved) else p for p in parts], sources)
+        if table.columns.keys() != names or table.own != own:
+            moved = [part.moved() if isinstance(part, Unmoved) else part for part in parts]
+            return Objects.join(moved, sources)
     joined = Objects.join(tables, sources)
     return record(Unmoved, (joined, tuple(warps))) if warps else joined
 
