@@ -18,6 +18,7 @@ SECTIONS = {
     "Errors": ("errors",),
 }
 MODULES = ("recipes", "color", "scores", "boxes3d")
+FOR_FORMATS = ("Builder", "locate")
 ADAPTERS = ("pytorch", "huggingface", "ultralytics", "ray")  # they import their frameworks
 HEAD = """# Reference
 
@@ -57,7 +58,9 @@ def members(kind):
         if function is None and inspect.isroutine(member):
             function = getattr(kind, name)
             shown = name + signature(function)
-        if shown and not is_step and not name.startswith("_") and function.__doc__:
+        if not shown or is_step or name.startswith("_"):
+            continue
+        if inspect.isroutine(function) and function.__doc__:
             first = " ".join(prose(function).partition("\n\n")[0].split())
             yield f"- `.{shown}`: {first}"
 
@@ -87,6 +90,7 @@ def page():
             if value.__module__.split(".")[1] in packages:
                 parts.append(entry(name, names.pop(name)))
     assert not names, f"no section holds {list(names)}"
+    parts += ["## `onewarp.datasets`", *(entry(n, getattr(ow.datasets, n)) for n in FOR_FORMATS)]
     modules = {f"onewarp.{name}": getattr(ow, name) for name in MODULES}
     for name in ("visualize", *(f"adapters.{adapter}" for adapter in ADAPTERS)):
         modules[f"onewarp.{name}"] = importlib.import_module(f"onewarp.{name}")

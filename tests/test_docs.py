@@ -17,10 +17,6 @@ PARTNERS = r"torch\w*|ray|protobuf|albumentations|transformers|lightning"
 OPTIONAL = rf"(?:No module named '|take )({PARTNERS})\b"
 
 
-def each_page(test):
-    return pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)(test)
-
-
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("docs") / "demo"
@@ -28,7 +24,7 @@ def demo(tmp_path_factory):
     return folder
 
 
-@each_page
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, demo, tmp_path):
     blocks = re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8"))
     shutil.copytree(demo, tmp_path / "demo")
@@ -42,11 +38,21 @@ def test_examples_run(page, demo, tmp_path):
     assert run.returncode == 0, run.stderr
 
 
-@each_page
+def prose(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    text = re.sub(r"(?s)```.*?```|`.*?`", "", page.read_text(encoding="utf-8"))
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    text = re.sub(r"(?s)`.*?`", "", prose(page))
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", text):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
 
 
 def test_the_readme_lists_every_page():

@@ -57,5 +57,5 @@ def load_config(
     except ValueError as error:
         raise DataError(f"{path}: {error}") from error
     if root is not None and config.open_dataset is None and "cache" not in config.options:
-        warnings.warn(f"root= does nothing, since {path} names no dataset", stacklevel=2)
+        warnings.warn(f"{path} names no dataset, so root= does nothing", stacklevel=2)
     return config
