@@ -36,7 +36,8 @@ def resize_taps(
     rows, down = taps(bottom - top, y_step * (top + 0.5) + y, y_step, y0, y1, kind)
     if not for_bytes:
         return columns, across, rows, down, np.empty((0, 1), np.uint32)
-    return columns, for_exact_sums(across), rows, down, in_16_bits(for_exact_sums(down))
+    for_exact_sums(across, parts_of_one(kind))
+    return columns, across, rows, down, in_16_bits(for_exact_sums(down, np.int64(SHARES)))
 
 
 @kernel
@@ -84,16 +85,33 @@ def taps(
 
 
 @kernel
-def for_exact_sums(weights: np.ndarray) -> np.ndarray:
+def for_exact_sums(weights: np.ndarray, parts: int) -> np.ndarray:
     """Round weights in place, so that sums of bytes are the same in any order, on any processor."""
     count = weights.shape[1]
     owed = np.zeros(count, np.float32)
     for tap in range(len(weights)):
         for i in range(count):
             wanted = weights[tap, i] + owed[i]
-            weights[tap, i] = np.rint(wanted * np.float32(SHARES)) * np.float32(1 / SHARES)
+            weights[tap, i] = np.rint(wanted * np.float32(parts)) * np.float32(1 / parts)
             owed[i] = wanted - weights[tap, i]
     return weights
+
+
+@helper_kernel
+def parts_of_one(kind: int) -> int:
+    """Those that weights along x are rounded to. A filter with lobes has weights above one."""
+    return SHARES // 2 if kind in (CUBIC, LANCZOS, ANTIALIAS_CUBIC) else SHARES
+
+
+@helper_kernel
+def in_pairs(weights: np.ndarray, parts: int) -> np.ndarray:
+    """Two taps' weights in each word, in `parts`. They are negated, as 16 bits hold -SHARES."""
+    pairs = np.zeros(((len(weights) + 1) // 2, weights.shape[1]), np.uint32)
+    for tap in range(len(weights)):
+        for i in range(weights.shape[1]):
+            share = np.int32(weights[tap, i] * np.float32(-parts)) & 0xFFFF
+            pairs[tap // 2, i] |= share << 16 * (tap % 2)
+    return pairs
 
 
 @helper_kernel

@@ -11,11 +11,23 @@ from .lanes import LANES, Lanes
 from .memory import Memory
 from .routines import ByteRows, Bytes, FloatRows, Floats, IntRows, Places, WordRows, call, routine
 from .series import exp2, log2, polynomial
-from .shuffles import can_pick, concatenated, dealt, interleaved, picker, pieces
+from .shuffles import (
+    can_pick,
+    can_pick_pairs,
+    concatenated,
+    dealt,
+    interleaved,
+    pair_products,
+    pick_pairs,
+    picker,
+    pieces,
+    register_lanes,
+    shuffled_in_blocks,
+)
 
 __all__ = [
     "LANES", "ByteRows", "Bytes", "Cell", "FloatRows", "Floats", "IntRows", "Lanes", "Memory",
-    "Places", "WordRows", "call", "can_pick", "concatenated", "covering", "dealt", "exp2",
-    "interleaved", "log2", "picker", "pieces", "polynomial", "routine", "steps", "unrolled",
-    "vector", "when",
+    "Places", "WordRows", "call", "can_pick", "can_pick_pairs", "concatenated", "covering", "dealt",
+    "exp2", "interleaved", "log2", "pair_products", "pick_pairs", "picker", "pieces", "polynomial",
+    "register_lanes", "routine", "shuffled_in_blocks", "steps", "unrolled", "vector", "when",
 ]  # fmt: skip

@@ -36,6 +36,7 @@ class Lanes:
     __add__ = __radd__ = _operator("add", "fadd")
     __mul__ = __rmul__ = _operator("mul", "fmul")
     __sub__, __truediv__ = _operator("sub", "fsub"), _operator("", "fdiv")
+    __mod__ = _operator("srem")
     __and__, __or__, __xor__ = _operator("and_"), _operator("or_"), _operator("xor")
     __lshift__, __rshift__, unsigned_shift = _operator("shl"), _operator("ashr"), _operator("lshr")
     __lt__, __le__, __gt__, equals = map(_comparison, ("<", "<=", ">", "=="))

@@ -60,8 +60,8 @@ class Memory:
     def prefetch(self, at: Any) -> None:
         """Start fetching a cache line. Any place is safe, also one outside the array."""
         pointer = self.builder.bitcast(self._address(at), llvm_type("i8").as_pointer())
-        read, keep, data = map(llvm_type("i32"), (0, 2, 1))
-        call_llvm(self.builder, "llvm.prefetch.p0", None, pointer, read, keep, data)
+        read, into_first_cache, data = map(llvm_type("i32"), (0, 3, 1))
+        call_llvm(self.builder, "llvm.prefetch.p0", None, pointer, read, into_first_cache, data)
 
     def copy(self, source: "Memory", count: Lanes) -> None:
         """Write the first `count` items of another array, at least one."""

@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from .lanes import LANES, Lanes, call_llvm
 
 Pick = Callable[[Lanes], Lanes]
+# What a processor that is named by its level alone is known to have.
+LEVELS = {"x86-64-v3": ["+avx2"], "x86-64-v4": ["+avx2", "+avx512f"]}
 
 
 def concatenated(parts: Sequence[Lanes]) -> Lanes:
@@ -39,9 +41,22 @@ def interleaved(hands: Sequence[Lanes]) -> Lanes:
     return concatenated(hands).shuffled(order)
 
 
+def shuffled_in_blocks(order: Sequence[int], first: Lanes, second: Lanes) -> Lanes:
+    """As `Lanes.shuffled`, for each 16 bytes by themselves, which is quickest."""
+    block = len(order)
+    places = [place + (first.count - block if place >= block else 0) for place in order]
+    starts = range(0, first.count, block)
+    return first.shuffled([start + place for start in starts for place in places], second)
+
+
 def can_pick(kind: str = "i32") -> bool:
     """Whether the processor shuffles such lanes by places that are known only as it runs."""
     return {"i32": "+avx512f", "i8": "+avx512vbmi"}[kind] in _features()
+
+
+def register_lanes() -> int:
+    """How many floats to take at a time in a loop that would run out of registers with more."""
+    return LANES if can_pick() else LANES // 2
 
 
 def picker(table: Lanes) -> Pick:
@@ -67,8 +82,33 @@ def picker(table: Lanes) -> Pick:
     return pick
 
 
+def can_pick_pairs() -> bool:
+    return "+avx2" in _features()
+
+
+def pick_pairs(table: Lanes, places: Lanes) -> Lanes:
+    """The byte at each "i32" place and the next, as two "i16". Only where `can_pick_pairs`.
+
+    A table is 64 bytes where `can_pick("i8")`. Or it is 32, and then each half of the 8 places
+    looks in its own half of it.
+    """
+    order, is_wide = places.view("i8"), table.count == 4 * LANES
+    order = order.shuffled([byte - byte % 4 for byte in range(order.count)])
+    order = order + order.constant([0, -128, 1, -128] * places.count)  # a negative one gives zero
+    shuffle = "llvm.x86.avx512.permvar.qi.512" if is_wide else "llvm.x86.avx2.pshuf.b"
+    found = table.new(call_llvm(table.builder, shuffle, table.value.type, table.value, order.value))
+    return ((order > -1).where(found, 0) if is_wide else found).view("i16")
+
+
+def pair_products(first: Lanes, second: Lanes) -> Lanes:
+    """Multiply "i16" lanes, and add each two neighbours as "i32". It is one instruction."""
+    even, odd = dealt(first.to("i32") * second.to("i32"), 2)
+    return even + odd
+
+
 @functools.cache
 def _features() -> list[str]:
     from numba.core.registry import cpu_target
 
-    return cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    _, name, features = cpu_target.target_context.codegen().magic_tuple()
+    return features.split(",") if features else LEVELS.get(name, [])

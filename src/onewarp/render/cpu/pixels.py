@@ -160,14 +160,10 @@ def levels(values: Lanes, peak: float = 255.0) -> Lanes:
 
 def load_words(source: Memory, pixel: Pixel) -> Lanes:
     """The first LANES pixels of some 8-bit RGB."""
-    return as_words(source.load(0, LANES * pixel.size), pixel)
-
-
-def as_words(values: Lanes, pixel: Pixel, first: int = 0, step: int = 0) -> Lanes:
-    """Of bytes that hold a pixel at `first`, and another after each `step`, by default its size."""
-    starts = [first + lane * (step or pixel.size) for lane in range(LANES)]
-    order = [start + min(byte, pixel.size - 1) for start in starts for byte in range(4)]
-    return values.shuffled(order).view("i32")
+    order = [
+        lane * pixel.size + min(byte, pixel.size - 1) for lane in range(LANES) for byte in range(4)
+    ]
+    return source.load(0, LANES * pixel.size).shuffled(order).view("i32")
 
 
 def unpack(words: Lanes) -> list[Lanes]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...kernels.jit import helper_kernel, inline_kernel
-from ...kernels.simd import LANES, Lanes, Memory, call
+from ...kernels.simd import LANES, Cell, Lanes, Memory, call
 
 # What becomes of a row: the colour program and the address of the routine that runs it; the
 # output's bytes and the address of the routine that writes them; and the steps in bytes between
@@ -33,8 +33,9 @@ def store_row(row: np.ndarray, y: int, x: int, count: int, ending: Ending) -> No
     call(store, (row, count, out, y * row_step + x * pixel_step, plane_step, row_step))
 
 
-def load_rgb(row: Memory, at: Lanes) -> list[Lanes]:
-    return [row[channel].load(at) for channel in range(3)]
+def new_sum(like: Lanes) -> Cell:
+    """Of LANES floats. Adding to a negative zero changes nothing, so the first addition is free."""
+    return Cell(like.constant([-0.0] * LANES, "f32"))
 
 
 def store_all(row: Memory, at: Lanes, planes: list[Lanes]) -> None:

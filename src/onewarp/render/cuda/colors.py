@@ -1,4 +1,4 @@
-"""Running a colour program, in Triton. The arithmetic is that of `cpu/colors.py`."""
+"""Running a colour program, in Triton. The results are those of `cpu/colors.py`."""
 
 # To Triton an annotation is an instruction, so its functions have none for the reader.
 # mypy: allow-untyped-defs
