@@ -6,7 +6,7 @@ them becomes instructions. So a Python `for` or `if` in it shapes the code, whil
 `when` are a loop and a branch in that code. LLVM fits the vectors to the machine.
 """
 
-from .control import Cell, covering, steps, unrolled, vector, when
+from .control import Cell, covering, repeating, steps, unrolled, vector, when
 from .lanes import LANES, Lanes
 from .memory import Memory
 from .routines import ByteRows, Bytes, FloatRows, Floats, IntRows, Places, WordRows, call, routine
@@ -29,5 +29,6 @@ __all__ = [
     "LANES", "ByteRows", "Bytes", "Cell", "FloatRows", "Floats", "IntRows", "Lanes", "Memory",
     "Places", "WordRows", "call", "can_pick", "can_pick_pairs", "concatenated", "covering", "dealt",
     "exp2", "interleaved", "log2", "pair_products", "pick_pairs", "picker", "pieces", "polynomial",
-    "register_lanes", "routine", "shuffled_in_blocks", "steps", "unrolled", "vector", "when",
+    "register_lanes", "repeating", "routine", "shuffled_in_blocks", "steps", "unrolled", "vector",
+    "when",
 ]  # fmt: skip

@@ -81,9 +81,20 @@ def covering(count: Lanes, block: int) -> Iterator[tuple[Lanes, int]]:
         yield at, 1
 
 
-def when(condition: Lanes) -> Any:
-    """A branch: `with when(a < b): ...`."""
-    return condition.builder.if_then(condition.value)
+def repeating(condition: Callable[[], Lanes]) -> Iterator[None]:
+    """A loop, like `while`. Its body runs once here, and must not `break`."""
+    builder = (first := condition()).builder
+    body, end = builder.append_basic_block(), builder.append_basic_block()
+    builder.cbranch(first.value, body, end)
+    builder.position_at_end(body)
+    yield
+    builder.cbranch(condition().value, body, end)
+    builder.position_at_end(end)
+
+
+def when(condition: Lanes, rare: bool = False) -> Any:
+    """A branch: `with when(a < b): ...`. One that is `rare` gets no registers from the rest."""
+    return condition.builder.if_then(condition.value, likely=False if rare else None)
 
 
 def unrolled(count: Lanes, most: int) -> Iterator[Callable[[], Iterable[Lanes]]]:

@@ -141,6 +141,14 @@ class Lanes:
     def trailing_zeros(self) -> "Lanes":
         return self.new(self.builder.cttz(self.value, llvm_type("i1")(0)))
 
+    def pinned(self) -> "Lanes":
+        """A single integer, worked out here. LLVM would put that off until its first use, and
+        hold on to all that it is made from."""
+        from llvmlite import ir
+
+        kind = ir.FunctionType(self.value.type, [self.value.type])
+        return self.new(self.builder.asm(kind, "", "=r,0", [self.value], side_effect=True))
+
     def _function(self, name: str) -> "Lanes":
         name = f"llvm.{name}.v{self.count}{self.kind}"
         return self.new(call_llvm(self.builder, name, self.value.type, self.value))

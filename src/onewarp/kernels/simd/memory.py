@@ -42,6 +42,12 @@ class Memory:
         loaded = call_llvm(self.builder, "llvm.masked.load.v16i32.p0", words, *given)
         return Lanes(self.builder, loaded).view(kind or self.kind).shuffled(range(count))
 
+    def field(self, at: Any, byte: int, kind: str) -> Lanes:
+        """A single value that lies so many bytes into an item."""
+        pointer = self.builder.gep(self._pointer(at, "i8", 0), [self.start.like(byte).value])
+        pointer = self.builder.bitcast(pointer, llvm_type(kind).as_pointer())
+        return Lanes(self.builder, self.builder.load(pointer, align=1))
+
     def store(self, at: Any, lanes: Lanes, past_cache: bool = False) -> None:
         """`past_cache` does not fetch the line first. The place is a multiple of their size."""
         pointer = self._pointer(at, lanes.kind, lanes.count)
