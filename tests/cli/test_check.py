@@ -22,7 +22,7 @@ def test_a_sound_dataset_passes(run):
     assert "nothing is wrong" in run("check demo").stdout
 
 
-@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("workers", [0, pytest.param(2, marks=pytest.mark.slow)])
 def test_each_bad_image_is_named_once(run, demo, workers):
     cut, missing, junk, resized = (demo / f"images/00000{n}.jpg" for n in (3, 4, 6, 8))
     cut.write_bytes(cut.read_bytes()[:-3000])

@@ -161,6 +161,7 @@ def test_the_first_releases_imports_work():
     assert drawing.contact_sheet is contact_sheet
 
 
+@pytest.mark.slow
 def test_it_runs_as_a_module(demo):
     command = [sys.executable, "-m", "onewarp", "preview", "nowhere"]
     result = subprocess.run(command, capture_output=True, text=True)

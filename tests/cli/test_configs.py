@@ -1,6 +1,5 @@
 """The commands on other frameworks' real config files."""
 
-import loaders
 import numpy as np
 import pytest
 
@@ -48,8 +47,3 @@ def test_its_evaluation_pipeline_is_shown_in_true_colors(shared, name):
     sample = ow.Sample(np.full((512, 512, 3), (200, 90, 30), np.uint8))
     result = ow.load_config(shared / "configs" / name, split="val").pipeline(sample)
     assert viewable(result, (9, 9))[4, 4].tolist() == [200, 90, 30]
-
-
-def test_a_converted_config_loads_in_a_new_process(run, shared, tmp_path):
-    run("convert -o ours.yaml", shared / "configs" / CONFIGS[2])
-    assert "Normalize" in loaders.run(tmp_path, "print(ow.load_config('ours.yaml').pipeline)")

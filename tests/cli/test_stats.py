@@ -62,6 +62,7 @@ def test_only_the_bands_need_the_images(run, demo):
     assert run("stats demo --recipe yolo --json") == wanted
 
 
+@pytest.mark.slow
 def test_workers_change_nothing(run, monkeypatch):
     monkeypatch.setattr("onewarp.cli.stats.PART", 2)
     here, there = (

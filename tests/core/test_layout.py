@@ -1,15 +1,26 @@
 """The package is laid out as docs/architecture.md says, and imports only go upwards in it."""
 
 import ast
+import functools
 import importlib.util
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "src/onewarp"
 ORDER = re.findall(r"(?m)^  (\w+)(?:\.py|/) ", (ROOT / "docs/architecture.md").read_text())
+
+
+@functools.cache
+def nodes(path):
+    """Imports, constants and attributes."""
+    kinds = ast.Import, ast.ImportFrom, ast.Constant, ast.Attribute
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    return [node for node in ast.walk(tree) if isinstance(node, kinds)]
 
 
 def test_the_page_lists_every_part():
@@ -25,7 +36,7 @@ def test_imports_go_one_way():
         parts = path.relative_to(PACKAGE).with_suffix("").parts
         if parts[0] not in ORDER:
             continue
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        for node in nodes(path):
             if isinstance(node, ast.ImportFrom):
                 name = "." * node.level + (node.module or "")
                 module = importlib.util.resolve_name(name, ".".join(["onewarp", *parts[:-1]]))
@@ -45,7 +56,7 @@ def test_no_module_names_a_later_part_in_a_string():
     for place, part in enumerate(ORDER[:-1]):
         later = re.compile(rf"(onewarp\.|\.+)({'|'.join(ORDER[place + 1 :])})(\.[\w.]*)?")
         for path in (PACKAGE / part).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            for node in nodes(path):
                 if isinstance(node, ast.Constant) and later.fullmatch(str(node.value)):
                     wrong.append(f"{path.relative_to(PACKAGE)} names {node.value}")
     assert not wrong
@@ -55,7 +66,7 @@ def test_dialects_build_on_public_verbs():
     """They import no kernel and nothing of the renderer, and reach into no sample."""
     wrong = []
     for path in (PACKAGE / "dialects").rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        for node in nodes(path):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 words = set(re.findall(r"\w+", ast.unparse(node)))
                 used = words & {"kernels", "render", "numba"}
@@ -67,6 +78,7 @@ def test_dialects_build_on_public_verbs():
     assert not wrong
 
 
+@pytest.mark.slow
 def test_importing_loads_nothing_heavy():
     program = "import sys, onewarp; print(*sys.modules)"
     loaded = subprocess.run(

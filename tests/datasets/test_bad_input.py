@@ -58,6 +58,7 @@ CAPPED = """if True:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap needs Linux")
+@pytest.mark.slow
 def test_limits_under_a_memory_cap(tmp_path):
     pytest.importorskip("google.protobuf")
     lay_out(tmp_path, {"a.jpg": None} | {name: content for name, (content, _) in REFUSED.items()})

@@ -132,6 +132,7 @@ def test_classes_without_a_label_map(tmp_path):
 @pytest.mark.parametrize(
     "pack", [zlib.compress, lambda b: gzip.compress(b[:99]) + gzip.compress(b[99:])]
 )
+@pytest.mark.slow
 def test_compressed_records_outlive_the_process_that_opened_them(tmp_path, pack):
     content = example() + example({"encoded": [png(noise(seed=1))]})
     assert (records(tmp_path, pack(content))[1].image == noise(seed=1)).all()

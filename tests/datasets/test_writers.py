@@ -156,6 +156,7 @@ def test_a_failure_leaves_what_was_there(data, tmp_path, format):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+@pytest.mark.slow
 def test_a_killed_writer_leaves_no_dataset(data, tmp_path):
     code = """if True:
         import os, sys, onewarp as ow

@@ -96,7 +96,7 @@ def written(folder, **files):
     return folder / f"{next(iter(files))}.yml"
 
 
-@pytest.mark.parametrize("split", ["train", "eval"])
+@pytest.mark.parametrize("split", ["train", pytest.param("eval", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_configs_deliver_batches_and_can_be_saved(root, tmp_path, name, split):
     config = ow.load_config(CONFIGS / name, split=split, root=root)

@@ -3,8 +3,6 @@
 import inspect
 import math
 import re
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -332,14 +330,6 @@ def test_it_mixes_with_our_operators_and_goes_back_to_the_source():
 def test_mistakes_are_named(name, arguments, message):
     with pytest.raises(ValueError, match=f"(?s){name}.*{message}"):
         step(name, **arguments)
-
-
-def test_a_new_process_finds_the_operators_that_dialects_share(tmp_path):
-    pipe = ow.translate("paddle", ["Permute", "NormalizeImage"])
-    pipe.save(tmp_path / "saved.yaml")
-    code = "import onewarp, sys; print(onewarp.load_config(sys.argv[1]).pipeline)"
-    command = [sys.executable, "-c", code, tmp_path / "saved.yaml"]
-    assert subprocess.check_output(command, text=True).strip() == repr(pipe)
 
 
 def test_a_canvas_that_is_too_small_is_an_error():

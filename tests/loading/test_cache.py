@@ -104,6 +104,7 @@ def test_the_folder_may_be_deleted_during_training(tmp_path, cache):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+@pytest.mark.slow
 def test_a_full_disk_is_a_warning(tmp_path, cache):
     data = files(tmp_path, 8)
     script = """

@@ -90,6 +90,7 @@ def test_rigs_in_a_batch():
         list(ow.Loader([cameras, ow.KeepSensors(["back"])(cameras)], batch_size=2, workers=0))
 
 
+@pytest.mark.slow
 def test_tensors(data):
     torch = pytest.importorskip("torch")
     from onewarp.adapters.pytorch import Transformed, collate
@@ -102,6 +103,7 @@ def test_tensors(data):
         assert batch[1].points.shape == batch.points[1].shape
 
 
+@pytest.mark.slow
 def test_the_demo_is_a_sound_dataset(tmp_path):
     done = run("demo", tmp_path, "--3d", "--count", 2, "--seconds", 0, "--workers", 0)
     assert done.exit_code == 0 and Image.open(tmp_path / "preview.jpg").width > 1000
