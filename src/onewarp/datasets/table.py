@@ -1,6 +1,7 @@
 """The labels of many images, in a few flat arrays that worker processes can share."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,13 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import DataError
-from ..geometry.outlines import offsets
+from ..geometry.outlines import Outlines, offsets
+from ..geometry.records import record
+from ..geometry.size import Size
 from ..io.places import Places, current
 from ..sample import Kind, Sample
-from ..sample.objects import Objects
+from ..sample.objects import Objects, with_usual
 from ..sample.symmetry import Symmetry
+from ..sample.unmoved import Span, Unmoved
 from .columns import Column, Ragged, Texts
-from .shapes import Maps, Shapes
+from .shapes import Drawn, Maps, Shapes
 from .stores import Store
 
 
@@ -61,6 +65,26 @@ class Table:
     skeletons: Mapping[int, Skeleton]  # by label
     places: Places = dataclasses.field(default_factory=current)  # what its paths lead into
 
+    def __post_init__(self) -> None:
+        self._all_objects  # noqa: B018 - made before workers are forked, so that they share it
+
+    @functools.cached_property
+    def _all_objects(self) -> Objects | None:
+        """The table as one, if a sample's objects are simply some of its rows."""
+        arrays = {name: c for name, c in self.columns.items() if isinstance(c, np.ndarray)}
+        if "boxes" not in arrays or len(arrays) < len(self.columns) or self.scales is not None:
+            return None
+        outlines = Outlines.empty(0)
+        if isinstance(self.shapes, Drawn) and self.keys.min(initial=0) >= -1:
+            outlines = self.shapes.polygons
+            has_rings = np.append(np.diff(outlines.objects) > 0, False)  # the last is for key -1
+            arrays["outlined"] = has_rings[self.keys]
+        elif self.shapes is not None:
+            return None
+        arrays = {name: np.ascontiguousarray(c) for name, c in with_usual(arrays).items()}
+        objects = Objects(arrays, outlines, self.symmetry, self.kinds)
+        return None if objects.has_moving() else objects
+
     def sample(self, row: int, number: int) -> Sample:
         """`number` is the image's id if the files give it none."""
         return self.places.run(self._sample, row, number)
@@ -74,6 +98,22 @@ class Table:
                 f"{self.images.path(row)} could not be used when the dataset was read; "
                 "see its `.problems`, and read it again"
             )
+        objects: Objects | Unmoved
+        if self._all_objects is None:
+            objects = self._objects(row, start, stop, size)
+        else:
+            span = record(Span, (start, stop, 0, b""))
+            objects = record(Unmoved, (self._all_objects, self.keys, (span,), False))
+        fields: dict[str, Any] = {"meta": {"image_id": number}}
+        for name, column in self.meta.items():
+            fields["meta"][name] = column.item(row)
+        for name, column in self.whole.items():
+            fields[name] = column[row]
+        if self.maps:
+            fields["maps"] = {name: make(row, size) for name, make in self.maps.items()}
+        return Sample._of(self.images.picture(row, size), objects, **fields)
+
+    def _objects(self, row: int, start: int, stop: int, size: Size) -> Objects:
         columns = {
             name: column[start:stop].copy()
             if isinstance(column, np.ndarray)
@@ -85,15 +125,7 @@ class Table:
             outlines = self.shapes(row, self.keys[start:stop].copy(), size)
             if self.scales is not None:
                 outlines = outlines._replace(points=outlines.points * self.scales[row])
-        fields: dict[str, Any] = {"meta": {"image_id": number}}
-        for name, column in self.meta.items():
-            fields["meta"][name] = column.item(row)
-        for name, column in self.whole.items():
-            fields[name] = column[row]
-        if self.maps:
-            fields["maps"] = {name: make(row, size) for name, make in self.maps.items()}
-        objects = Objects.of(columns, outlines, self.symmetry, self.kinds)
-        return Sample._of(self.images.picture(row, size), objects, **fields)
+        return Objects.of(columns, outlines, self.symmetry, self.kinds)
 
     def where(self, row: int, place: int | None = None) -> tuple[str, str | None]:
         """The label file of an image, and what it calls the object at a place in this table."""

@@ -1,6 +1,6 @@
 """Moving boxes, outlines and keypoints with a matrix, and cutting them with the new frame.
 
-Motions come as the bytes that `pack` makes, because each further argument slows a kernel's call.
+Motions come packed as bytes, because each further argument slows a kernel's call.
 """
 
 import math
@@ -14,10 +14,15 @@ from .outlines import extent, reverse, signed_area
 from .raster import TIE
 
 # The numbers of a motion: the matrix row by row (XY is what x gains from y), the old and the new
-# frame, the rule for boxes, and which objects it moves.
+# frame, and the rule for boxes.
 XX, XY, X0, YX, YY, Y0, WX, WY, W0 = range(9)
-OLD_HEIGHT, OLD_WIDTH, HEIGHT, WIDTH, RULE, FIRST_ROW, STOP_ROW, LENGTH = range(9, 17)
-pack = struct.Struct(f"{LENGTH}d").pack
+OLD_HEIGHT, OLD_WIDTH, HEIGHT, WIDTH, RULE, MOTION_LENGTH = range(9, 15)
+pack_motion = struct.Struct(f"{MOTION_LENGTH}d").pack
+# Those of a span of rows: where it starts and ends, a number to label them with, and how many
+# bytes of motions follow. A program is one or more spans, each with its motions.
+FIRST_ROW, STOP_ROW, SOURCE, BYTES, SPAN_LENGTH = range(5)
+pack_span = struct.Struct(f"{SPAN_LENGTH}d").pack
+NO_KEYS = np.zeros(0, np.int64)
 
 FIT, ENCLOSE, FREE = range(3)
 RULES = {"fit": FIT, "enclose": ENCLOSE, "free": FREE}
@@ -198,63 +203,102 @@ def _move_object(
 @kernel
 def move_objects(
     boxes: np.ndarray, visible: np.ndarray,
-    points: np.ndarray, rings: np.ndarray, objects: np.ndarray, motions: bytes,
+    points: np.ndarray, rings: np.ndarray, objects: np.ndarray, keys: np.ndarray, program: bytes,
 ) -> tuple[np.ndarray, ...]:  # fmt: skip
-    """Return the rows that survive, and their boxes, visible shares, points, rings and objects."""
-    numbers = np.frombuffer(motions, np.float64)
-    count, room, kept = len(boxes), 2 * len(points) + len(rings) + 8 * len(boxes) + 16, NO_ROOM
-    rows, new_objects = np.empty(count, np.int64), np.empty(count + 1, np.int64)
+    """Return the rows of the spans that survive, and their spans' sources, boxes, visible shares,
+    points, rings and objects. With `keys`, row n has the outline `keys[n]`, or none for -1."""
+    numbers, table = np.frombuffer(program, np.float64), (boxes, visible, points, rings, objects)
+    count, room = _needs(rings, objects, keys, numbers)
+    rows, sources = np.empty(count, np.int64), np.empty(count, np.int64)
     new_boxes, new_visible = np.empty((count, 4), np.float32), np.empty(count, np.float32)
+    new_objects, kept = np.empty(count + 1, np.int64), NO_ROOM
     while kept == NO_ROOM:  # a cut adds points, and on a jagged outline very many
         new_points, new_rings = np.empty((room, 2), np.float32), np.empty(room, np.int64)
         work = np.empty((room, 2), np.float32), np.empty((3, room), np.int64), np.empty(room)
-        moved = rows, new_boxes, new_visible, new_points, new_rings, new_objects
-        kept = _move(boxes, visible, points, rings, objects, numbers, moved, work)
+        moved = new_boxes, new_visible, new_points, new_rings, new_objects
+        kept = _move(table, keys, numbers, moved, rows, sources, work)
         room *= 2
     new_rings, new_objects = new_rings[: new_objects[kept] + 1].copy(), new_objects[: kept + 1]
-    new_points = new_points[: new_rings[-1]]
-    return rows[:kept], new_boxes[:kept], new_visible[:kept], new_points, new_rings, new_objects
+    return (
+        rows[:kept], sources[:kept], new_boxes[:kept], new_visible[:kept],
+        new_points[: new_rings[-1]], new_rings, new_objects,
+    )  # fmt: skip
+
+
+@inline_kernel
+def _span_at(program: np.ndarray, at: int) -> tuple[int, int, int]:
+    """Its first row and the end of its rows, and where its motions end in the program."""
+    end = at + SPAN_LENGTH + int(program[at + BYTES]) // 8
+    return int(program[at + FIRST_ROW]), int(program[at + STOP_ROW]), end
+
+
+@inline_kernel
+def _rings_of(row: int, objects: np.ndarray, keys: np.ndarray) -> tuple[int, int]:
+    """The first, and how many."""
+    key = keys[row] if len(keys) else row
+    if 0 <= key < len(objects) - 1:
+        return objects[key], objects[key + 1] - objects[key]
+    return 0, 0
+
+
+@inner_kernel
+def _needs(
+    rings: np.ndarray, objects: np.ndarray, keys: np.ndarray, program: np.ndarray
+) -> tuple[int, int]:
+    """How many rows a program has, and the room for points and rings that usually serves."""
+    rows, room, end = 0, 16, 0
+    while end < len(program):
+        first_row, stop_row, end = _span_at(program, end)
+        for n in range(first_row, stop_row):
+            first, count = _rings_of(n, objects, keys)
+            rows, room = rows + 1, room + 2 * (rings[first + count] - rings[first]) + count + 8
+    return rows, room
 
 
 @inner_kernel
 def _move(
-    boxes: np.ndarray, visible: np.ndarray, points: np.ndarray, rings: np.ndarray,
-    objects: np.ndarray, motions: np.ndarray, moved: tuple[np.ndarray, ...], work: Work,
+    table: tuple[np.ndarray, ...], keys: np.ndarray, program: np.ndarray,
+    moved: tuple[np.ndarray, ...], rows: np.ndarray, sources: np.ndarray, work: Work,
 ) -> int:  # fmt: skip
     """Fill `moved`, and return how many objects it has, or NO_ROOM. Each object is copied to its
     end, with its rings counted from 0, and goes through all its motions there."""
-    rows, new_boxes, new_visible, new_points, new_rings, new_objects = moved
-    kept = new_rings[0] = new_objects[0] = np.int64(0)
-    for n in range(len(boxes)):
-        used = new_rings[new_objects[kept]]
-        own, own_rings = new_points[used:], new_rings[new_objects[kept] :]
-        count, start = objects[n + 1] - objects[n], rings[objects[n]]
-        if rings[objects[n + 1]] - start + 4 > len(own) or count + 2 > len(own_rings):
-            return NO_ROOM
-        for r in range(count + 1):
-            own_rings[r] = rings[objects[n] + r] - start
-        around = _copy(points[start:], own_rings[count], own)
-        x1, y1, x2, y2 = boxes[n]
-        box: Extent = np.float64(x1), np.float64(y1), np.float64(x2), np.float64(y2)
-        new_visible[kept] = visible[n]
+    boxes, visible, points, rings, objects = table
+    new_boxes, new_visible, new_points, new_rings, new_objects = moved
+    kept = end = new_rings[0] = new_objects[0] = np.int64(0)
+    while end < len(program):
+        span = end
+        first_row, stop_row, end = _span_at(program, span)
+        for n in range(first_row, stop_row):
+            used = new_rings[new_objects[kept]]
+            own, own_rings = new_points[used:], new_rings[new_objects[kept] :]
+            first, count = _rings_of(n, objects, keys)
+            if rings[first + count] - rings[first] + 4 > len(own) or count + 2 > len(own_rings):
+                return NO_ROOM
+            for r in range(count + 1):
+                own_rings[r] = rings[first + r] - rings[first]
+            around = _copy(points[rings[first] :], own_rings[count], own)
+            x1, y1, x2, y2 = boxes[n]
+            box: Extent = np.float64(x1), np.float64(y1), np.float64(x2), np.float64(y2)
+            new_visible[kept] = visible[n]
 
-        for at in range(0, len(motions), LENGTH):
-            motion = motions[at:]
-            if count >= 0 and motion[FIRST_ROW] <= n < motion[STOP_ROW]:
+            for at in range(span + SPAN_LENGTH, end, MOTION_LENGTH):
                 count, around, box, share = _move_object(
-                    box, own, own_rings, count, around, motion, work
+                    box, own, own_rings, count, around, program[at:], work
                 )
+                if count < 0:
+                    break
                 new_visible[kept] *= share
-        if count == NO_ROOM:
-            return NO_ROOM
+            if count == NO_ROOM:
+                return NO_ROOM
 
-        own_rings[0] = used
-        if count != GONE:
-            for r in range(1, count + 1):
-                own_rings[r] += used
-            new_boxes[kept, 0], new_boxes[kept, 1], new_boxes[kept, 2], new_boxes[kept, 3] = box
-            rows[kept], new_objects[kept + 1] = n, new_objects[kept] + count
-            kept += 1
+            own_rings[0] = used
+            if count != GONE:
+                for r in range(1, count + 1):
+                    own_rings[r] += used
+                new_boxes[kept, 0], new_boxes[kept, 1], new_boxes[kept, 2], new_boxes[kept, 3] = box
+                rows[kept], sources[kept] = n, program[span + SOURCE]
+                new_objects[kept + 1] = new_objects[kept] + count
+                kept += 1
     return int(kept)
 
 

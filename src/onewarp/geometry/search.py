@@ -4,6 +4,7 @@ It is a kernel, since a hard threshold takes hundreds of tries a sample.
 """
 
 import math
+import struct
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -57,6 +58,9 @@ class Acceptance(NamedTuple):
     needs_share: float = 0  # besides, it must hold this share of some box
 
 
+ACCEPTANCE_LENGTH = len(Acceptance._fields)
+
+
 class Search:
     """Searches among the boxes of one image. Each goes on with the draws of the one before."""
 
@@ -64,18 +68,27 @@ class Search:
         self.boxes, self.size, self.state = boxes, size, generator(seed)
 
     def first(self, proposal: Proposal, acceptance: Acceptance, tries: int) -> Rect | None:
-        found = self.several(proposal, acceptance, tries, 1)
-        return found[0] if found else None
+        return self._next(proposal, acceptance, tries)[0]
 
     def several(
         self, proposal: Proposal, acceptance: Acceptance, tries: int, quota: int
     ) -> list[Rect]:
+        found: list[Rect] = []
+        while tries > 0 and len(found) < quota:
+            window, tries = self._next(proposal, acceptance, tries)
+            if window:
+                found.append(window)
+        return found
+
+    def _next(
+        self, proposal: Proposal, acceptance: Acceptance, tries: int
+    ) -> tuple[Rect | None, int]:
+        """Also how many tries are left."""
         rule, scale, aspect, far_edges, anchors, target = proposal
-        proposing = np.array((*self.size, *scale, *aspect, far_edges, target, *anchors), np.float64)
-        accepting = np.array(acceptance, np.float64)
-        windows = np.empty((min(quota, tries), 4), np.int64)
-        count = _search(self.boxes, rule, proposing, accepting, tries, self.state, windows)
-        return list(map(tuple, windows[:count].tolist()))
+        numbers = *acceptance, *self.size, *scale, *aspect, far_edges, target, *anchors
+        packed = struct.pack(f"{len(numbers)}d", *numbers)
+        window, left = _search(self.boxes, rule, packed, tries, self.state)
+        return window if window[0] <= window[2] else None, left
 
 
 def just_over(bound: float) -> float:
@@ -105,24 +118,15 @@ def _is_centered(box: np.ndarray, window: Corners, half_open: bool) -> bool:
 
 @kernel
 def _search(
-    boxes: np.ndarray,
-    rule: int,
-    proposal: np.ndarray,
-    acceptance: np.ndarray,
-    tries: int,
-    state: np.ndarray,
-    windows: np.ndarray,
-) -> int:
-    count = 0
-    for _ in range(tries):
-        if count == len(windows):
-            break
-        window = _proposed(rule, proposal, boxes, state)
-        if window[0] <= window[2] and _accepts(acceptance, boxes, window):
-            for side in range(4):
-                windows[count, side] = int(window[side])
-            count += 1
-    return count
+    boxes: np.ndarray, rule: int, packed: bytes, tries: int, state: np.ndarray
+) -> tuple[Rect, int]:
+    numbers = np.frombuffer(packed, np.float64)
+    acceptance, proposal = numbers[:ACCEPTANCE_LENGTH], numbers[ACCEPTANCE_LENGTH:]
+    for attempt in range(1, tries + 1):
+        left, top, right, bottom = window = _proposed(rule, proposal, boxes, state)
+        if left <= right and _accepts(acceptance, boxes, window):
+            return (int(left), int(top), int(right), int(bottom)), tries - attempt
+    return (0, 0, -1, -1), 0
 
 
 @helper_kernel

@@ -34,17 +34,27 @@ def _without_crowd_rows(table: Table) -> Table:
     return table.keeping(~table.array("crowd")) if is_even and "crowd" in table.columns else table
 
 
+def _may_have_crowds(table: Table) -> bool:
+    columns = table.columns
+    if "ignore" in columns or "weights" in columns:
+        return True
+    return "crowd" in columns and bool(table.array("crowd").any())
+
+
 class WithoutCrowds(Sequence[Any]):
     """Data as training sees it. The regions go before the pipeline, so that they steer no crop and
     no partner brings any."""
 
     def __init__(self, data: Sequence[Any]) -> None:
+        self._looks = True
         if type(data) is Dataset:  # once for all, which spares tracing their masks at each read
             data = data.changed(tables=[_without_crowd_rows(table) for table in data.tables])
+            self._looks = any(map(_may_have_crowds, data.tables))
         self.data = data
 
     def __len__(self) -> int:
         return len(self.data)
 
     def __getitem__(self, index: Any) -> Any:
-        return map_samples(without_crowds, self.data[index])
+        item = self.data[index]
+        return map_samples(without_crowds, item) if self._looks else item

@@ -9,8 +9,9 @@ import numpy as np
 from ..errors import TargetError
 from ..picture.picture import alike
 from ..render import render
-from .objects import Objects, Unmoved, join_later
+from .objects import Objects
 from .occlusion import coverage, occlude
+from .unmoved import Unmoved, join_later
 
 if TYPE_CHECKING:
     from .sample import Sample, State

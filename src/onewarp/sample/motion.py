@@ -8,7 +8,7 @@ import numpy as np
 from ..geometry import field
 from ..geometry.clipping import SLACK
 from ..geometry.matrix import Matrix, determinant, transform
-from ..geometry.moving import RULES, pack
+from ..geometry.moving import RULES, pack_motion
 from ..geometry.size import Size
 
 # "fit": a box that is turned or cut is fitted to what is left of its outline.
@@ -33,10 +33,10 @@ class Motion(NamedTuple):
         """Whether left and right change places."""
         return determinant(self.matrix) < 0
 
-    def packed(self, first: int = 0, stop: int = 0) -> bytes:
-        """For the kernels, which move the objects from row `first` to `stop` by it."""
+    def packed(self) -> bytes:
+        """As the kernels take a warp."""
         matrix, (old_height, old_width), (height, width), rule, _, _, _ = self
-        return pack(*matrix, old_height, old_width, height, width, RULES[rule], first, stop)
+        return pack_motion(*matrix, old_height, old_width, height, width, RULES[rule])
 
     def points(self, xy: np.ndarray) -> np.ndarray:
         """Where an array of (x, y) goes."""

@@ -9,7 +9,7 @@ from ..errors import TargetError
 from ..geometry import boxes as upright
 from ..geometry import field, rotated
 from ..geometry.matrix import IDENTITY
-from ..geometry.moving import ENDLESS, move_objects
+from ..geometry.moving import ENDLESS, NO_KEYS, move_objects, pack_span
 from ..geometry.outlines import Outlines
 from ..geometry.records import record
 from .kinds import KINDS, MOVING, PLAIN, Incidental, Kind
@@ -47,14 +47,9 @@ class Objects(NamedTuple):
         own: Mapping[str, Kind] = NO_KINDS,
     ) -> "Objects":
         """From arrays that are already sound: contiguous, of the right types, with `boxes`."""
-        count = len(columns["boxes"])
-        ones = np.empty(count, np.float32)
-        ones.fill(1)
-        labels = columns["labels"] if "labels" in columns else np.zeros(count, np.int64)
-        crowd = columns["crowd"] if "crowd" in columns else np.zeros(count, bool)
-        columns = {"weights": ones, "visible": ones, "labels": labels, "crowd": crowd, **columns}
+        columns = with_usual(columns)
         if outlines is None:
-            outlines = Outlines.empty(count)
+            outlines = Outlines.empty(len(columns["boxes"]))
         else:
             columns["outlined"] = outlines.objects[1:] > outlines.objects[:-1]
         objects = record(Objects, (columns, outlines, symmetry, own, None))
@@ -107,6 +102,10 @@ class Objects(NamedTuple):
         """The columns that follow the picture, besides the boxes."""
         return {name: kind for name, kind in {**MOVING, **self.own}.items() if name in self.columns}
 
+    def has_moving(self) -> bool:
+        """Whether any may follow it."""
+        return not MOVING_NAMES.isdisjoint(self.columns) or bool(self.own and _any_marked(self.own))
+
     def shapes(self) -> Outlines:
         """The outlines that came as masks or polygons."""
         outlined = self.columns.get("outlined")
@@ -144,7 +143,8 @@ class Objects(NamedTuple):
         """Move by a matrix, and cut with the new frame."""
         if not (count := len(self.columns["boxes"])):
             return self
-        moved, rows = self._moved(motion.packed(0, count))
+        packed = motion.packed()
+        moved, rows = self.rows_moved(pack_span(0, count, 0, len(packed)) + packed, NO_KEYS, False)
         if len(rows) and moved._follow(motion):
             stale = moved.columns["visible"] < self.columns["visible"].take(rows)
             if "outlined" in self.columns and not rotated.keeps_right_angles(motion.matrix):
@@ -152,26 +152,23 @@ class Objects(NamedTuple):
             return moved.refit(stale)
         return moved
 
-    def warp_later(self, motion: Motion) -> "Objects | Unmoved":
-        """As `warp`. Only boxes and outlines wait: other kinds may refuse a motion."""
-        columns, _, _, own, _ = self
-        count = len(columns["boxes"])
-        if not count or not MOVING_NAMES.isdisjoint(columns) or (own and _any_marked(own)):
-            return self.warp(motion)
-        return record(Unmoved, (self, ((motion, 0, count),)))
-
-    def _moved(self, motions: bytes) -> tuple["Objects", np.ndarray]:
-        """With the boxes and the outlines moved; and which rows are left."""
+    def rows_moved(
+        self, program: bytes, keys: np.ndarray, mixed: bool
+    ) -> tuple["Objects", np.ndarray]:
+        """With the boxes and the outlines as `move_objects` leaves them, and their old rows."""
         columns, outlines, symmetry, own, source_index = self
-        rows, boxes, visible, points, rings, owners = move_objects(
-            columns["boxes"], columns["visible"], *outlines, motions
+        rows, sources, boxes, visible, points, rings, owners = move_objects(
+            columns["boxes"], columns["visible"], *outlines, keys, program
         )
         changed = columns | {"boxes": boxes, "visible": visible}
-        if len(rows) < len(columns["boxes"]):
+        if mixed or len(rows) < len(columns["boxes"]):
             for name, column in columns.items():
                 if name != "boxes" and name != "visible":
                     changed[name] = column.take(rows, 0)
-            source_index = None if source_index is None else source_index.take(rows)
+            if source_index is not None:
+                source_index = source_index.take(rows) + sources
+            elif mixed:
+                source_index = sources
         outlines = record(Outlines, (points, rings, owners))
         return record(Objects, (changed, outlines, symmetry, own, source_index)), rows
 
@@ -215,41 +212,14 @@ class Objects(NamedTuple):
         return self.with_columns(**{n: self.kind(n).renumber(c, sources) for n, c in columns})
 
 
-class Unmoved(NamedTuple):
-    """A table and the warps that it still owes. One call of the kernel makes them all, which
-    costs little more than a call for one."""
-
-    objects: Objects
-    warps: tuple[tuple[Motion, int, int], ...]  # each with the first row that it moves, and the end
-
-    def warp_later(self, motion: Motion) -> "Unmoved":
-        objects, warps = self
-        return record(Unmoved, (objects, (*warps, (motion, 0, len(objects.columns["boxes"])))))
-
-    def moved(self) -> Objects:
-        objects, warps = self
-        motions = b"".join([motion.packed(first, stop) for motion, first, stop in warps])
-        return objects._moved(motions)[0]
-
-
-def join_later(parts: Sequence[Objects | Unmoved], sources: Sequence[range]) -> Objects | Unmoved:
-    """As `Objects.join`. Tables with the same columns can be joined before they are moved."""
-    tables: list[Objects] = []
-    warps, row = [], 0
-    for part in parts:
-        if isinstance(part, Unmoved):
-            part, owed = part
-            for motion, first, stop in owed:
-                warps.append((motion, row + first, row + stop))
-        tables.append(part)
-        row += len(part.columns["boxes"])
-    names, own = tables[0].columns.keys(), tables[0].own
-    for table in tables:
-        if table.columns.keys() != names or table.own != own:
-            moved = [part.moved() if isinstance(part, Unmoved) else part for part in parts]
-            return Objects.join(moved, sources)
-    joined = Objects.join(tables, sources)
-    return record(Unmoved, (joined, tuple(warps))) if warps else joined
+def with_usual(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """With the columns that every table has, besides `boxes`."""
+    count = len(columns["boxes"])
+    ones = np.empty(count, np.float32)
+    ones.fill(1)
+    labels = columns["labels"] if "labels" in columns else np.zeros(count, np.int64)
+    crowd = columns["crowd"] if "crowd" in columns else np.zeros(count, bool)
+    return {"weights": ones, "visible": ones, "labels": labels, "crowd": crowd, **columns}
 
 
 def _any_marked(own: Mapping[str, Kind]) -> bool:

@@ -37,12 +37,13 @@ from .images import ImageLike, make_picture
 from .kinds import Kind, Map
 from .maps import MAPS, MapPicture, is_map, make_map, remapped
 from .motion import BoxRule, Motion
-from .objects import NO_SYMMETRY, Objects, Unmoved
+from .objects import NO_SYMMETRY, Objects
 from .occlusion import as_cover, occlude
 from .output import OutputFormat, OutputSettings
 from .state import NO_HISTORY, History, SourceImage, Step, replayed
 from .symmetry import Pairs, Symmetry, as_pairs
 from .trail import Trail, predictions
+from .unmoved import Unmoved, warp_later
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -201,7 +202,7 @@ class Sample:
         self.__dict__.update(state, objects=objects, maps=maps, meta=dict(meta or {}))
 
     @classmethod
-    def _of(cls, picture: Picture, objects: Objects, **state: Any) -> Self:
+    def _of(cls, picture: Picture, objects: Objects | Unmoved, **state: Any) -> Self:
         """For readers: a source sample from parts that are known to be sound."""
         sample = object.__new__(cls)
         sample.__dict__.update(_source_state(picture), objects=objects, **state)
@@ -344,7 +345,7 @@ class Sample:
         motion = record(Motion, (m, old, new, boxes, keypoint_order, None, False))
         moved = self._with(
             picture=self.picture.warp(m, new, fill, interpolation),
-            objects=self.__dict__["objects"].warp_later(motion),
+            objects=warp_later(self.__dict__["objects"], motion),
             _trail=trail and record(Trail, (trail.source_size, (*trail.motions, motion))),
         )
         if self.maps:
