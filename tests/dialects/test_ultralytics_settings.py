@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from loaders import arrays
@@ -86,6 +87,17 @@ def test_what_chooses_data_acts_once_on_the_callers_too(tmp_path):
         pipe(single_cls=True)
 
 
+@pytest.mark.parametrize(
+    "text", ["imgsz: 64\ndata: {}", "onewarp: 2\ntrain: {{pipeline: [], dataset: {{path: {}}}}}"]
+)
+def test_paths_may_start_at_the_home_folder(tmp_path, monkeypatch, text):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    ow.write_dataset({"train": arrays(2)}, tmp_path / "a/d", "coco", classes=["a", "b"])
+    for path, root in ("~/a/d", None), ("d", "~/a"):
+        (tmp_path / "config.yaml").write_text(text.format(path))
+        assert len(ow.load_config("~/config.yaml", root=root).dataset()) == 2
+
+
 def test_a_root_is_of_no_use_without_data(tmp_path):
     (file := tmp_path / "hyp.yaml").write_text("imgsz: 64\n")
     with pytest.warns(UserWarning, match="root= does nothing"):
@@ -101,10 +113,14 @@ def test_an_argument_that_cannot_be_honoured_is_named(tmp_path, line):
         ow.load_config(file)
 
 
-def test_augmentations_are_run_as_their_trainer_saves_them():
+def test_augmentations_are_run_as_their_trainer_saves_them(tmp_path):
     saved = [
         {"transform": {"__class_fullname__": name, "p": 1.0}}
         for name in ("ToGray", "HorizontalFlip")
     ]
-    result = pipe(**QUIET, augmentations=saved)(red_box())
+    (file := tmp_path / "args.yaml").write_text(
+        yaml.safe_dump({**QUIET, "imgsz": 64, "augmentations": saved})
+    )
+    assert ow.load_config(file).system == "ultralytics"
+    result = ow.load_config(file).pipeline(red_box())
     assert result.boxes.tolist() == [[42, 20, 58, 44]] and result.image[30, 50].tolist() == [76] * 3

@@ -45,13 +45,14 @@ def load_config(
     """
     from .sniffing import system_of  # which imports PyYAML
 
-    system = system_of(Path(path))
+    file = Path(path).expanduser()
+    folder = None if root is None else Path(root).expanduser()
+    system = system_of(file)
     options = {} if release is None else {"release": release}
     if options and system != "paddle":
         raise ValueError(f"release= is for PaddleDetection's configs, and {path} is not one")
-    package = module_of(system)
     try:
-        config = package.load(Path(path), split, None if root is None else Path(root), **options)
+        config = module_of(system).load(file, split, folder, **options)
     except DataError:
         raise
     except ValueError as error:

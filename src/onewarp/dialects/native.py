@@ -43,4 +43,6 @@ def _options(function: Callable[..., Any], typed: Mapping[str, Any], where: str)
 def _from_folder(folder: Path, place: Any) -> Any:
     if isinstance(place, tuple):
         return [_from_folder(folder, each) for each in place]
-    return place if place is None or "://" in str(place) else folder / str(place)
+    if place is None or "://" in str(place):
+        return place
+    return folder / Path(str(place)).expanduser()

@@ -9,13 +9,16 @@ from ..io.yamlfile import MAX_BYTES
 
 MARKS = {
     "native": r"^\{? ?['\"]?onewarp['\"]?\s*:",
-    "albumentations": r"__class_fullname__",
+    # Ultralytics' arguments hold such transforms too, as `augmentations`.
+    "albumentations": r"\A(?!.*^augmentations\s*:).*__class_fullname__",
     "mindspore": r"\"(op_type|tensor_op_name)\"",
     "mxnet": r"\A[\[\"].*aug\\*\"",
     "tensorflow": r"^(model|train_config|eval_config|\w+_input_reader)\s*:?\s*[{<]",
     "paddlex": r"^(transform_ops|train_dataset|val_dataset)\s*:",
     "paddle": r"^(_BASE_|\w+Reader|\w+Dataset)\s*:",
-    "ultralytics": r"^(hsv_[hsv]|(close_)?mosaic|mixup|flip(lr|ud)|degrees|copy_paste|imgsz)\s*:",
+    "ultralytics": (
+        r"^(hsv_[hsv]|(close_)?mosaic|mixup|flip(lr|ud)|degrees|copy_paste|imgsz|augmentations)\s*:"
+    ),
 }
 
 

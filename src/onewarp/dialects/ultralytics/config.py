@@ -44,7 +44,7 @@ def load(path: Path, split: str, root: Path | None) -> Config:
         options["shuffle"] = False
     opener = None
     if arguments.get("data"):
-        data = (root or path.parent).absolute() / str(arguments["data"])
+        data = (root or path.parent).absolute() / Path(str(arguments["data"])).expanduser()
         opener = functools.partial(_dataset, settings, data, split)
     pipeline = settings.training() if train else settings.validation()
     return ArgumentsConfig(path, "ultralytics", pipeline, opener, options, None, settings, split)
