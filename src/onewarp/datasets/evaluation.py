@@ -8,10 +8,10 @@ import numpy as np
 
 from ..geometry.boxes import area, to_format
 from ..geometry.outlines import Outlines, ring_areas
-from ..geometry.raster import rasterize
 from ..geometry.size import Size
 from ..sample import Sample
 from .dataset import Dataset
+from .patches import patch_of
 
 Measured = Literal["boxes", "masks", "keypoints", "rotated_boxes"]
 IOU_TYPES = {"boxes": "bbox", "masks": "segm", "keypoints": "keypoints", "rotated_boxes": "obb"}
@@ -207,11 +207,7 @@ def _as_annotated(shape: Outlines, size: Size) -> Any:
 
 
 def _run_lengths(shape: Outlines, size: Size) -> Any:
-    """They run down the columns, so the mask is made on its side."""
-    import hotcoco
-
-    turned = shape._replace(points=shape.points[:, ::-1].copy())
-    return hotcoco.mask.encode(rasterize(turned, size[::-1])[0].T)
+    return patch_of(shape, 0, size).run_lengths(size)
 
 
 def _set_sigmas(params: Any, sigmas: Sequence[float] | None, samples: list[Sample]) -> None:

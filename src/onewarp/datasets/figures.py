@@ -83,16 +83,12 @@ def runs_of(
     if isinstance(mask, Mapping):
         runs, size = rle.read_runs(mask)
         return runs, size[0]
-    return _array_runs(np.asarray(mask), *origin)
-
-
-def _array_runs(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, int]:
-    height = top + len(mask) + 1  # with an empty row, so that no run goes on in the next column
-    if min(left, top) < 0:
+    mask, (left, top) = np.asarray(mask), origin
+    if min(origin) < 0:
         raise ValueError(f"its mask starts outside the image, at {left}, {top}")
-    check_pixels((height, left + mask.shape[1]), "its mask")
-    columns, rows = np.nonzero(np.diff(mask.T != 0, axis=1, prepend=False, append=False))
-    return np.diff((columns + left) * height + rows + top, prepend=0), height
+    size = max(top + mask.shape[0], 1), left + mask.shape[1]
+    check_pixels(size, "its mask")
+    return rle.runs_down(mask, origin, size), size[0]
 
 
 def runs_box(runs: np.ndarray, height: int) -> Box:

@@ -11,7 +11,6 @@ from ..codecs import read_size
 from ..errors import DataError
 from ..geometry.matrix import scaling
 from ..geometry.outlines import Outlines, offsets, orient, without_lines
-from ..geometry.raster import trace
 from ..geometry.rle import trace_runs
 from ..geometry.size import Size
 from ..io.places import source_at
@@ -20,6 +19,7 @@ from ..render import render
 from ..sample.maps import MAPS, MapPicture, make_map
 from .columns import Growing, Ragged, Texts
 from .legends import Legend
+from .patches import outlines_of_values
 
 # From an image's row, its objects' keys and its size, to their outlines.
 Shapes = Callable[[int, np.ndarray, Size], Outlines]
@@ -138,5 +138,4 @@ class Painted:
     def __call__(self, row: int, keys: np.ndarray, size: Size) -> Outlines:
         if not len(keys) or not self.files.paths[row]:
             return Outlines.empty(len(keys))
-        values = render(self.files(row, size).picture)[..., 0]
-        return trace(values == key for key in keys.tolist())
+        return outlines_of_values(render(self.files(row, size).picture)[..., 0], keys)

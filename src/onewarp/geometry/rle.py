@@ -60,12 +60,26 @@ def _draw(runs: np.ndarray, height: int) -> tuple[np.ndarray, int, int]:
     return columns, left, top
 
 
-def encode(mask: np.ndarray) -> dict[str, Any]:
-    """A 2-D mask as COCO's compressed run lengths."""
-    flat = np.concatenate([[False], mask.ravel("F") > 0])
-    changes = np.flatnonzero(flat[1:] != flat[:-1])
-    runs = np.diff(changes, prepend=0, append=mask.size)
-    return {"size": list(mask.shape), "counts": _pack(runs.tolist())}
+def encode(
+    mask: np.ndarray, origin: tuple[int, int] = (0, 0), size: Size | None = None
+) -> dict[str, Any]:
+    """A 2-D mask as COCO's compressed run lengths. It may be a part of an image of `size`."""
+    size = size or mask.shape
+    return {"size": list(size), "counts": _pack(runs_down(mask, origin, size).tolist())}
+
+
+def runs_down(mask: np.ndarray, origin: tuple[int, int], size: Size) -> np.ndarray:
+    """The run lengths of a mask whose corner lies at (x, y) in an image."""
+    (left, top), (height, width) = origin, size
+    framed = np.zeros((mask.shape[1], mask.shape[0] + 2), bool)
+    framed[:, 1:-1] = mask.T
+    columns, rows = np.divmod(np.flatnonzero(framed[:, 1:] != framed[:, :-1]), len(mask) + 1)
+    edges = (columns + left) * height + rows + top
+    # A run that goes on in the next column has no edge between the two.
+    if len(seams := np.flatnonzero(edges[1:] == edges[:-1])):
+        edges = np.delete(edges, np.concatenate([seams, seams + 1]))
+    edges = np.concatenate([[0], edges[edges < height * width], [height * width]])
+    return edges[1:] - edges[:-1]
 
 
 def _unpack(text: str | bytes) -> np.ndarray:

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ...geometry import rle
 from ...geometry.boxes import area, to_format
 from ...geometry.outlines import Outlines
-from ...geometry.raster import rasterize
 from ...geometry.rings import has_holes, ring_area
 from ...geometry.size import Size
 from ...sample import Sample
 from ...sample.arrays import as_flags
 from ...sample.objects import Objects
 from ..dataset import Dataset
+from ..patches import patch_of
 from .base import Writer, rounded
 
 # Keys that mean something in the format, and so cannot hold a column or an entry of `meta`.
@@ -122,8 +121,7 @@ def coco_results(predictions: Sample | Iterable[Sample], data: Dataset) -> list[
         for n, fields in enumerate(_shared_fields(objects, data.category_ids)):
             fields |= {"image_id": sample.meta["image_id"], "score": float(columns["scores"][n])}
             if "outlined" in columns:
-                mask = rasterize(shapes.take(np.array([n])), sample.size)[0]
-                fields["segmentation"] = rle.encode(mask)
+                fields["segmentation"] = patch_of(shapes, n, sample.size).run_lengths(sample.size)
             results.append(fields)
     return results
 
@@ -154,8 +152,8 @@ def _segmentation(shape: Outlines, size: Size, crowd: bool) -> dict[str, Any]:
     if not rings:
         return {"segmentation": []}
     if crowd or has_holes(rings):
-        mask = rasterize(shape, size)[0]
-        return {"segmentation": rle.encode(mask), "area": int(np.count_nonzero(mask))}
+        patch = patch_of(shape, 0, size)
+        return {"segmentation": patch.run_lengths(size), "area": patch.area}
     return {
         "segmentation": [rounded(ring.ravel()) for ring in rings],
         "area": round(sum(map(ring_area, rings)), 3),

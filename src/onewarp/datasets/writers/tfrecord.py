@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from ...geometry.raster import rasterize
 from ...sample import Sample
@@ -18,7 +17,6 @@ from ..dataset import Dataset
 from ..formats.tfrecord_fields import CORNERS, DENSEPOSE, PLAIN, WIDE
 from ..formats.tfrecord_files import MAX_RECORD, example_class, framed
 from .base import Writer
-from .pictures import encoded
 
 KEYS = {name: key for key, (name, _) in PLAIN.items()} | {name: key for key, name in WIDE.items()}
 FLAGS = ("difficult", "group_of")
@@ -119,10 +117,15 @@ def _object_features(objects: Objects, height: int, width: int) -> dict[str, Any
         masks = (
             rasterize(shapes.take(np.array([n])), (height, width)) for n in range(len(fractions))
         )
-        features["object/mask"] = [
-            encoded(Image.fromarray(m[0].view(np.uint8)), "PNG") for m in masks
-        ]
+        features["object/mask"] = [_mask_file(mask[0]) for mask in masks]
     return features
+
+
+def _mask_file(mask: np.ndarray) -> bytes:
+    """The format wants a whole PNG for each object. As plain runs it is quickest, and smallest."""
+    from imagecodecs import PNG, png_encode
+
+    return bytes(png_encode(mask.view(np.uint8), strategy=PNG.STRATEGY.RLE, filter=PNG.FILTER.NONE))
 
 
 def _quoted(text: str) -> str:

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...geometry.raster import rasterize
 from ...geometry.rings import has_holes
 from ...geometry.size import Size
 from ...sample.objects import Objects
+from ..patches import Patch, patch_of
 from .base import Writer
 
 SAME = 0.01  # pixels; a box this near to that of its outline need not be written
@@ -21,7 +21,7 @@ class Figure(NamedTuple):
     box: list[float] | None  # None if it is the one around the outline
     rotated: np.ndarray | None
     rings: list[np.ndarray]
-    mask: tuple[np.ndarray, int, int] | None  # within its own box, whose left and top follow
+    mask: Patch | None
     keypoints: np.ndarray | None
     attributes: dict[str, Any]
 
@@ -45,8 +45,10 @@ class ToolWriter(Writer):
         ):
             box, around, mask = objects.boxes[n], fitted[n], None
             if has_holes(rings) or _is_traced(rings):
-                whole = rasterize(shapes.take(np.array([n])), size)[0]
-                rings, (mask, around) = [], _cut_out(whole)
+                rings, patch = [], patch_of(shapes, n, size)
+                if patch.area:
+                    mask = patch.tight()
+                    around = mask.box
             rotated = columns["rotated_boxes"][n] if "rotated_boxes" in columns else None
             outlined = (rings or mask) and np.abs(box - around).max() <= SAME
             points = columns["keypoints"][n] if "keypoints" in columns else None
@@ -65,11 +67,3 @@ def _is_traced(rings: list[np.ndarray]) -> bool:
     """Whether they follow the edges of pixels, in more steps than anyone could edit."""
     steps = [np.diff(ring, axis=0) for ring in rings]
     return sum(map(len, steps)) > 16 and all((step == 0).any(1).all() for step in steps)
-
-
-def _cut_out(mask: np.ndarray) -> tuple[tuple[np.ndarray, int, int] | None, list[int]]:
-    rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
-    if not len(rows):
-        return None, [0, 0, 0, 0]
-    left, top, right, bottom = map(int, (columns[0], rows[0], columns[-1] + 1, rows[-1] + 1))
-    return (mask[top:bottom, left:right], left, top), [left, top, right, bottom]

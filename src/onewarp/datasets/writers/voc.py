@@ -10,6 +10,7 @@ from ...sample import Sample
 from ...sample.arrays import as_flags
 from ...sample.objects import Objects
 from ..formats.voc import SIDES
+from ..patches import patch_of
 from .base import Writer, fill_xml
 from .pictures import encoded
 
@@ -57,11 +58,8 @@ class VocWriter(Writer):
         if "outlined" in columns:
             shapes = objects.shapes()
             ids = rasterize(shapes, sample.size, ids=True)
-            each = (
-                rasterize(shapes.take(np.array([n])), sample.size)
-                for n in range(len(objects.boxes))
-            )
-            if sum(map(np.count_nonzero, each)) > np.count_nonzero(ids):
+            areas = (patch_of(shapes, n, sample.size).area for n in range(len(objects.boxes)))
+            if sum(areas) > np.count_nonzero(ids):
                 self.lost["overlapping masks, of which the smaller was kept whole"] += 1
             if ids.max() > MOST_MASKS:
                 self.lost[f"masks after the first {MOST_MASKS}"] += 1

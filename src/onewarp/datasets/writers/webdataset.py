@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 
 from ...codecs import lossless
-from ...geometry import rle
-from ...geometry.raster import rasterize
 from ...geometry.rings import has_holes
 from ...render import render
 from ...sample import Sample
@@ -19,6 +17,7 @@ from ...sample.maps import MAPS
 from ...sample.objects import Objects
 from ..dataset import Dataset
 from ..formats.webdataset import COLUMNS, WHOLE
+from ..patches import patch_of
 from .base import Writer
 
 MAX_SHARDS = 1000  # each is an open file
@@ -87,9 +86,7 @@ def _shapes(objects: Objects, sample: Sample) -> dict[str, Any]:
     for n, rings in enumerate(shapes.to_rings()):
         holed = has_holes(rings)
         polygons.append([] if holed else [ring.tolist() for ring in rings])
-        masks.append(
-            rle.encode(rasterize(shapes.take(np.array([n])), sample.size)[0]) if holed else None
-        )
+        masks.append(patch_of(shapes, n, sample.size).run_lengths(sample.size) if holed else None)
     return {"polygons": polygons, "masks": masks} if any(masks) else {"polygons": polygons}
 
 

@@ -114,7 +114,7 @@ class RandomBrightnessContrast(Pixel):
 
     def draw(self, on: Targets, rng: Generator) -> Params:
         alpha, beta = 1 + rng.uniform(*self.contrast_limit), rng.uniform(*self.brightness_limit)
-        peak = on.sample.picture.peak or 1
+        peak = on.picture.peak or 1
         return {"alpha": alpha, "beta": beta * peak if self.brightness_by_max else beta}
 
     def paint(self, sample: Sample, params: Params) -> Sample:
@@ -304,7 +304,7 @@ class ChannelShuffle(Pixel):
     p: float = 0.5
 
     def draw(self, on: Targets, rng: Generator) -> Params:
-        return {"channels_shuffled": rng.permutation(on.sample.picture.channels)}
+        return {"channels_shuffled": rng.permutation(on.picture.channels)}
 
     def paint(self, sample: Sample, params: Params) -> Sample:
         order = params["channels_shuffled"]
@@ -321,7 +321,7 @@ class ChannelDropout(Pixel):
     p: float = 0.5
 
     def draw(self, on: Targets, rng: Generator) -> Params:
-        channels = on.sample.picture.channels
+        channels = on.picture.channels
         if self.channel_drop_range[1] >= channels:
             raise ValueError(f"ChannelDropout could drop all {channels} of the image's channels")
         count = rng.draw_whole(self.channel_drop_range)
@@ -399,7 +399,7 @@ class FancyPCA(Pixel):
     p: float = 0.5
 
     def draw(self, on: Targets, rng: Generator) -> Params:
-        return {"alpha_vector": rng.normal(0, self.alpha, on.sample.picture.channels)}
+        return {"alpha_vector": rng.normal(0, self.alpha, on.picture.channels)}
 
     def paint(self, sample: Sample, params: Params) -> Sample:
         return sample.filter(partial(_along_axes, params["alpha_vector"], white(sample)))

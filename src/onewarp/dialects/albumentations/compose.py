@@ -141,7 +141,7 @@ class SelectiveChannelTransform(BaseCompose):
         self.channels = channels
 
     def _run_members(self, targets: Targets, rng: Generator) -> None:
-        frame = targets.frames()[0]
+        frame = targets.images()[0]
         frame.sample = frame.sample.filter(partial(self._on_channels, rng.bits()))
 
     def _on_channels(self, seed: int, image: np.ndarray) -> np.ndarray:

@@ -275,7 +275,7 @@ class PixelDropout(Spatial):
     p: float = 0.5
 
     def draw(self, on: Targets, rng: Generator) -> Params:
-        picture, value = on.sample.picture, self.drop_value
+        picture, value = on.picture, self.drop_value
         if value is None:
             value = tuple(rng.uniform(0, picture.peak or 1, picture.channels).tolist())
         return {"seed": rng.bits(), "drop_values": value}

@@ -28,5 +28,9 @@ def pack_bits(masks: Sequence[np.ndarray]) -> list[np.ndarray]:
     return maps
 
 
-def unpack_bits(maps: Sequence[np.ndarray], count: int) -> list[np.ndarray]:
-    return [(maps[n // 8] & (1 << n % 8) != 0).view(np.uint8) for n in range(count)]
+def unpack_bits(maps: Sequence[np.ndarray], count: int) -> np.ndarray:
+    masks = np.empty((count, *maps[0].shape), np.uint8)
+    for n, mask in enumerate(masks):
+        np.bitwise_and(maps[n // 8], 1 << n % 8, out=mask)
+        np.not_equal(mask, 0, out=mask.view(bool))
+    return masks

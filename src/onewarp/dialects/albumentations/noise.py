@@ -66,7 +66,7 @@ class AdditiveNoise(Pixel):
         return 'noise_type="beta"' if self.noise_type == "beta" else None
 
     def draw(self, on: Targets, rng: Generator) -> Params:
-        given, channels = self.noise_params or {}, on.sample.picture.channels
+        given, channels = self.noise_params or {}, on.picture.channels
         if self.noise_type == "uniform":
             ranges = given["ranges"]
             if self.spatial_mode == "constant":
@@ -121,7 +121,7 @@ class MultiplicativeNoise(Pixel):
     def draw(self, on: Targets, rng: Generator) -> Params:
         if self.elementwise:
             return {"seed": rng.bits()}
-        count = on.sample.picture.channels if self.per_channel else 1
+        count = on.picture.channels if self.per_channel else 1
         return {"multiplier": [rng.uniform(*self.multiplier) for _ in range(count)]}
 
     def paint(self, sample: Sample, params: Params) -> Sample:

@@ -75,7 +75,7 @@ class Planned(BasicTransform):
             return self._stand_in._draw(targets, rng)
         if self._overridden:
             return super()._draw(targets, rng)
-        sample = targets.sample
+        sample = targets.images()[0].sample
         channels = () if sample.output_format.flat else (sample.picture.channels,)
         return {"shape": (*sample.size, *channels), **self.draw(targets, rng)}
 
@@ -159,9 +159,8 @@ class Pixel(Planned, ImageOnlyTransform):
         raise NotImplementedError
 
     def _plan(self, targets: Targets, params: Params) -> None:
-        for frame in targets.frames():
-            if frame.has_image:
-                frame.sample = self.paint(_ranged(frame.sample), params)
+        for frame in targets.images():
+            frame.sample = self.paint(_ranged(frame.sample), params)
 
 
 class Native(Pixel):

@@ -18,13 +18,15 @@ KINDS = {name: name for name in ("image", "images", "mask", "masks", "bboxes", "
 KINDS |= {"volume": "images", "mask3d": "masks"}
 IMAGES, MASKS = ("image", "images"), ("mask", "masks")
 EXTRAS = "box_extras"  # the column for what follows a box's four numbers
+NO_IMAGE = "pass an image by its name, as in transform(image=image)"
 
 
 class Targets:
     """`data` has the arguments, with boxes and keypoints in the inner format.
 
     Our transforms plan on `frames()`, and a user's own works on `arrays()`. Each is made from the
-    other only when it is asked for, so a run of ours renders once.
+    other only when it is asked for, so a run of ours renders once. Those that change only pixels
+    plan on `images()`, so labels and masks that nothing moves stay as they came.
     """
 
     def __init__(
@@ -43,6 +45,7 @@ class Targets:
         self.log: list[tuple[Any, dict[str, Any]]] = []  # each transform that ran, and its params
         self.mirrored = False
         self._frames: list[Frame] = []
+        self._has_labels = False  # whether masks, boxes and keypoints are in the frames too
         self._homes: dict[str, list[Frame]] = {}  # where each argument's parts are planned
         self._unchecked = bool(boxes and boxes.filters_by_size)
 
@@ -61,7 +64,11 @@ class Targets:
         for name in self.named(*IMAGES):
             for image in self.parts(name):
                 return size_of(image)
-        raise ValueError("pass an image by its name, as in transform(image=image)")
+        raise ValueError(NO_IMAGE)
+
+    @property
+    def picture(self) -> Picture:
+        return self.images()[0].sample.picture
 
     @property
     def sample(self) -> Sample:
@@ -108,8 +115,9 @@ class Targets:
     def check(self, last: bool = False) -> None:
         """Drop the boxes and keypoints that the parameters no longer allow."""
         boxes, keypoints = self.boxes, self.keypoints
-        if not self._frames:
-            if self._unchecked:
+        if not self._has_labels:
+            put_off = last and any(p and not p.check_each_transform for p in (boxes, keypoints))
+            if self._unchecked or put_off:
                 self._check_arrays(last)
             return
         for frame in self._frames:
@@ -138,16 +146,23 @@ class Targets:
 
     # Planned
 
-    def frames(self) -> list[Frame]:
-        """The first has the image. Others have further images and boxes, and odd-sized masks."""
+    def images(self) -> list[Frame]:
+        """The frames that have an image."""
         if not self._frames:
-            size = self.size
             for name in self.named(*IMAGES):
                 self._homes[name] = [Frame(as_sample(image)) for image in self.parts(name)]
                 self._frames += self._homes[name]
+            if not self._frames:
+                raise ValueError(NO_IMAGE)
+        return [frame for frame in self._frames if frame.has_image]
+
+    def frames(self) -> list[Frame]:
+        """The first has the image. Others have further images and boxes, and odd-sized masks."""
+        if not self._has_labels:
+            first = self.images()[0]
             for name in self.named(*MASKS):
-                self._plan_masks(name, size)
-            self._plan_labels(self._frames[0])
+                self._plan_masks(name, first.size)
+            self._plan_labels(first)
         return self._frames
 
     def _plan_masks(self, name: str, size: Size) -> None:
@@ -163,7 +178,7 @@ class Targets:
         home.sample, self._homes[name] = home.sample.replace(**maps), [home]
 
     def _plan_labels(self, first: Frame) -> None:
-        self._frames = self._frames or [first]
+        self._frames, self._has_labels = self._frames or [first], True
         for place, name in enumerate(self.named("bboxes")):
             home = self._blank(first.size) if place else first
             objects = _as_objects(np.asarray(self.data[name], np.float64), first.size)
@@ -204,26 +219,30 @@ class Targets:
             else:
                 parts = [homes[0].points[name]]
             self.data[name] = self._joined(name, parts)
-        if self._frames:
+        if self._has_labels:
             self.mirrored |= self._frames[0].mirrored
             self._unchecked = any(frame.unchecked for frame in self._frames)
-        self._frames, self._homes = [], {}
+        self._frames, self._homes, self._has_labels = [], {}, False
         return self.data
 
-    def _masks(self, name: str, sample: Sample) -> list[np.ndarray]:
+    def _masks(self, name: str, sample: Sample) -> Any:
         given = self.parts(name)
         maps = [sample[key] for key in sample.maps if key.rpartition(" ")[0] == name]
-        masks = unpack_bits(maps, len(given)) if len(maps) < len(given) else maps
-        return [new.astype(old.dtype, copy=False) for new, old in zip(masks, given, strict=True)]
+        if len(maps) == len(given):
+            return [new.astype(old.dtype, copy=False) for new, old in zip(maps, given, strict=True)]
+        masks = unpack_bits(maps, len(given))
+        if isinstance(given, np.ndarray):
+            return masks.view(given.dtype)
+        return [new.view(old.dtype) for new, old in zip(masks, given, strict=True)]
 
-    def _joined(self, name: str, parts: list[np.ndarray]) -> Any:
+    def _joined(self, name: str, parts: Any) -> Any:
         if self.kinds[name] not in ("images", "masks"):
             return parts[0]
         if not isinstance(given := self.data[name], np.ndarray):
             return parts
-        return (
-            np.stack(parts) if parts else np.zeros((0, *self.size, *given.shape[3:]), given.dtype)
-        )
+        if not len(parts):
+            return np.zeros((0, *self.size, *given.shape[3:]), given.dtype)
+        return parts if isinstance(parts, np.ndarray) else np.stack(parts)
 
     def update(self, data: dict[str, Any], moved: bool) -> None:
         """Take what a user's transform made of `arrays()`."""
@@ -236,7 +255,7 @@ class SampleTargets(Targets):
 
     def __init__(self, sample: Sample, boxes: BboxParams | None) -> None:
         super().__init__(dict(sample.meta), {}, boxes)
-        self._frames = [Frame(sample)]
+        self._frames, self._has_labels = [Frame(sample)], True
 
     def mask(self) -> np.ndarray | None:
         sample = self.sample
