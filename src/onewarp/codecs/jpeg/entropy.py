@@ -1,134 +1,135 @@
-"""From coded bits to blocks of coefficients, at two places of a scan at once.
+"""From coded bits to blocks of coefficients, at several places of a scan at once.
 
-Each look-up waits for the one before, so one reader leaves the processor mostly idle. A second
-starts further on: at a restart marker, or else at a guess. What it reads there is nonsense at
-first, but Huffman codes soon fall into step. Its blocks are used only from a point where the first
-reader, on arriving, is at the same bit and the same place of a unit, so they are exact.
-
-A reader is its next bit, and the place of the last value that it wrote. Blocks lie one after
-another from place 64, in rows of ROOM.
+Each look-up waits for the one before, so one reader leaves the processor mostly idle. Others start
+further on: at a restart marker, or else at a guess. What one reads there is nonsense at first, but
+Huffman codes soon fall into step. Its blocks are used only from a point where the reader before it,
+on arriving, is at the same bit and the same place of a unit, so they are exact. They are its run.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy import uint64 as index
 
-from ...kernels.jit import inline_kernel, inner_kernel
+from ...kernels.jit import inner_kernel
 from ...kernels.simd import Lanes, Memory, vector
-from .huffman import QUICK, SOUND, TABLE, long_code
+from .huffman import SOUND
+from .reader import (
+    BIT,
+    FULL,
+    IDLE,
+    MOST_ROUNDS,
+    PLACE,
+    READERS,
+    ROOM,
+    ROUND_BITS,
+    UNTIL,
+    read_alone,
+    read_together,
+)
 
-USUAL_BLOCKS = 1536  # for each reader; both rows stay in the second-level cache
-FULL = 64 * 4096
-ROOM = FULL + 64 * 16  # for a last round, the rest of its unit, and the block after
-ROUND_BITS = 3 * 27
-LEAST_LEAD, MOST_LEAD = 2**13, 2**20  # bits between the readers
-CHECKPOINTS = 64  # they grow apart, and so cover MOST_LEAD
-# The columns of `runs`: where a reader's sound blocks start and stop, its next bit, and how much of
-# its row is not zero.
-FIRST, STOP, BIT, USED = range(4)
-BAD_CODE = 16 | 0x3F0101 << 8  # an entry that ends the block
-
-Reader = tuple[Any, Any]
+USUAL_BLOCKS = 1024  # for each reader; all rows stay in the second-level cache
+LEAST_LEAD, MOST_LEAD = 2**12, 2**20  # bits between two readers
+CHECKPOINTS = 256  # at which readers may be joined
+# More rows of `runs`: the bit at which a reader's restart interval ends, and the places at which
+# its run starts and stops.
+END, FIRST, STOP, FIELDS = range(UNTIL + 1, UNTIL + 5)
 
 
-@vector
-def _bits(stream: Memory, at: Lanes) -> Lanes:
-    """At least the next 57 bits, the first one highest."""
-    return stream.load(at >> 3, 0, "i64").swap_bytes() << (at & 7)
-
-
-@inline_kernel
-def _step(
-    stream: np.ndarray, tables: np.ndarray, choices: np.ndarray, out: np.ndarray,
-    at: index, place: index, bits: index,
-) -> tuple[index, index, index]:  # fmt: skip
-    """One or two values, with no branch at the end of a block. It takes 19 of `bits` at most."""
-    byte, shift, table = index(255), index(63), index(choices[place]) * index(TABLE)
-    entry = tables[table + (bits >> index(64 - QUICK))]
-    rest = bits << (entry & shift)
-    if not entry:
-        bits = _bits(stream, at)
-        entry = long_code(tables, table, bits)
-        if not entry:
-            entry, out[place + index(1) & ~shift] = index(BAD_CODE), 0
-        rest = _bits(stream, at + (entry & byte))
-    out[place + (entry >> index(8) & byte)] = np.int16(entry >> index(32))
-    place = place + (entry >> index(16) & byte) | entry >> index(24) & byte
-    out[place] = np.int16((bits >> (index(0) - entry & shift)) + (entry >> index(48)))
-    return at + (entry & byte), place, rest
+@inner_kernel
+def share_out(
+    starts: np.ndarray, at: int, unit: int, stop: int, total: int, interval: int, groups: int,
+    runs: np.ndarray,
+) -> None:  # fmt: skip
+    """Give each reader its bits. The first is at bit `at` and `unit`, and the units from `stop` to
+    `total` are not wanted. `starts` has the first bit of each restart interval."""
+    piece = unit // interval
+    end, left = starts[piece + 1], min(total, (piece + 1) * interval) - unit
+    lead = MOST_LEAD
+    if unit + left >= stop or left * groups > USUAL_BLOCKS:
+        units = min(left, stop - unit, READERS * USUAL_BLOCKS // groups)
+        lead = min(max((end - at) * units // (READERS * left) + 1, LEAST_LEAD), MOST_LEAD)
+    for n in range(READERS):
+        if n and at == end and (piece + 1) * interval < stop:
+            piece += 1
+            end = starts[piece + 1]
+        runs[BIT, n], runs[END, n] = at, end
+        at = runs[UNTIL, n] = min(at + lead, end)
 
 
 @inner_kernel
 def _read_one(
-    stream: np.ndarray, tables: np.ndarray, choices: np.ndarray, out: np.ndarray,
-    reader: Reader, until: int, full: int,
-) -> Reader:  # fmt: skip
-    """Until it has reached the bit `until`, or the place `full`."""
-    at, place = index(reader[0]), index(reader[1])
-    while np.int64(at) < until and np.int64(place) < full:
-        at, place, _ = _step(stream, tables, choices, out, at, place, _bits(stream, at))
-    return np.int64(at), np.int64(place)
+    stream: np.ndarray, tables: np.ndarray, choices: np.ndarray, rows: np.ndarray,
+    runs: np.ndarray, n: int, until: int, full: int,
+) -> None:  # fmt: skip
+    read_alone(stream, tables, choices, rows, runs, n, until, full)
 
 
 @inner_kernel
-def _read_two(
+def _read_all(
     stream: np.ndarray, tables: np.ndarray, choices: np.ndarray, rows: np.ndarray,
-    first: Reader, second: Reader, until: int, second_until: int,
-) -> tuple[Reader, Reader]:  # fmt: skip
-    """Until either has reached its bit, which it may pass by ROUND_BITS, or is full."""
-    a, p, b, q = index(first[0]), index(first[1]), index(second[0]), index(second[1])
-    out, other = rows[:ROOM], rows[ROOM:]
-    while np.int64(a) < until and np.int64(b) < second_until and p | q < index(FULL):
-        x, y = _bits(stream, a), _bits(stream, b)
-        a, p, x = _step(stream, tables, choices, out, a, p, x)
-        b, q, y = _step(stream, tables, choices, other, b, q, y)
-        a, p, x = _step(stream, tables, choices, out, a, p, x)
-        b, q, y = _step(stream, tables, choices, other, b, q, y)
-        a, p, x = _step(stream, tables, choices, out, a, p, x)
-        b, q, y = _step(stream, tables, choices, other, b, q, y)
-    return (np.int64(a), np.int64(p)), (np.int64(b), np.int64(q))
+    runs: np.ndarray, live: np.ndarray, rounds: int,
+) -> bool:  # fmt: skip
+    """Some rounds, in `live`. Those that have arrived read idly. False if all have."""
+    busy = False
+    for n in range(READERS):
+        bit, place, until = runs[BIT, n], runs[PLACE, n], runs[UNTIL, n]
+        until = min(until, runs[END, n] - ROUND_BITS)
+        if bit < until and place < FULL:
+            busy = True
+        else:
+            bit, place, until = 0, IDLE + 63, MOST_ROUNDS * ROUND_BITS
+        live[BIT, n], live[PLACE, n], live[UNTIL, n] = bit, place, until
+    read_together(stream, tables, choices, rows, live, rounds if busy else 0)
+    for n in range(READERS):
+        if live[PLACE, n] < IDLE:
+            runs[BIT, n], runs[PLACE, n] = live[BIT, n], live[PLACE, n]
+    return busy
 
 
 @inner_kernel
 def read_runs(
     stream: np.ndarray, tables: np.ndarray, choices: np.ndarray, unit: int,
-    at: int, end: int, ahead: int, ahead_end: int,
     rows: np.ndarray, runs: np.ndarray, trail: np.ndarray,
 ) -> None:  # fmt: skip
-    """Read units of `unit` places from the bits `at` and `ahead`, whose restart intervals stop at
-    `end` and `ahead_end`. The second run is empty if it could not be joined to the first."""
-    for run in range(2):
-        for place in range(index(runs[run, USED])):
-            rows[index(run * ROOM) + place] = 0
-    first, second, until, count = (at, np.int64(63)), (ahead, np.int64(63)), at, 0
-    limit, full = ahead - ROUND_BITS, np.int64(FULL)
-    while until < limit and count < CHECKPOINTS:
-        until = min(until + 256 + (until - at) // 4, limit) if ahead < end else limit
-        first, second = _read_two(
-            stream, tables, choices, rows, first, second, until, ahead_end - ROUND_BITS
-        )
-        trail[count, 0], trail[count, 1] = second
-        count += 1
-    joined = 63  # the second's place from which it is sound
-    if ahead >= end:
-        first = _read_one(stream, tables, choices, rows, first, end, full)
-    else:
-        for checkpoint in range(count):
-            bit, joined = trail[checkpoint, 0], trail[checkpoint, 1]
-            first = _read_one(stream, tables, choices, rows, first, bit, full)
-            if first[0] == bit and (first[1] - joined) % unit == 0:
-                break
-            joined = ROOM
-    for run in range(2):
-        reader, row = (second, rows[ROOM:]) if run else (first, rows)
-        stop, last = (ahead_end if run else end), reader[1] + (63 - reader[1]) % unit
-        bit, place = _read_one(stream, tables, choices, row, reader, stop, last)
-        runs[run, FIRST] = 64 + (joined - 63 + unit - 1) // unit * unit * run
-        runs[run, BIT], runs[run, USED] = bit, place + 1
-        runs[run, STOP] = place + (bit <= stop)  # a last step that ran past the end counts not
-        if place > last:
-            row[last - 63] = 0
+    """Read what was shared out, in whole units of `unit` places. A reader's run is empty if it
+    could not be joined to the one before."""
+    for n in range(READERS):
+        for place in range(index(runs[PLACE, n] + 1)):
+            rows[index(n * ROOM) + place] = 0
+        runs[PLACE, n], runs[FIRST, n] = 63, 64
+    count, full = 0, np.int64(FULL)
+    # The first checkpoints lie close together, since most readers are soon in step.
+    while _read_all(
+        stream, tables, choices, rows, runs, trail[count], min(8 + 2 * count, MOST_ROUNDS)
+    ):
+        for n in range(READERS):
+            trail[count, BIT, n], trail[count, PLACE, n] = runs[BIT, n], runs[PLACE, n]
+        count = min(count + 1, CHECKPOINTS - 1)
+    for n in range(READERS):
+        end = runs[END, n]
+        if runs[UNTIL, n] == end:
+            _read_one(stream, tables, choices, rows, runs, n, end, full)
+        elif n + 1 < READERS:
+            runs[FIRST, n + 1] = ROOM
+            for checkpoint in range(count if runs[FIRST, n] < ROOM else 0):
+                bit, place = trail[checkpoint, BIT, n + 1], trail[checkpoint, PLACE, n + 1]
+                _read_one(stream, tables, choices, rows, runs, n, bit, full)
+                if runs[BIT, n] == bit and (runs[PLACE, n] - place) % unit == 0:
+                    runs[FIRST, n + 1] = place + (63 - place) % unit + 1
+                    break
+        last = runs[PLACE, n] + (63 - runs[PLACE, n]) % unit
+        _read_one(stream, tables, choices, rows, runs, n, end, last)
+        runs[STOP, n] = runs[PLACE, n] + (runs[BIT, n] <= end)  # without a step past the end
+        if runs[PLACE, n] > last:
+            rows[n * ROOM + last - 63] = 0
+
+
+@inner_kernel
+def follows_on(runs: np.ndarray, n: int, unit: int, at_marker: bool) -> bool:
+    """Whether run `n` has the next unit, once the run before it is used up or at a marker."""
+    if n >= READERS:
+        return False
+    starts_at_marker = runs[UNTIL, n - 1] == runs[END, n - 1]
+    return starts_at_marker == at_marker and runs[STOP, n] - runs[FIRST, n] >= unit
 
 
 @vector
@@ -152,6 +153,6 @@ def take_blocks(
             out[blocks[n, 0]] = levels[component]
         place += index(64)
     if row[place] <= SOUND // 2:  # the last block may have run into the next
-        for k in range(index(16)):
+        for k in range(index(63)):
             sound &= row[place + k] == 0
     return sound

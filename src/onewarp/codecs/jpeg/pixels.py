@@ -1,9 +1,23 @@
 """From planes of Y, Cb and Cr to RGBX words, with libjpeg's rounding."""
 
+import itertools
+
 import numpy as np
 
 from ...kernels.jit import inner_kernel
-from ...kernels.simd import LANES, Cell, Lanes, Memory, steps, vector
+from ...kernels.simd import (
+    LANES,
+    Cell,
+    Lanes,
+    Memory,
+    packed,
+    pair_products,
+    register_lanes,
+    shuffled_in_blocks,
+    steps,
+    vector,
+    zipped,
+)
 
 RING = 32  # the planes hold only the last so many rows, and so stay in the cache
 WIDE = 2 * LANES  # sums of 16 bits in a vector; rows have room for one past their end
@@ -90,13 +104,28 @@ def _enlarge(
 
 @vector
 def _convert(luma: Memory, blue: Memory, red: Memory, words: Memory) -> None:
-    """JFIF's matrix, in 16 bits."""
-    for step in steps(0, words.shape[0], LANES):
-        at = step.at_most(words.shape[0] - LANES)
-        y, u, v = (plane.load(at).to("i32", signed=False) for plane in (luma, blue, red))
-        y, u, v = (y << 16) + 2**15, u - 128, v - 128
-        r, g, b = (
-            (level >> 16).clip(0, 255)
-            for level in (y + 91881 * v, y - 22554 * u - 46802 * v, y + 116130 * u)
-        )
-        words.store(at, r | g << 8 | b << 16 | -(2**24))
+    """JFIF's matrix, with constants of 16 bits. Levels are doubled, so that halving rounds them."""
+
+    def convert(at: Lanes, count: int) -> None:
+        y, u, v = (2 * _levels(plane, at, count) for plane in (luma, blue, red))
+        y, u, v = y + 1, u - 256, v - 256
+        weights = y.constant([-22554, 18734] * (count // 2))
+        low, high = (pair_products(both, weights).view("i16") for both in zipped(u, v))
+        r = y + v + _fraction(v, 26345) >> 1
+        g = y - v + shuffled_in_blocks(range(1, 16, 2), low, high) >> 1
+        b = y + 2 * u + _fraction(u, -14942) >> 1
+        halves = (lanes.view("i16") for lanes in zipped(packed(r, b), packed(g, g.like(255))))
+        first, second = zipped(*halves)
+        eights = itertools.product(range(0, count, 8), (0, count), range(8))
+        words.store(at, first.shuffled([sum(place) for place in eights], second))
+
+    width, count = words.shape[0], 2 * register_lanes()
+    for at in steps(0, width & -count, count):
+        convert(at, count)
+    for at in steps(width & -count, width, LANES):
+        convert(at.at_most(width - LANES), LANES)
+
+
+def _fraction(values: Lanes, weight: int) -> Lanes:
+    """Times `weight` / 2 ** 16, rounded down."""
+    return (values.to("i32") * weight >> 16).to("i16")

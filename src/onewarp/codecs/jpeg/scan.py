@@ -11,22 +11,12 @@ from numpy import uint64 as index
 
 from ...kernels.jit import bare_kernel, inner_kernel
 from ...kernels.simd import LANES
-from .entropy import (
-    BIT,
-    CHECKPOINTS,
-    FIRST,
-    LEAST_LEAD,
-    MOST_LEAD,
-    ROOM,
-    STOP,
-    USUAL_BLOCKS,
-    read_runs,
-    take_blocks,
-)
-from .huffman import AC, DC, LAST_AC, TABLE, fill_table, pair_up, table_choices
+from .entropy import CHECKPOINTS, FIELDS, FIRST, STOP, follows_on, read_runs, share_out, take_blocks
+from .huffman import AC, CODES, DC, LAST_AC, TABLE, fill_table, pair_up, table_choices
 from .pixels import RING, to_words
+from .reader import BIT, READERS, ROOM
 from .stream import PADDING, unstuff
-from .transform import inverse_transform, side_by_side
+from .transform import inverse_transform
 
 # The places in a layout. From TABLES on, each component has those of its three tables in the file.
 HEIGHT, WIDTH, LEFT, TOP, RIGHT, BOTTOM, REDUCE, START, ACROSS, DOWN, INTERVAL, TABLES = range(12)
@@ -43,11 +33,12 @@ class _Workspace(threading.local):
     """Each thread's room to work in, whatever the image."""
 
     def __init__(self) -> None:
-        tables, quantizers = np.zeros(6 * TABLE, index), np.zeros((3, 64), np.int32)
-        blocks, values = np.zeros((MOST_GROUPS * LANES, 2), index), _aligned(2 * ROOM)
-        runs, trail = np.zeros((2, 4), np.int64), np.zeros((CHECKPOINTS, 2), np.int64)
-        levels, stretch = np.zeros(3, np.int16), _aligned((MOST_GROUPS + 1) * GROUP)
-        self.arrays = tables, quantizers, blocks, values, runs, trail, levels, stretch
+        tables, looked_at = np.zeros(6 * TABLE, index), np.zeros(CODES, np.uint8)
+        quantizers, levels = _aligned(3 * 64).reshape(3, 64), np.zeros(3, np.int16)
+        blocks, stretch = np.zeros((MOST_GROUPS * LANES, 2), index), _aligned(MOST_GROUPS * GROUP)
+        values, runs = _aligned(READERS * ROOM), np.zeros((FIELDS, READERS), np.int64)
+        trail = np.zeros((CHECKPOINTS, 3, READERS), np.int64)
+        self.arrays = tables, looked_at, quantizers, blocks, values, runs, trail, levels, stretch
 
 
 _WORKSPACE = _Workspace()
@@ -80,7 +71,11 @@ def decode_scan(data: bytes, layout: list[int], marks: np.ndarray, words: np.nda
 
 @inner_kernel
 def _read_tables(
-    data: np.ndarray, layout: np.ndarray, tables: np.ndarray, quantizers: np.ndarray
+    data: np.ndarray,
+    layout: np.ndarray,
+    tables: np.ndarray,
+    looked_at: np.ndarray,
+    quantizers: np.ndarray,
 ) -> bool:
     for component in range((len(layout) - TABLES) // 3):
         at = TABLES + 3 * component
@@ -89,13 +84,14 @@ def _read_tables(
         if component < 2:
             own = tables[3 * component * TABLE :]
             singles = own[LAST_AC * TABLE :]
-            for kind in range(2):
-                if not fill_table(data[layout[at + 1 + kind] :], kind == AC, own[kind * TABLE :]):
+            for kind in range(2):  # AC last, for `looked_at`
+                segment = data[layout[at + 1 + kind] :]
+                if not fill_table(segment, kind == AC, own[kind * TABLE :], looked_at):
                     return False
             for place in range(TABLE):
                 singles[place] = own[AC * TABLE + place]
-            pair_up(own[DC * TABLE :], singles)
-            pair_up(own[AC * TABLE :], singles)
+            pair_up(own[DC * TABLE :], singles, looked_at)
+            pair_up(own[AC * TABLE :], singles, looked_at)
     return True
 
 
@@ -112,27 +108,13 @@ def _arrange(across: int, down: int, groups: int, blocks: np.ndarray) -> None:
         blocks[n, 0], blocks[n, 1] = group * GROUP + lane * 64, max(group - luma + 1, 0)
 
 
-@inner_kernel
-def _second_start(
-    starts: np.ndarray, at: int, unit: int, stop: int, total: int, interval: int, groups: int
-) -> tuple[int, int]:
-    """The bit at which the second reader starts, and the end of its interval. The first is at bit
-    `at` and `unit`, and those from `stop` to `total` are not wanted."""
-    piece = unit // interval
-    end, left = starts[piece + 1], min(total, (piece + 1) * interval) - unit
-    if unit + left < stop and left * groups <= USUAL_BLOCKS:
-        return end, starts[piece + 2]
-    lead = (end - at) * min(left, stop - unit, 2 * USUAL_BLOCKS // groups) // (2 * left)
-    return min(at + min(max(lead, LEAST_LEAD), MOST_LEAD), end), end
-
-
 @bare_kernel
 def decode_units(
     data: np.ndarray, layout: np.ndarray, stream: np.ndarray, starts: np.ndarray,
     choices: np.ndarray, planes: np.ndarray, lines: np.ndarray, marks: np.ndarray,
-    words: np.ndarray, tables: np.ndarray, quantizers: np.ndarray, blocks: np.ndarray,
-    values: np.ndarray, runs: np.ndarray, trail: np.ndarray, levels: np.ndarray,
-    stretch: np.ndarray,
+    words: np.ndarray, tables: np.ndarray, looked_at: np.ndarray, quantizers: np.ndarray,
+    blocks: np.ndarray, values: np.ndarray, runs: np.ndarray, trail: np.ndarray,
+    levels: np.ndarray, stretch: np.ndarray,
 ) -> bool:  # fmt: skip
     """Decode down to the last row wanted, and finish the wanted pixels of each row of units."""
     height, width, reduce = layout[HEIGHT], layout[WIDTH], layout[REDUCE]
@@ -142,7 +124,7 @@ def decode_units(
     interval, groups = interval or columns * rows, across * down + len(planes) - 1
     if not unstuff(data[layout[START] :], stream, starts):
         return False
-    if not _read_tables(data, layout, tables, quantizers):
+    if not _read_tables(data, layout, tables, looked_at, quantizers):
         return False
     _arrange(across, down, groups, blocks)
     for x in range(lines.shape[1] if len(planes) == 1 else 0):
@@ -156,7 +138,7 @@ def decode_units(
             at, unit = marks[row, 0], marks[row, 1]
             levels[0], levels[1], levels[2] = marks[row, 2], marks[row, 3], marks[row, 4]
             break
-    run, place, last, at_marker = 1, 0, bottom * columns, False
+    run, place, last = READERS, 0, bottom * columns
     while unit < last:
         row, column, into = unit // columns, unit % columns, unit % interval
         if into == 0:
@@ -168,18 +150,12 @@ def decode_units(
                 mark[1], mark[2], mark[3], mark[4] = unit, levels[0], levels[1], levels[2]
                 mark[0] = at
             run += 1
-            if run > 1 or at_marker != (into == 0) or runs[1, STOP] - runs[1, FIRST] < 64 * groups:
-                end = starts[unit // interval + 1]
-                ahead, its_end = _second_start(
-                    starts, at, unit, last, rows * columns, interval, groups
-                )
-                read_runs(
-                    stream, tables, choices, 64 * groups, at, end, ahead, its_end, values, runs,
-                    trail,
-                )  # fmt: skip
-                run, at_marker = 0, ahead == end
-            at, place = runs[run, BIT], runs[run, FIRST]
-        ready = (runs[run, STOP] - place) // (64 * groups)
+            if not follows_on(runs, run, 64 * groups, into == 0):
+                share_out(starts, at, unit, last, rows * columns, interval, groups, runs)
+                read_runs(stream, tables, choices, 64 * groups, values, runs, trail)
+                run = 0
+            at, place = runs[BIT, run], runs[FIRST, run]
+        ready = (runs[STOP, run] - place) // (64 * groups)
         first = column - (column - left) % LANES
         stop = min(first + LANES, columns, column + min(interval - into, ready))
         own = blocks[(column - first) * groups : (stop - first) * groups]
@@ -206,11 +182,10 @@ def _transform(
     planes: np.ndarray,
 ) -> None:  # fmt: skip
     """The stretch that starts at this unit, into the planes."""
-    turned, stride = stretch[MOST_GROUPS * GROUP :], planes.shape[2]
+    stride = planes.shape[2]
     for group in range(across * down + len(planes) - 1):
         plane = max(group - across * down + 1, 0)
         y = 8 * row if plane else 8 * (row * down + group // across)
         x = 8 * column if plane else 8 * (column * across + group % across * LANES)
-        side_by_side(stretch[group * GROUP :], turned)
         place = (plane * RING + y % RING) * stride + x
-        inverse_transform(turned, quantizers[plane], planes, place, stride)
+        inverse_transform(stretch[group * GROUP :], quantizers[plane], planes, place, stride)

@@ -7,9 +7,8 @@ import numpy as np
 from ...kernels.jit import inner_kernel
 from ...kernels.simd import Lanes, Memory, vector
 
-# More than the longest block, 64 values of 27 bits, so that the place in the stream need only be
-# checked between blocks.
-PADDING = 512
+# More than an idle reader takes, or a last step past the end.
+PADDING = 1024
 
 
 @vector

@@ -17,18 +17,20 @@ from .shuffles import (
     concatenated,
     dealt,
     interleaved,
+    packed,
     pair_products,
     pick_pairs,
     picker,
     pieces,
     register_lanes,
     shuffled_in_blocks,
+    zipped,
 )
 
 __all__ = [
     "LANES", "ByteRows", "Bytes", "Cell", "FloatRows", "Floats", "IntRows", "Lanes", "Memory",
     "Places", "WordRows", "call", "can_pick", "can_pick_pairs", "concatenated", "covering", "dealt",
-    "exp2", "interleaved", "log2", "pair_products", "pick_pairs", "picker", "pieces", "polynomial",
-    "register_lanes", "repeating", "routine", "shuffled_in_blocks", "steps", "unrolled", "vector",
-    "when",
+    "exp2", "interleaved", "log2", "packed", "pair_products", "pick_pairs", "picker", "pieces",
+    "polynomial", "register_lanes", "repeating", "routine", "shuffled_in_blocks", "steps",
+    "unrolled", "vector", "when", "zipped",
 ]  # fmt: skip

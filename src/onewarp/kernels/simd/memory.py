@@ -44,7 +44,8 @@ class Memory:
 
     def field(self, at: Any, byte: int, kind: str) -> Lanes:
         """A single value that lies so many bytes into an item."""
-        pointer = self.builder.gep(self._pointer(at, "i8", 0), [self.start.like(byte).value])
+        item = self.builder.bitcast(self._pointer(at, self.kind, 0), llvm_type("i8").as_pointer())
+        pointer = self.builder.gep(item, [self.start.like(byte).value])
         pointer = self.builder.bitcast(pointer, llvm_type(kind).as_pointer())
         return Lanes(self.builder, self.builder.load(pointer, align=1))
 

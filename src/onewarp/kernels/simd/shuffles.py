@@ -7,7 +7,7 @@ from .lanes import LANES, Lanes, call_llvm
 
 Pick = Callable[[Lanes], Lanes]
 # What a processor that is named by its level alone is known to have.
-LEVELS = {"x86-64-v3": ["+avx2"], "x86-64-v4": ["+avx2", "+avx512f"]}
+LEVELS = {"x86-64-v3": ["+avx2"], "x86-64-v4": ["+avx2", "+avx512f", "+avx512bw"]}
 
 
 def concatenated(parts: Sequence[Lanes]) -> Lanes:
@@ -47,6 +47,13 @@ def shuffled_in_blocks(order: Sequence[int], first: Lanes, second: Lanes) -> Lan
     places = [place + (first.count - block if place >= block else 0) for place in order]
     starts = range(0, first.count, block)
     return first.shuffled([start + place for start in starts for place in places], second)
+
+
+def zipped(first: Lanes, second: Lanes) -> list[Lanes]:
+    """Lanes of both in turn: from the lower half of each 16 bytes, and from the upper half."""
+    block = 128 // int(first.kind[1:])
+    order = [lane + block * which for lane in range(block) for which in range(2)]
+    return [shuffled_in_blocks(half, first, second) for half in (order[:block], order[block:])]
 
 
 def can_pick(kind: str = "i32") -> bool:
@@ -102,8 +109,30 @@ def pick_pairs(table: Lanes, places: Lanes) -> Lanes:
 
 def pair_products(first: Lanes, second: Lanes) -> Lanes:
     """Multiply "i16" lanes, and add each two neighbours as "i32". It is one instruction."""
+    if _is_x86_register(first):  # or LLVM makes shifts of factors that are powers of two
+        return _x86("avx2.pmadd.wd", "avx512.pmaddw.d.512", "i32", first, second)
     even, odd = dealt(first.to("i32") * second.to("i32"), 2)
     return even + odd
+
+
+def packed(first: Lanes, second: Lanes) -> Lanes:
+    """Clip "i16" lanes to unsigned bytes: eight of the first, eight of the second, and so on."""
+    if _is_x86_register(first):
+        return _x86("avx2.packuswb", "avx512.packuswb.512", "i8", first, second)
+    low, high = (lanes.clip(0, 255).to("i8").view("i64") for lanes in (first, second))
+    return interleaved([low, high]).view("i8")
+
+
+def _is_x86_register(halves: Lanes) -> bool:
+    return {LANES: "+avx2", 2 * LANES: "+avx512bw"}.get(halves.count) in _features()
+
+
+def _x86(narrow: str, wide: str, kind: str, first: Lanes, second: Lanes) -> Lanes:
+    """An instruction on two registers of "i16", by its names in AVX2 and AVX-512."""
+    name, result = narrow if first.count == LANES else wide, first.view(kind).value.type
+    return first.new(
+        call_llvm(first.builder, f"llvm.x86.{name}", result, first.value, second.value)
+    )
 
 
 @functools.cache
