@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from PIL import Image
 from pycocotools import mask as coco
 from scenery import blank, rectangle
 
@@ -162,3 +163,40 @@ def test_labels_are_the_same_whenever_they_are_read(rings, seed):
     for name in "boxes", "labels", "visible", "source_index":
         assert np.array_equal(getattr(early, name), getattr(late, name))
     assert all(map(np.array_equal, early.objects.outlines, late.objects.outlines))
+
+
+@given(arrays(bool, array_shapes(min_dims=3, max_dims=3, max_side=9), fill=st.booleans()))
+def test_the_masks_of_a_stack_stay_apart(stack):
+    sample = ow.Sample(blank(*stack.shape[1:]), masks=stack * np.uint8(200))
+    assert np.array_equal(sample.masks, stack)
+
+
+def test_a_long_mask_of_noise_comes_back():
+    stack = np.random.default_rng(0).random((2, 90, 131)) < 0.5
+    assert np.array_equal(ow.Sample(blank(90, 131), masks=stack).masks, stack)
+
+
+def test_rows_of_a_dataset_move_as_samples_of_their_own_do(tmp_path):
+    """The file lists objects in another order than their images, and some have no polygon."""
+    Image.fromarray(blank(40, 50)).save(tmp_path / "a.png")
+    images = [{"id": n, "file_name": "a.png", "height": 40, "width": 50} for n in range(4)]
+    annotations = [
+        {
+            "id": n,
+            "image_id": n % 3,
+            "category_id": n % 2,
+            "bbox": [n, 5, 30, 20],
+            "segmentation": [[n, 5, n + 30, 9, n + 7, 25]] if n % 4 else [],
+        }
+        for n in range(10)
+    ]
+    classes = [{"id": n, "name": str(n)} for n in range(2)]
+    file = tmp_path / "labels.json"
+    file.write_text(json.dumps(dict(images=images, annotations=annotations, categories=classes)))
+    data = ow.read_dataset(file)
+    copies = [sample.select(slice(None)) for sample in data]
+    pipe = ow.Pipeline([ow.Mosaic(32), ow.Affine((-30, 30), size=40), ow.MixUp(weigh=False)])
+    for seed in range(12):
+        ours, theirs = (pipe(pool[seed % 4], seed, pool=pool) for pool in (data, copies))
+        for name in "boxes", "labels", "visible", "source_index", "masks":
+            assert np.array_equal(getattr(ours, name), getattr(theirs, name))

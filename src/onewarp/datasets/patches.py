@@ -7,8 +7,10 @@ import numpy as np
 
 from ..geometry import rle
 from ..geometry.outlines import Outlines
-from ..geometry.raster import rasterize, trace
+from ..geometry.raster import rasterize
 from ..geometry.size import Size
+from ..geometry.tracing import trace_changes
+from .columns import spans
 
 
 class Patch(NamedTuple):
@@ -54,22 +56,12 @@ def _stretch(low: float, high: float, side: int) -> tuple[int, int]:
 
 def outlines_of_values(values: np.ndarray, keys: np.ndarray) -> Outlines:
     """For each key, the outline of the pixels of a map that hold it."""
-    width = values.shape[1]
-    changes = np.ones(values.shape, bool)
-    np.not_equal(values[:, 1:], values[:, :-1], out=changes[:, 1:])
-    starts = np.flatnonzero(changes)  # of the runs of one value, along the rows
-    lasts = np.append(starts[1:], values.size) - 1
-    order = np.argsort(held := values.ravel()[starts], kind="stable")
-    rows, lefts, rights = starts[order] // width, starts[order] % width, lasts[order] % width + 1
-    spans = (np.searchsorted(held[order], keys, side).tolist() for side in ("left", "right"))
-    boxes = np.zeros((len(keys), 4), np.int64)
-    for box, first, stop in zip(boxes, *spans, strict=True):
-        if first < stop:
-            own = slice(first, stop)
-            box[:] = lefts[own].min(), rows[first], rights[own].max(), rows[stop - 1] + 1
-    outlines = trace(
-        values[top:bottom, left:right] == key
-        for key, (left, top, right, bottom) in zip(keys.tolist(), boxes.tolist(), strict=True)
-    )
-    corners = boxes[:, :2].astype(np.float32).repeat(np.diff(outlines.rings[outlines.objects]), 0)
-    return outlines._replace(points=outlines.points + corners)
+    flat = values.ravel()
+    edges = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1, [flat.size]])
+    held = flat[edges[:-1]]  # by each run of one value, along the rows
+    order = np.argsort(held, kind="stable")
+    firsts, stops = (np.searchsorted(held[order], keys, side) for side in ("left", "right"))
+    runs = order[spans(firsts, stops - firsts)]
+    changes = np.stack([edges[runs], edges[runs + 1]], 1)
+    changes += (np.arange(len(keys)) * flat.size).repeat(stops - firsts)[:, None]
+    return trace_changes(changes.ravel(), len(keys), *values.shape)

@@ -181,12 +181,14 @@ def _move_object(
             points[corner, 0], points[corner, 1] = _corner(before, corner)
         count, rings[1], around = 1, 4, before
 
-    count, around, share = _move_outline(points, rings, count, around, motion, work)
-    if count == NO_ROOM:
-        return count, around, box, share
-    if rule != FIT:
-        _settle_ties(points[: rings[count]])
-        around = extent(points, np.int64(0), rings[count])
+    share = 1.0
+    if count > 0:
+        count, around, share = _move_outline(points, rings, count, around, motion, work)
+        if count == NO_ROOM:
+            return count, around, box, share
+        if rule != FIT:
+            _settle_ties(points[: rings[count]])
+            around = extent(points, np.int64(0), rings[count])
     if refit and (rings[count] == 0 or share < 1e-7):
         return GONE, around, box, share
     whole, box = (box[2] - box[0]) * (box[3] - box[1]), around if refit else box

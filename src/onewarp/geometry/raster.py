@@ -1,19 +1,18 @@
-"""From outlines to masks and back. A pixel is inside if its centre is."""
+"""From outlines to masks. A pixel is inside if its centre is."""
 
 import itertools
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.jit import helper_kernel, inner_kernel, kernel
 from .clipping import sort_by
-from .outlines import Outlines, extent, offsets
+from .outlines import Outlines, extent
 from .size import Size, check_pixels
+from .tracing import trace
 
 TIE = 1e-4  # an edge through a pixel's centre must fall the same way whatever the rounding
-BLOCK = 8  # rows
 
 
 class Runs(NamedTuple):
@@ -41,34 +40,18 @@ def rasterize(outlines: Outlines, size: Size, stride: int = 1, ids: bool = False
     return owners[0]
 
 
-def trace(masks: Iterable[np.ndarray]) -> Outlines:
-    """Follow the pixel edges of 2-D masks."""
-    traced = []
-    for mask in masks:
-        mask = mask if mask.dtype.char in "?B" else mask > 0
-        traced.append(trace_framed(*_framed(np.ascontiguousarray(mask).view(np.uint8))))
-    return _gathered(traced)
-
-
 def trace_uncovered(outlines: Outlines, cover: np.ndarray) -> tuple[Outlines, np.ndarray]:
     """Follow the edges of each object's pixels that a mask leaves free. Also gives the box
     around all its pixels, of which it must have some."""
     points, rings, objects = outlines
     traced, boxes = [], []
     for first, last in itertools.pairwise(objects.tolist()):
-        framed, left, top = _framed_rest(points, rings[first : last + 1], cover)
-        traced.append(trace_framed(framed, left, top))
-        boxes.append((left + 1, top + 1, left + framed.shape[1] - 1, top + len(framed) - 1))
-    return _gathered(traced), np.array(boxes)
-
-
-def _gathered(traced: list[tuple[np.ndarray, np.ndarray]]) -> Outlines:
-    """From each object's points and the lengths of its rings."""
-    if not traced:
-        return Outlines.empty(0)
-    points, lengths = zip(*traced, strict=True)
-    counts = [len(each) for each in lengths]
-    return Outlines(np.concatenate(points), offsets(np.concatenate(lengths)), offsets(counts))
+        rest, left, top = _rest(points, rings[first : last + 1], cover)
+        traced.append(trace(rest))
+        boxes.append((left, top, left + rest.shape[2], top + rest.shape[1]))
+    rests, corners = Outlines.join(traced), np.array(boxes)
+    np.add(rests.points, corners[:, :2].repeat([len(t.points) for t in traced], 0), rests.points)
+    return rests, corners
 
 
 @helper_kernel
@@ -137,10 +120,9 @@ def uncovered_shares(
 
 
 @kernel
-def _framed_rest(
-    points: np.ndarray, rings: np.ndarray, cover: np.ndarray
-) -> tuple[np.ndarray, int, int]:
-    """As `_framed`, for an object's pixels that are not covered; the rim lies around them all."""
+def _rest(points: np.ndarray, rings: np.ndarray, cover: np.ndarray) -> tuple[np.ndarray, int, int]:
+    """An object's pixels that are not covered, as a stack of one mask that would just hold all its
+    pixels; and that mask's left and top."""
     height, width = cover.shape
     _, low, _, high = extent(points, rings[0], rings[-1])
     first, stop = _first(low, height), _first(high, height)
@@ -151,12 +133,12 @@ def _framed_rest(
             start, end = _first(starts[i], width), _first(stops[i], width)
             if start < end:
                 left, top, right, bottom = min(left, start), min(top, y), max(right, end), y + 1
-    framed = np.zeros((max(bottom - top, 0) + 2, max(right - left, 0) + 2), np.uint8)
+    rest = np.zeros((1, max(bottom - top, 0), max(right - left, 0)), np.uint8)
     for y in range(top, bottom):
         for i in range(lines[y - first], lines[y - first + 1]):
             start, end = _first(starts[i], width), _first(stops[i], width)
-            _copy_free(cover[y, start:end], framed[y - top + 1, start - left + 1 :])
-    return framed, left - 1, top - 1
+            _copy_free(cover[y, start:end], rest[0, y - top, start - left :])
+    return rest, left, top
 
 
 @inner_kernel
@@ -197,6 +179,8 @@ def runs_of(
         for r in range(len(rings) - 1):
             for p in range(rings[r], rings[r + 1]):
                 q = p + 1 if p + 1 < rings[r + 1] else rings[r]
+                if points[p, 1] == points[q, 1]:  # as half the edges of a traced mask are
+                    continue
                 x0, y0 = np.float64(points[p, 0]), (points[p, 1] - top) * scale
                 x1, y1 = np.float64(points[q, 0]), (points[q, 1] - top) * scale
                 low, high = _first(min(y0, y1), stop), _first(max(y0, y1), stop)
@@ -231,87 +215,3 @@ def _wind(
                 runs.starts[count], runs.stops[count] = columns[row[i]], columns[row[i + 1]]
                 count += 1
         runs.lines[y + 1] = count
-
-
-@kernel
-def _framed(mask: np.ndarray) -> tuple[np.ndarray, int, int]:
-    """What is set of a mask of bytes, as 0 and 1 inside an empty rim; and that rim's corner."""
-    width = mask.shape[1]
-    columns = np.zeros(width, np.uint8)
-    top, bottom = _mark_columns(mask, columns)
-    left, right = 0, width
-    while left < right and not columns[left]:
-        left += 1
-    while left < right and not columns[right - 1]:
-        right -= 1
-    framed = np.zeros((bottom - top + 2, right - left + 2), np.uint8)
-    _copy_set(mask[top:bottom], left, right, framed)
-    return framed, left - 1, top - 1
-
-
-@inner_kernel
-def _mark_columns(mask: np.ndarray, columns: np.ndarray) -> tuple[int, int]:
-    """Mark the columns that hold something. Return the span of such rows, in whole blocks: a
-    long loop over a block passes empty rows at the speed of memory."""
-    height, width = mask.shape
-    top = bottom = 0
-    for start in range(0, height, BLOCK):
-        stop = min(start + BLOCK, height)
-        if _any(mask[start:stop].reshape(-1)):
-            top, bottom = top if bottom else start, stop
-            for y in range(np.uint64(start), np.uint64(stop)):
-                for x in range(np.uint64(width)):
-                    columns[x] |= mask[y, x]
-    return top, bottom
-
-
-@inner_kernel
-def _any(values: np.ndarray) -> bool:
-    seen = np.uint8(0)
-    for i in range(np.uint64(len(values))):
-        seen = np.uint8(seen | values[i])
-    return seen != 0
-
-
-@inner_kernel
-def _copy_set(mask: np.ndarray, left: int, right: int, framed: np.ndarray) -> None:
-    for y in range(len(mask)):
-        row, out = mask[y, left:right], framed[y + 1, 1:]
-        for x in range(np.uint64(right - left)):
-            out[x] = row[x] != 0
-
-
-@kernel
-def trace_framed(mask: np.ndarray, left: int, top: int) -> tuple[np.ndarray, np.ndarray]:
-    """Walk each boundary with the mask on the right hand. `mask` has an empty rim, and bit 2
-    of a pixel records that its top edge was walked."""
-    waiting = np.zeros(len(mask), np.int64)  # how many top edges of each row are not yet walked
-    for y in range(1, mask.shape[0]):
-        count = np.int32(0)
-        for x in range(np.uint64(mask.shape[1])):
-            count = np.int32(count + (mask[y, x] > mask[y - 1, x]))
-        waiting[y] = count
-    tops = waiting.sum()
-    points, lengths = np.empty((4 * tops, 2), np.float32), np.empty(tops, np.int64)
-    written = closed = 0
-    for start_y in range(1, mask.shape[0]):
-        for start_x in range(mask.shape[1]):
-            if not waiting[start_y]:
-                break
-            if mask[start_y, start_x] != 1 or mask[start_y - 1, start_x]:
-                continue
-            x, y, dx, dy, before = start_x, start_y, 1, 0, written
-            while not (dx == 1 and mask[y, x] == 3):
-                if dx == 1:
-                    mask[y, x] = 3
-                    waiting[y] -= 1
-                x, y = x + dx, y + dy
-                ahead_right = mask[y + (dy + dx - 1) // 2, x + (dx - dy - 1) // 2]
-                ahead_left = mask[y + (dy - dx - 1) // 2, x + (dx + dy - 1) // 2]
-                if ahead_left or not ahead_right:
-                    dx, dy = (dy, -dx) if ahead_right else (-dy, dx)
-                    points[written, 0], points[written, 1] = x + left, y + top
-                    written += 1
-            lengths[closed] = written - before
-            closed += 1
-    return points[:written], lengths[:closed]

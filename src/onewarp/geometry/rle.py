@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.jit import kernel
-from .outlines import Outlines, offsets
-from .raster import trace_framed
-from .size import Size, as_size, check_pixels
+from .outlines import Outlines
+from .size import MAX_PIXELS, Size, as_size, check_pixels
+from .tracing import trace_changes
 
 
 def read_runs(rle: Mapping[str, Any]) -> tuple[np.ndarray, Size]:
@@ -28,36 +27,11 @@ def read_runs(rle: Mapping[str, Any]) -> tuple[np.ndarray, Size]:
 
 
 def trace_runs(runs: np.ndarray, height: int) -> Outlines:
-    """The outline of one mask. Only the box around it is ever filled."""
-    columns, left, top = _draw(runs.astype(np.int64), height)
-    points, lengths = trace_framed(columns, top - 1, left - 1)
-    # Swapping x and y is a mirror, so the order of the points is reversed with it.
-    objects = np.array((0, len(lengths)), np.int64)
-    return Outlines(points[::-1, ::-1].copy(), offsets(lengths[::-1]), objects)
-
-
-@kernel
-def _draw(runs: np.ndarray, height: int) -> tuple[np.ndarray, int, int]:
-    """The box around a mask, column by column and with an empty rim; and its left and top."""
-    left, right, top, bottom, end = -1, 0, height, 0, 0
-    for n in range(1, len(runs), 2):
-        start = end + runs[n - 1]
-        end = start + runs[n]
-        if start < end:
-            left, right = start // height if left < 0 else left, (end - 1) // height + 1
-            whole = start // height < right - 1
-            top = min(top, 0 if whole else start % height)
-            bottom = max(bottom, height if whole else (end - 1) % height + 1)
-    columns, end = np.zeros((right - left + 2, max(bottom - top, 0) + 2), np.uint8), 0
-    for n in range(1, len(runs), 2):
-        start = end + runs[n - 1]
-        end = start + runs[n]
-        while start < end:
-            x, y = start // height, start % height
-            count = min(end - start, height - y)
-            columns[x - left + 1, y - top + 1 : y - top + 1 + count] = 1
-            start += count
-    return columns, left, top
+    """The outline of one mask."""
+    changes = np.cumsum(runs, dtype=np.int64)
+    points, rings, objects = trace_changes(changes, 1, MAX_PIXELS, height)
+    # That took its columns for rows. Swapping x and y is a mirror, so the order is reversed too.
+    return Outlines(points[::-1, ::-1].copy(), rings[-1] - rings[::-1], objects)
 
 
 def encode(

@@ -10,6 +10,7 @@ from ..geometry.matrix import Matrix, inverse, multiply, translation
 from ..geometry.search import Rect
 from ..geometry.size import Size
 from ..sample import Sample
+from ..sample.motion import BoxRule
 from ..sample.sample import WarpOptions
 
 # "mirror" reflects in the image's edges, and "mirror101" in the centres of its outermost pixels.
@@ -71,21 +72,18 @@ def _tiled(window: Rect, border: Border, options: WarpOptions, sample: Sample) -
         raise ValueError(f"a border may show at most {MAX_COPIES:,} copies of the image")
     size, tiles = (bottom - top, right - left), []
     source = sample.select(slice(0)) if border == "edge" else sample
+    # A copy's boxes are always cut, or every copy would bring all of them.
+    rule: BoxRule = "fit" if options.get("boxes", "fit") == "fit" else "enclose"
     for y, x in itertools.product(rows, columns):
         if y == (1, 0, 0, height) and x == (1, 0, 0, width):
             continue
         part = source
-        if (y.stop - y.start, x.stop - x.start) != sample.size:
-            part = source.crop((x.start, y.start, x.stop, y.stop), boxes=_rule(options))
+        if y.stop - y.start != height or x.stop - x.start != width:
+            part = source.crop((x.start, y.start, x.stop, y.stop), boxes=rule)
         across, down = x.shift + x.scale * x.start - left, y.shift + y.scale * y.start - top
-        matrix = tuple(map(float, (x.scale, 0, across, 0, y.scale, down, 0, 0, 1)))
-        tiles.append(part.warp(matrix, size, fill=None, boxes=_rule(options)))
+        matrix = float(x.scale), 0.0, float(across), 0.0, float(y.scale), float(down), 0.0, 0.0, 1.0
+        tiles.append(part.warp(matrix, size, fill=None, boxes=rule))
     return sample.crop(window, **options).overlay(*tiles, occlude=False, mixed=False)
-
-
-def _rule(options: WarpOptions) -> Literal["fit", "enclose"]:
-    """A copy's boxes are always cut, or every copy would bring all of them."""
-    return "fit" if options.get("boxes", "fit") == "fit" else "enclose"
 
 
 def _copies(low: int, high: int, side: int, border: Border) -> list[_Copy]:

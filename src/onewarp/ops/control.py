@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
+from ..geometry.search import Rect
 from ..pipeline import Operator, Operators, Rng
 from ..pipeline.arguments import Fraction, drawn, number, several
 from ..sample import Sample
-from ..sample.patches import Window, cut_patch, put_back
+from ..sample.patches import cut_patch, put_back
 
 
 class _Choice(Operator):
@@ -93,14 +94,14 @@ class InsideBoxes(Operator):
         return sample
 
 
-def inside(sample: Sample, window: Window, ops: Sequence[Operator], rng: Rng) -> Sample:
+def inside(sample: Sample, window: Rect, ops: Sequence[Operator], rng: Rng) -> Sample:
     """Run operators on a window within the image, and put the result back, at the window's size."""
     if window[2] <= window[0] or window[3] <= window[1]:
         return sample
     return sample.through(partial(_redo, window, sample, rng.chain(ops, cut_patch(sample, window))))
 
 
-def _redo(window: Window, first: Sample, done: Sample, sample: Sample) -> Sample:
+def _redo(window: Rect, first: Sample, done: Sample, sample: Sample) -> Sample:
     """`done` is the patch of `first`; only another frame has to make its own."""
     patch = done if sample is first else done.replay(cut_patch(sample, window))
     return put_back(sample, patch, window)

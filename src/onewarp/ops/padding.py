@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from ..geometry.matrix import translation
-from ..geometry.size import MAX_SIDE, as_size
+from ..geometry.size import MAX_SIDE, as_size, rounded_up
 from ..pipeline import Operator, Rng
 from ..pipeline.arguments import Count, DrawnPositive, Fill, Range, Size, drawn, number, one_or
 from ..sample import Sample
@@ -55,8 +55,8 @@ class PadToMultiple(Operator):
     position: Position = "top-left"
 
     def apply(self, sample: Sample, rng: Rng) -> Sample:
-        height, width = (side + -side % self.multiple for side in sample.size)
-        return padded(sample, (height, width), self.position, self.fill, rng)
+        size = rounded_up(sample.size, self.multiple)
+        return padded(sample, size, self.position, self.fill, rng)
 
 
 @dataclass(frozen=True)
@@ -89,10 +89,9 @@ class ZoomOut(Operator):
 def padded(
     sample: Sample, size: tuple[int, int], position: Position, fill: Fill, rng: Rng
 ) -> Sample:
-    height, width = max(size[0], sample.size[0]), max(size[1], sample.size[1])
-    left, top = (
-        offset(spare, position, rng) for spare in (width - sample.size[1], height - sample.size[0])
-    )
+    old_height, old_width = sample.size
+    height, width = max(size[0], old_height), max(size[1], old_width)
+    left, top = offset(width - old_width, position, rng), offset(height - old_height, position, rng)
     return sample.warp(translation(left, top), (height, width), fill=fill)
 
 

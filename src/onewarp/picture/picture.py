@@ -162,18 +162,14 @@ class Picture(NamedTuple):
 
     def overlay(self, others: Sequence["Picture"]) -> "Picture":
         size, layers, channels, dtype, peak, opaque = self
+        kind = size, channels, dtype, peak
         for other in others:
-            if (other.size, other.channels, other.dtype, other.peak) != (
-                size,
-                channels,
-                dtype,
-                peak,
-            ):
+            if (other.size, other.channels, other.dtype, other.peak) != kind:
                 first, *rest = alike([self, *others])
                 return first.overlay(rest)
             layers += other.layers
             opaque |= other.opaque
-        return Picture(size, layers, channels, dtype, peak, opaque)
+        return record(Picture, (size, layers, channels, dtype, peak, opaque))
 
     def blend(self, other: "Picture", weight: float) -> "Picture":
         first, second = alike([self, other])

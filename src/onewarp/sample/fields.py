@@ -9,8 +9,8 @@ import numpy as np
 
 from ..geometry import rle
 from ..geometry.outlines import Outlines, without_lines
-from ..geometry.raster import trace
 from ..geometry.size import Size
+from ..geometry.tracing import trace
 from .arrays import as_array
 from .kinds import FARTHEST, KINDS, MOVING, PLAIN, Kind, require
 from .objects import NO_KINDS, Objects
@@ -141,7 +141,7 @@ def make_outlines(polygons: Any, masks: Any, size: Size) -> Outlines | None:
         stack = as_array(masks)
         if len(stack):
             _check_mask(np.shape(stack[0]), size)
-        traced = trace(stack)
+        traced = trace(stack) if len(stack) else Outlines.empty(0)
     if polygons is None:
         return traced
     annotated = _polygons(polygons)
@@ -180,7 +180,7 @@ def _mask(mask: Any, size: Size) -> Outlines:
         return rle.trace_runs(runs, size[0])
     mask = as_array(mask)
     _check_mask(mask.shape, size)
-    return trace([mask])
+    return trace(mask[None])
 
 
 def _check_mask(shape: tuple[int, ...], size: Size) -> None:

@@ -93,14 +93,16 @@ def _of_one_type(samples: Sequence["Sample"], name: str) -> Sequence["Sample"]:
 
 
 def _comparable(samples: Sequence["Sample"]) -> Sequence["Sample"]:
-    for sample in samples[1:]:
-        if unshared := sample.maps.keys() ^ samples[0].maps.keys():
+    names = samples[0].maps.keys()
+    for sample in samples:
+        if sample.maps.keys() != names:
+            unshared = min(sample.maps.keys() ^ names)
             raise TargetError(
-                f"it cannot mix a sample that has `{min(unshared)}` with one that does not"
+                f"it cannot mix a sample that has `{unshared}` with one that does not"
             )
-    for name in samples[0].maps:
+    for name in names:
         samples = _of_one_type(samples, name)
-    return _distinct_segments(samples) if "panoptic" in samples[0].maps else samples
+    return _distinct_segments(samples) if "panoptic" in names else samples
 
 
 def _distinct_segments(samples: Sequence["Sample"]) -> list["Sample"]:

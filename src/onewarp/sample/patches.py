@@ -7,21 +7,20 @@ import numpy as np
 from ..errors import TargetError
 from ..geometry.matrix import IDENTITY, translation
 from ..geometry.outlines import Outlines
+from ..geometry.search import Rect
 from .kinds import Patch
 from .objects import Objects
 from .occlusion import occlude
 from .sample import Sample
 
-Window = tuple[int, int, int, int]
 
-
-def cut_patch(sample: Sample, window: Window) -> Sample:
+def cut_patch(sample: Sample, window: Rect) -> Sample:
     numbered = sample.objects.with_columns(source_row=np.arange(len(sample.objects.boxes)))
     patch = sample._with(objects=numbered, projection=None).crop(window)
     return Sample._of(patch.picture, patch.objects, maps=patch.maps)._begun()
 
 
-def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
+def put_back(sample: Sample, patch: Sample, window: Rect) -> Sample:
     """Boxes stay. If the patch was warped, the outlines and points that lay in it follow."""
     left, top, right, bottom = window
     if patch.size != (bottom - top, right - left):
@@ -50,7 +49,7 @@ def put_back(sample: Sample, patch: Sample, window: Window) -> Sample:
     )
 
 
-def _rejoined(objects: Objects, moved: Objects, cover: np.ndarray, window: Window) -> Objects:
+def _rejoined(objects: Objects, moved: Objects, cover: np.ndarray, window: Rect) -> Objects:
     """Each object is what lay outside the window, and what the patch has of it."""
     rows, count = moved.columns["source_row"], len(objects.boxes)
     if "outlined" in objects.columns or "rotated_boxes" in objects.columns:

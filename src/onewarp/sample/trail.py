@@ -8,8 +8,8 @@ import numpy as np
 from ..geometry import window as windows
 from ..geometry.boxes import from_format
 from ..geometry.matrix import IDENTITY, Matrix, inverse, multiply, product, scaling, transform
-from ..geometry.raster import trace
 from ..geometry.size import Size
+from ..geometry.tracing import trace
 from ..geometry.window import Bounds
 from .arrays import as_array
 from .fields import as_columns, derived_boxes, make_outlines, objects_of

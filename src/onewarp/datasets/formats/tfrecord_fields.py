@@ -9,8 +9,8 @@ import numpy as np
 from ...codecs.pillow import opened
 from ...errors import DataError
 from ...geometry.outlines import Outlines
-from ...geometry.raster import trace
 from ...geometry.size import Size, check_pixels
+from ...geometry.tracing import trace
 from ...io.sources import fetch
 from ...picture import Filtered, Picture
 from ...sample.maps import MAPS, MapPicture
@@ -118,7 +118,7 @@ class Later:
         parts = []
         for key in keys.tolist():
             mask = self._plane(row, stored[key]) if isinstance(stored, list) else stored[key]
-            outline, scale = trace([mask]), np.divide(size, mask.shape, dtype=np.float32)[::-1]
+            outline, scale = trace(mask[None]), np.divide(size, mask.shape, dtype=np.float32)[::-1]
             parts.append(outline._replace(points=outline.points * scale))
         return Outlines.join(parts)
 

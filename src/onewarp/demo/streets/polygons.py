@@ -4,15 +4,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from ...geometry.raster import trace
 from ...geometry.rings import ring_area
+from ...geometry.tracing import trace
 
 TOLERANCE = 1.6  # in the mask's pixels: enough to straighten their stairs
 SPECK = 18  # a piece or a hole with a smaller area is ignored
 
 
 def polygons(mask: np.ndarray) -> list[np.ndarray]:
-    rings = [_simplified(ring) for ring in trace([mask]).to_rings()[0]]
+    rings = [_simplified(ring) for ring in trace(mask[None]).to_rings()[0]]
     parts = [ring for ring in rings if ring_area(ring) > SPECK]
     for hole in (ring for ring in rings if ring_area(ring) < -SPECK):
         # COCO unites an object's polygons, so a hole cannot be one of them.
