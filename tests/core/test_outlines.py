@@ -191,9 +191,10 @@ def test_rows_of_a_dataset_move_as_samples_of_their_own_do(tmp_path):
         for n in range(10)
     ]
     classes = [{"id": n, "name": str(n)} for n in range(2)]
-    file = tmp_path / "labels.json"
-    file.write_text(json.dumps(dict(images=images, annotations=annotations, categories=classes)))
-    data = ow.read_dataset(file)
+    content = {"images": images, "annotations": annotations, "categories": classes}
+    (tmp_path / "labels.json").write_text(json.dumps(content))
+    with pytest.warns(ow.DataWarning, match="no outline"):
+        data = ow.read_dataset(tmp_path / "labels.json")
     copies = [sample.select(slice(None)) for sample in data]
     pipe = ow.Pipeline([ow.Mosaic(32), ow.Affine((-30, 30), size=40), ow.MixUp(weigh=False)])
     for seed in range(12):
