@@ -89,8 +89,8 @@ def for_exact_sums(weights: np.ndarray, parts: int) -> np.ndarray:
     """Round weights in place, so that sums of bytes are the same in any order, on any processor."""
     count = weights.shape[1]
     owed = np.zeros(count, np.float32)
-    for tap in range(len(weights)):
-        for i in range(count):
+    for tap in range(index(len(weights))):
+        for i in range(index(count)):
             wanted = weights[tap, i] + owed[i]
             weights[tap, i] = np.rint(wanted * np.float32(parts)) * np.float32(1 / parts)
             owed[i] = wanted - weights[tap, i]
@@ -107,10 +107,10 @@ def parts_of_one(kind: int) -> int:
 def in_pairs(weights: np.ndarray, parts: int) -> np.ndarray:
     """Two taps' weights in each word, in `parts`. They are negated, as 16 bits hold -SHARES."""
     pairs = np.zeros(((len(weights) + 1) // 2, weights.shape[1]), np.uint32)
-    for tap in range(len(weights)):
-        for i in range(weights.shape[1]):
+    for tap in range(index(len(weights))):
+        for i in range(index(weights.shape[1])):
             share = np.int32(weights[tap, i] * np.float32(-parts)) & 0xFFFF
-            pairs[tap // 2, i] |= share << 16 * (tap % 2)
+            pairs[tap // index(2), i] |= share << 16 * np.int64(tap & index(1))
     return pairs
 
 
@@ -124,8 +124,8 @@ def in_16_bits(weights: np.ndarray) -> np.ndarray:
     """
     shares = np.empty(weights.shape, np.uint32)
     serves = len(weights) <= MOST_IN_16_BITS
-    for tap in range(len(weights)):
-        for i in range(weights.shape[1]):
+    for tap in range(index(len(weights))):
+        for i in range(index(weights.shape[1])):
             serves &= weights[tap, i] >= 0
             shares[tap, i] = np.int32(np.float64(weights[tap, i]) * 65535) * 0x10001
     return shares if serves else shares[:0]

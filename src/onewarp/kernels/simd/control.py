@@ -68,15 +68,17 @@ def steps(start: Lanes | int, stop: Lanes, step: Lanes | int = 1) -> Iterator[La
     builder.position_at_end(end)
 
 
-def covering(count: Lanes, block: int) -> Iterator[tuple[Lanes, int]]:
+def covering(count: Lanes, *blocks: int) -> Iterator[tuple[Lanes, int]]:
     """A loop over places and lengths that cover 0 to `count`, and nothing past it.
 
-    The last block may overlap the one before. Less than a block is taken one at a time.
+    It takes the first of `blocks` that is no longer than that, or else one at a time. The last
+    block may overlap the one before.
     """
-    if block > 1:
-        for at in steps(0, (count < block).where(count.like(0), count), block):
-            yield at.at_most(count - block), block
-        count = (count < block).where(count, 0)
+    for block in blocks:
+        if block > 1:
+            for at in steps(0, (count < block).where(count.like(0), count), block):
+                yield at.at_most(count - block), block
+            count = (count < block).where(count, 0)
     for at in steps(0, count):
         yield at, 1
 

@@ -6,7 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.simd import LANES, Lanes, Memory, concatenated, dealt, interleaved, pieces, steps
+from ...kernels.simd import (
+    LANES,
+    Lanes,
+    Memory,
+    can_narrow,
+    concatenated,
+    dealt,
+    interleaved,
+    narrowed,
+    pieces,
+    steps,
+    shuffled_in_blocks, can_pick,
+)
 
 BYTE = np.dtype(np.uint8)
 GROUP = 8  # more channels than this are taken so many at a time, in a loop
@@ -145,6 +157,8 @@ def from_floats(values: Lanes, pixel: Pixel) -> Lanes:
     if pixel.dtype.kind == "f":
         return values if pixel.kind == "f32" else _half_bits(values)
     limits = np.iinfo(pixel.dtype)
+    if pixel.dtype == BYTE and can_narrow(values):
+        return narrowed(values + 0.5)
     if limits.min == 0 and limits.bits <= 16:
         return levels(values, float(limits.max)).to(pixel.kind)
     high = float(min(limits.max, 2**63 - 1))
@@ -155,15 +169,29 @@ def from_floats(values: Lanes, pixel: Pixel) -> Lanes:
 
 
 def levels(values: Lanes, peak: float = 255.0) -> Lanes:
-    return (values + 0.5).clip(0.0, peak).to("i32")
+    return (values + 0.5).clip(-0.0, peak).to("i32")  # for AVX2, LLVM takes longer over 0.0
 
 
 def load_words(source: Memory, pixel: Pixel) -> Lanes:
     """The first LANES pixels of some 8-bit RGB."""
-    order = [
-        lane * pixel.size + min(byte, pixel.size - 1) for lane in range(LANES) for byte in range(4)
-    ]
-    return source.load(0, LANES * pixel.size).shuffled(order).view("i32")
+    return as_words(source.load(0, LANES * pixel.size), pixel)
+
+
+def as_words(values: Lanes, pixel: Pixel) -> Lanes:
+    starts = range(0, LANES * pixel.size, pixel.size)
+    order = [start + min(byte, pixel.size - 1) for start in starts for byte in range(4)]
+    return values.shuffled(order).view("i32")
+
+
+def byte_planes(words: Lanes) -> list[Lanes]:
+    order = [4 * lane + channel for channel in range(4) for lane in range(4)]
+    fours = shuffled_in_blocks(order, words.view("i8"), words.view("i8")).view("i32")
+    if not can_pick():
+        a, b = pieces(fours, 8)
+        lo, hi = shuffled_in_blocks((0,4,1,5), a, b), shuffled_in_blocks((2,6,3,7), a, b)
+        o = (0,4,1,5,2,6,3,7)
+        return [*pieces(lo.shuffled(o).view("i8"), 16), pieces(hi.shuffled(o).view("i8"), 16)[0]]
+    return pieces(concatenated(dealt(fours, 4)).view("i8"), LANES)[:3]
 
 
 def unpack(words: Lanes) -> list[Lanes]:

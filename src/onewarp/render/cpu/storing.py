@@ -3,7 +3,18 @@
 import numpy as np
 
 from ...kernels.jit import fast_kernel, inner_kernel
-from ...kernels.simd import LANES, Bytes, FloatRows, Lanes, Memory, covering, routine, steps, vector
+from ...kernels.simd import (
+    LANES,
+    Bytes,
+    FloatRows,
+    Lanes,
+    Memory,
+    covering,
+    register_lanes,
+    routine,
+    steps,
+    vector,
+)
 from ..runs import START, STOP, Y, longest
 from .pixels import Pixel, groups, prefetch, store_planes
 from .rows import Ending, color_row, new_row, store_row
@@ -61,10 +72,11 @@ def store(
 
 def _store(row: Memory, count: Lanes, out: Memory, pixel: Pixel, row_step: Lanes) -> None:
     coming, is_narrow = out.after(AHEAD * row_step), LANES * pixel.size <= 32
+    blocks = (4 * register_lanes(), LANES) if pixel.size == 1 else (LANES,)
     if is_narrow:  # several vectors share a cache line
         for at in steps(0, count * pixel.size + 63, 64):
             coming.prefetch(at)
-    for at, lanes in covering(count, LANES):
+    for at, lanes in covering(count, *blocks):
         if not is_narrow:
             prefetch(coming.after(at * pixel.size), pixel, lanes)
         for group in groups(pixel, out):

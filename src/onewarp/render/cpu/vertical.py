@@ -22,7 +22,7 @@ from ...kernels.simd import (
     unrolled,
     when,
 )
-from .pixels import Pixel, groups, levels, load_words, prefetch, to_floats, unpack
+from .pixels import Pixel, as_words, byte_planes, groups, levels, load_words, prefetch, to_floats, unpack
 from .rows import new_sum, store_all
 
 
@@ -40,14 +40,17 @@ def _down_bytes(
 ) -> None:  # fmt: skip
     count = weights.shape[0]
     with when(shares.shape[0] > 0):
-        for taps in unrolled(count, 4):
+        # A small shrink needs its last tap for few rows.
+        used = shares[count - 1].load(y, 0).equals(0).where(count - 1, count)
+        for taps in unrolled(used, 4):
             for at in _stretches(low, high, width):
                 rows = _column(source, pixel, at, first, coming, shares.after(y), taps())
                 store_all(line, at, _in_16_bits(rows, count, pixel))
     with when(shares.shape[0].equals(0)):
         for at in _stretches(low, high, width):
-            sums, taps = [new_sum(at) for _ in range(3)], steps(0, count)
-            for row, weight in _column(source, pixel, at, first, coming, weights.after(y), taps):
+            sums = [new_sum(at) for _ in range(3)]
+            rows = _column(source, pixel, at, first, coming, weights.after(y), steps(0, count))
+            for row, weight in rows:
                 for total, plane in zip(sums, unpack(load_words(row, pixel)), strict=True):
                     total.add(plane * weight)
             store_all(line, at, [levels(total.get()).to("i8") for total in sums])
@@ -99,5 +102,4 @@ def _in_16_bits(taps: Iterable[tuple[Memory, Lanes]], count: Lanes, pixel: Pixel
         for total, part in (even, both.view("i16") << 8), (odd, both.view("i16") & -256):
             total.add((part.to("i32", signed=False) * share).unsigned_shift(16).to("i16"))
     values = (even.get().unsigned_shift(8) | odd.get() & -256).view("i8")
-    order = [lane * pixel.size + min(channel, 2) for channel in range(4) for lane in range(LANES)]
-    return pieces(values.shuffled(order), LANES)[:3]
+    return byte_planes(as_words(values, pixel))
