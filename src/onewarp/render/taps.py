@@ -58,14 +58,14 @@ def taps(
     firsts, weights = np.empty(count, np.int32), np.zeros((used, count), np.float32)
     centers, starts, totals = np.empty(count), np.empty(count), np.zeros(count)
     for i in range(index(count)):
-        center = start + float(i) * step
+        center = start + float(np.int32(i)) * step  # AVX2 converts no wider integers at once
         center = min(center, high + 0.5 * (not smooths) - TIE) if center > low else float(low)
         first = np.floor(center + TIE if kind == NEAREST else center - radius + 0.5)
         centers[i], starts[i], firsts[i] = center, first, min(max(first, low), high - used)
     if kind == ANTIALIAS:  # the usual one, in a loop that vectorises
         for tap in range(used):
             for i in range(index(count)):
-                place = float(firsts[i] + tap)
+                place = float(firsts[i]) + tap
                 weight = _triangle(abs(place + 0.5 - centers[i]), width)
                 weight = weight if (starts[i] <= place) & (place < starts[i] + reach) else 0.0
                 weights[index(tap), i] = weight

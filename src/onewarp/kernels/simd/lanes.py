@@ -53,6 +53,10 @@ class Lanes:
     def __getitem__(self, lane: int) -> "Lanes":
         return self.new(self.builder.extract_element(self.value, llvm_type("i32")(lane)))
 
+    @property
+    def bits(self) -> int:
+        return self.count * int(self.kind[1:])
+
     def new(self, value: Any) -> "Lanes":
         return Lanes(self.builder, value)
 
@@ -98,7 +102,7 @@ class Lanes:
         return self.new(getattr(self.builder, how)(self.value, llvm_type(kind, self.count)))
 
     def view(self, kind: str) -> "Lanes":
-        count = self.count * int(self.kind[1:]) // int(kind[1:])
+        count = self.bits // int(kind[1:])
         return self.new(self.builder.bitcast(self.value, llvm_type(kind, count * (count > 1))))
 
     def reread(self, kind: str) -> "Lanes":

@@ -8,6 +8,7 @@ from .lanes import LANES, Lanes, call_llvm
 Pick = Callable[[Lanes], Lanes]
 # What a processor that is named by its level alone is known to have.
 LEVELS = {"x86-64-v3": ["+avx2"], "x86-64-v4": ["+avx2", "+avx512f", "+avx512bw"]}
+PACKS = {"i32": ("i16", "packssdw", (-(2**15), 2**15 - 1)), "i16": ("i8", "packuswb", (0, 255))}
 
 
 def concatenated(parts: Sequence[Lanes]) -> Lanes:
@@ -116,20 +117,22 @@ def pair_products(first: Lanes, second: Lanes) -> Lanes:
 
 
 def packed(first: Lanes, second: Lanes) -> Lanes:
-    """Clip "i16" lanes to unsigned bytes: eight of the first, eight of the second, and so on."""
+    """Clip "i32" lanes to "i16", or those to unsigned bytes: 8 bytes of the first's, 8 of the
+    second's, and so on."""
+    kind, how, ends = PACKS[first.kind]
     if _is_x86_register(first):
-        return _x86("avx2.packuswb", "avx512.packuswb.512", "i8", first, second)
-    low, high = (lanes.clip(0, 255).to("i8").view("i64") for lanes in (first, second))
-    return interleaved([low, high]).view("i8")
+        return _x86(f"avx2.{how}", f"avx512.{how}.512", kind, first, second)
+    low, high = (lanes.clip(*ends).to(kind).view("i64") for lanes in (first, second))
+    return interleaved([low, high]).view(kind)
 
 
-def _is_x86_register(halves: Lanes) -> bool:
-    return {LANES: "+avx2", 2 * LANES: "+avx512bw"}.get(halves.count) in _features()
+def _is_x86_register(lanes: Lanes) -> bool:
+    return {256: "+avx2", 512: "+avx512bw"}.get(lanes.bits) in _features()
 
 
 def _x86(narrow: str, wide: str, kind: str, first: Lanes, second: Lanes) -> Lanes:
-    """An instruction on two registers of "i16", by its names in AVX2 and AVX-512."""
-    name, result = narrow if first.count == LANES else wide, first.view(kind).value.type
+    """An instruction on two registers, by its names in AVX2 and AVX-512."""
+    name, result = narrow if first.bits == 256 else wide, first.view(kind).value.type
     return first.new(
         call_llvm(first.builder, f"llvm.x86.{name}", result, first.value, second.value)
     )

@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...kernels import simd
 from ...kernels.simd import (
     LANES,
     Lanes,
     Memory,
-    can_narrow,
     concatenated,
     dealt,
     interleaved,
-    narrowed,
     pieces,
+    register_lanes,
     steps,
-    shuffled_in_blocks, can_pick,
 )
 
 BYTE = np.dtype(np.uint8)
@@ -157,8 +156,8 @@ def from_floats(values: Lanes, pixel: Pixel) -> Lanes:
     if pixel.dtype.kind == "f":
         return values if pixel.kind == "f32" else _half_bits(values)
     limits = np.iinfo(pixel.dtype)
-    if pixel.dtype == BYTE and can_narrow(values):
-        return narrowed(values + 0.5)
+    if pixel.dtype == BYTE and values.count == 4 * register_lanes():
+        return _register_of_bytes(values + 0.5)
     if limits.min == 0 and limits.bits <= 16:
         return levels(values, float(limits.max)).to(pixel.kind)
     high = float(min(limits.max, 2**63 - 1))
@@ -174,24 +173,9 @@ def levels(values: Lanes, peak: float = 255.0) -> Lanes:
 
 def load_words(source: Memory, pixel: Pixel) -> Lanes:
     """The first LANES pixels of some 8-bit RGB."""
-    return as_words(source.load(0, LANES * pixel.size), pixel)
-
-
-def as_words(values: Lanes, pixel: Pixel) -> Lanes:
     starts = range(0, LANES * pixel.size, pixel.size)
     order = [start + min(byte, pixel.size - 1) for start in starts for byte in range(4)]
-    return values.shuffled(order).view("i32")
-
-
-def byte_planes(words: Lanes) -> list[Lanes]:
-    order = [4 * lane + channel for channel in range(4) for lane in range(4)]
-    fours = shuffled_in_blocks(order, words.view("i8"), words.view("i8")).view("i32")
-    if not can_pick():
-        a, b = pieces(fours, 8)
-        lo, hi = shuffled_in_blocks((0,4,1,5), a, b), shuffled_in_blocks((2,6,3,7), a, b)
-        o = (0,4,1,5,2,6,3,7)
-        return [*pieces(lo.shuffled(o).view("i8"), 16), pieces(hi.shuffled(o).view("i8"), 16)[0]]
-    return pieces(concatenated(dealt(fours, 4)).view("i8"), LANES)[:3]
+    return source.load(0, LANES * pixel.size).shuffled(order).view("i32")
 
 
 def unpack(words: Lanes) -> list[Lanes]:
@@ -201,6 +185,14 @@ def unpack(words: Lanes) -> list[Lanes]:
 def pack(planes: list[Lanes]) -> Lanes:
     red, green, blue = map(levels, planes)
     return red | green << 8 | blue << 16
+
+
+def _register_of_bytes(values: Lanes) -> Lanes:
+    """Rounded down. Packing saturates, and takes NaN and very low values to zero as well."""
+    parts = pieces((values > 255.0).where(values.like(255.0), values), register_lanes())
+    a, b, c, d = (part.to("i32") for part in parts)
+    mixed = simd.packed(simd.packed(a, b), simd.packed(c, d))
+    return concatenated(dealt(mixed.view("i32"), 4)).view("i8")
 
 
 def _half_bits(values: Lanes) -> Lanes:

@@ -22,7 +22,7 @@ from ...kernels.simd import (
     unrolled,
     when,
 )
-from .pixels import Pixel, as_words, byte_planes, groups, levels, load_words, prefetch, to_floats, unpack
+from .pixels import Pixel, groups, levels, load_words, prefetch, to_floats, unpack
 from .rows import new_sum, store_all
 
 
@@ -102,4 +102,5 @@ def _in_16_bits(taps: Iterable[tuple[Memory, Lanes]], count: Lanes, pixel: Pixel
         for total, part in (even, both.view("i16") << 8), (odd, both.view("i16") & -256):
             total.add((part.to("i32", signed=False) * share).unsigned_shift(16).to("i16"))
     values = (even.get().unsigned_shift(8) | odd.get() & -256).view("i8")
-    return byte_planes(as_words(values, pixel))
+    order = [lane * pixel.size + min(channel, 2) for channel in range(4) for lane in range(LANES)]
+    return pieces(values.shuffled(order), LANES)[:3]
