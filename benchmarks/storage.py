@@ -103,17 +103,24 @@ def rate(batches, most=COUNT):
     return count / (time.perf_counter() - start)
 
 
+def best_rate(batches):
+    """Of three epochs, each of which reads every file. The first also makes the buffers."""
+    return max(rate(batches) for _ in range(3))
+
+
 def remote(folder, data):
     listener = socket.create_server(("127.0.0.1", 0))
+    # As real servers do. Or the end of a reply waits 40 ms for the client's acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     server = multiprocessing.Process(target=serve, args=(listener, folder), daemon=True)
     server.start()
     url = f"http://127.0.0.1:{listener.getsockname()[1]}/loose/images"
     # The local rates first: a process that has met a remote file looks ahead for all its loaders.
     cases = {recipe: loader(data, recipe) for recipe in ("affine", "yolo")}
-    near = {recipe: max(rate(each), rate(each)) for recipe, each in cases.items()}
+    near = {recipe: best_rate(each) for recipe, each in cases.items()}
     far, rows = ow.read_dataset(folder / "loose/annotations.json", images=url, masks=False), []
     for recipe in cases:
-        ahead = max(rate(loader(far, recipe)) for _ in range(2))
+        ahead = best_rate(loader(far, recipe))
         plain = rate(loader(far, recipe, read_ahead=0), 64)
         rows.append(
             [recipe, round(near[recipe]), round(ahead), ahead / near[recipe], plain / near[recipe]]

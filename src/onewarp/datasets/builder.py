@@ -7,6 +7,7 @@ from types import TracebackType
 from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..errors import DataError, nearest
 from ..geometry import boxes as upright
@@ -203,9 +204,7 @@ class Builder:
         if len(sides := [*map(float, box)]) != 4:
             raise ValueError(f"its box {shown(sides)} is not four numbers")
         if (code := BOX_FORMATS.get(box_format)) is None:
-            raise DataError(
-                f"there is no box_format {box_format!r}; {nearest(box_format, BOX_FORMATS)}"
-            )
+            raise _no_format(box_format)
         if crowd:
             crowd = bool(typed(crowd)) if isinstance(crowd, str) else True
         if score is not None:
@@ -247,20 +246,56 @@ class Builder:
     def within_one(self) -> bool:
         """Whether there are boxes, and their values all look like fractions of the image."""
         self._pack()
-        values = np.array(self._objects.values).reshape(-1, ROW_LENGTH)[:, BOX_START:]
+        values = self._objects.done()[:, BOX_START:]
         return bool(self._count and not (values > 1.5).any() and (values % 1 > 0).any())
 
     def __enter__(self) -> None:
         pass
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: TracebackType | None) -> bool:
-        caught = (
-            error is not None and isinstance(error, FAULTS) and not isinstance(error, DataError)
-        )
-        if error and caught:
+        caught = False
+        if error is not None and isinstance(error, FAULTS) and not isinstance(error, DataError):
             self.problem(cause_of(error))
+            caught = True
         self._at = None
         return caught
+
+    # What follows is for tables, whose many rows are quicker to take by the column.
+
+    @property
+    def row(self) -> int:
+        """The place of the image in hand."""
+        return self._row
+
+    def boxes(
+        self,
+        rows: ArrayLike,
+        numbers: ArrayLike,
+        labels: Sequence[str | int],
+        boxes: np.ndarray,
+        box_format: upright.BoxFormat,
+        *,
+        crowd: ArrayLike = False,
+        scores: Sequence[float | None] | None = None,
+        tracks: Sequence[Any] | None = None,
+        attributes: Mapping[str, list[Any]] | None = None,
+    ) -> None:
+        """As `object` for many plain boxes, each with its image's `row` and its number for `at`."""
+        if (code := BOX_FORMATS.get(box_format)) is None:
+            raise _no_format(box_format)
+        self._pack()
+        own = {
+            label: self._labels.setdefault(str(label), len(self._labels))
+            for label in dict.fromkeys(labels)
+        }
+        self._named |= any(type(label) is not int for label in own)
+        head = np.broadcast_arrays(rows, numbers, [*map(own.get, labels)], -1, crowd, code)
+        self._objects.add(np.column_stack([*head, boxes]))
+        for name, values in (attributes or {}).items():
+            self._attributes.extend(name, self._count, values)
+        self._scores += scores or [None] * len(labels)
+        self._tracks += tracks or [None] * len(labels)
+        self._count += len(labels)
 
     # What follows is for parsing.py.
 
@@ -445,6 +480,10 @@ def turned_corners(boxes: np.ndarray, angles: np.ndarray) -> np.ndarray:
     with np.errstate(all="ignore"):
         centered = upright.to_format(boxes, "cxcywh").clip([-np.inf, -np.inf, 0, 0])
         return rotated.corners(np.column_stack([centered, angles]))
+
+
+def _no_format(name: str) -> DataError:
+    return DataError(f"there is no box_format {name!r}; {nearest(name, BOX_FORMATS)}")
 
 
 def _side(value: Any) -> int:

@@ -51,9 +51,10 @@ class Texts(Ragged):
 
     @classmethod
     def pack(cls, texts: Iterable[str]) -> Self:
-        encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-        values = np.frombuffer(bytearray().join(encoded), np.uint8)
-        return cls(values, offsets([len(text) for text in encoded]))
+        texts = list(texts)
+        content = bytearray(joined := "".join(texts), "utf-8", "surrogatepass")
+        encoded = texts if joined.isascii() else (t.encode("utf-8", "surrogatepass") for t in texts)
+        return cls(np.frombuffer(content, np.uint8), offsets([*map(len, encoded)]))
 
     def __getitem__(self, row: int) -> str:
         text = self.values.data[self.starts.item(row) : self.starts.item(row + 1)]

@@ -46,8 +46,8 @@ class Region:
 def add_regions(out: Builder, regions: Iterable[Region]) -> None:
     """Add the regions of one image. In a group, those of one label unite into one object, and
     single points of other labels are the keypoints of its largest."""
-    objects, groups = list[Region](), dict[int | str, dict[str | None, Region]]()
-    points = []
+    objects, points = [], []
+    groups: dict[int | str, dict[str | None, Region]] = {}
     for region in regions:
         if region.group is None:
             objects.append(region)
@@ -64,8 +64,9 @@ def add_regions(out: Builder, regions: Iterable[Region]) -> None:
             objects.append(point)
     for region in objects:
         with out.at(region.number):
-            meanings = _meanings(region.attributes)
-            out.object(region.label, attributes=region.attributes, **meanings | region.shape)
+            if not MEANINGS.keys().isdisjoint(region.attributes):
+                region.shape = _meanings(region.attributes) | region.shape
+            out.object(region.label, attributes=region.attributes, **region.shape)
 
 
 def decode_mask(text: str) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..io.text import decode_text, read_text
 from .problems import shown
 
 MAX_LABEL_BYTES = 2**24  # for one image's labels
-MAX_LIST_BYTES = 2**30  # for a file that covers a dataset
+MAX_LIST_BYTES = 2**33  # for a file that covers a dataset; Open Images' boxes take 2.3 GB
 MAX_LINE = 2**22
 MAX_CLASSES = 10**6
 MAX_KEYPOINTS = 1024

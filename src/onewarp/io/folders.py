@@ -4,6 +4,7 @@ import abc
 import functools
 import os
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from unicodedata import normalize
 
 from ..errors import DataError
@@ -21,6 +22,7 @@ class Folder(abc.ABC):
     def __init__(self, path: str, parent: "Folder | None" = None) -> None:
         self.path, self.name = path, os.path.basename(path)
         self.prefix = os.path.join(path, "")
+        self._by_lower_case: dict[str, dict[str, str]] = {}
         if parent:
             self.parent = parent
 
@@ -62,7 +64,7 @@ class Folder(abc.ABC):
     def files(self, *suffixes: str) -> list[str]:
         """The sorted names that end in one of these, or all."""
         files = self._listing[0]
-        return sorted(name for suffix in suffixes or files for name in files.get(suffix, ()))
+        return sorted(chain.from_iterable(files.get(suffix, ()) for suffix in suffixes or files))
 
     def paths(self, *suffixes: str) -> list[str]:
         return [self.prefix + name for name in self.files(*suffixes)]
@@ -97,14 +99,17 @@ class Folder(abc.ABC):
     def file(self, *names: str) -> str | None:
         """The path of the first of these files that is here."""
         for name in names:
-            alike = self._listing[0].get(name[name.rfind(".") :].lower(), [])
-            if name in alike:
-                return self.prefix + name
             wanted = name.lower()
-            for found in alike:
-                if len(found) == len(wanted) and found.lower() == wanted:
-                    return self.prefix + found
+            if alike := self._lowered(wanted[wanted.rfind(".") :]).get(wanted):
+                return self.prefix + (name if name in self._names else alike)
         return None
+
+    def _lowered(self, suffix: str) -> dict[str, str]:
+        """The names with a suffix, by their lower case. Of two alike, the first counts."""
+        if suffix not in self._by_lower_case:
+            names = self._listing[0].get(suffix, [])[::-1]
+            self._by_lower_case[suffix] = dict(zip(map(str.lower, names), names, strict=True))
+        return self._by_lower_case[suffix]
 
     def walk(self, depth: int = MAX_DEPTH) -> Iterator["Folder"]:
         """This folder and those up to `depth` levels below, nearest first, each once."""
@@ -125,7 +130,7 @@ class Folder(abc.ABC):
 
     @functools.cached_property
     def _names(self) -> set[str]:
-        return {name for names in self._listing[0].values() for name in names}
+        return set(chain.from_iterable(self._listing[0].values()))
 
     @functools.cached_property
     def stems(self) -> dict[str, list[str]]:
@@ -142,6 +147,8 @@ class Folder(abc.ABC):
         if len(own := self.stems.get(name.lower(), [])) == 1:
             return self.prefix + own[0]
         stem = stem_of(name).lower()
+        if not own and stem.isascii() and stem not in self.stems:
+            return None
         forms = [stem, normalize("NFC", stem), normalize("NFD", stem)]  # macOS takes accents apart
         alike = next(filter(None, map(self.stems.get, forms)), list[str]())
         if name.lower() not in map(str.lower, alike):

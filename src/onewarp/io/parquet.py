@@ -28,7 +28,9 @@ def read_columns(file: ByteSource, columns: list[str] | None, group: int | None 
         raise DataError(needs_extra("A Parquet file", "pyarrow", "parquet")) from None
     try:
         with open_stream(file) as stream:
-            table = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
+            known = _known_of(fingerprint(file))
+            table = pyarrow.parquet.ParquetFile(stream, pre_buffer=False, **known)
+            known["metadata"] = table.metadata
             if columns is None:
                 return table.metadata
             groups = range(table.num_row_groups) if group is None else [group]
@@ -40,6 +42,12 @@ def read_columns(file: ByteSource, columns: list[str] | None, group: int | None 
         raise
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise DataError(f"{file.name} cannot be read as Parquet ({error})") from None
+
+
+@functools.lru_cache(64)
+def _known_of(file: bytes) -> dict[str, Any]:
+    """Keeps a file's metadata, which grows with its row groups and is needed for each of them."""
+    return {}
 
 
 class Cell(ByteSource):
@@ -68,9 +76,8 @@ class Cell(ByteSource):
     def _from_copy(self) -> bytes:
         """Other packers give no way in, so the file's column is unpacked to disk."""
         copy = Copy(Cell(self.file, self.column, -1, -1), Cell._all_groups)
-        place = 0
-        for _ in range(self.group):
-            place += int.from_bytes(copy.read(place, place + 8))
+        key = fingerprint(self.file), self.column
+        place = once(key, functools.partial(_group_starts, copy))[self.group]
         row = place + 8 + 8 * self.row
         first, last = np.frombuffer(copy.read(row, row + 16), np.int64).tolist()
         return copy.read(place + first, place + last)
@@ -81,6 +88,13 @@ class Cell(ByteSource):
             values = _values(self.file, self.column, group)
             places = np.cumsum([8 * (len(values) + 2), *map(len, values)], dtype=np.int64)
             yield from (int(places[-1]).to_bytes(8), places.tobytes(), *values)
+
+
+def _group_starts(copy: Copy) -> list[int]:
+    starts = [0]
+    while length := int.from_bytes(copy.read(starts[-1], starts[-1] + 8)):
+        starts.append(starts[-1] + length)
+    return starts
 
 
 def _chunks(metadata: Any, group: int, columns: list[str]) -> list[Any]:

@@ -17,6 +17,7 @@ Path = str | os.PathLike[str]
 CLOCK_TICK = 10**7  # nanoseconds: the longest that the system's clock for files stands still
 TIFF_SUFFIXES = ".tif", ".tiff", ".btf", ".tf8"
 WORTH_WHOLE = 2**22  # bytes. Of a larger TIFF only the parts that are asked for are read ahead.
+READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 SMALL_GAP, LARGEST_READ = 2**12, 2**23  # bytes, for joining ranges
 
 
@@ -73,7 +74,7 @@ class File(ByteSource):
     def read(self, start: int = 0, stop: int | None = None) -> bytes:
         if not start and stop is not None and 0 <= stop <= 2**20:
             # Opening a dataset reads the start of every file, and a file object doubles the cost.
-            handle = os.open(self.path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+            handle = os.open(self.path, READING)
             try:
                 return os.read(handle, stop)
             finally:

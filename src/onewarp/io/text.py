@@ -22,8 +22,8 @@ def decode_text(data: bytes, name: object, errors: str = "strict") -> str:
 
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     source = source_at(os.fspath(path))
-    start = fetch(source, 0, min(limit + 1, SMALL))
-    if len(start) < min(limit + 1, SMALL):
+    first = min(limit + 1, SMALL)
+    if len(start := fetch(source, 0, first)) < first:
         return start
     if length_of(source) > limit:
         raise DataError(f"{path} is past the limit of {limit:,} bytes")

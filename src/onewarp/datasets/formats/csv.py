@@ -2,17 +2,20 @@
 
 import collections
 import contextlib
+import itertools
 import operator
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from ...errors import DataError
 from ...geometry.boxes import BoxFormat
 from ...io.folders import Folder
 from ...io.text import read_text
-from ..builder import Builder
+from ..builder import CHUNK, Builder
 from ..hub import unknown_classes
 from ..parsing import parsed_by
 from ..problems import shown
@@ -32,24 +35,11 @@ def parse(
     and `labels`, where they are not the usual ones."""
     text = read_text(path, MAX_LIST_BYTES)
     columns = _checked(columns_of(text[:HEAD], fields or {}), path, box_format, fields or {})
-    roles, format = columns.roles, box_format or columns.box_format or "xywh"
+    format = box_format or columns.box_format or "xywh"
     names = _class_names(out.part.folder, columns.open_images, out)
-    width = 1 + max(*roles.values(), *columns.box, *columns.others.values())
-    box_of, image, last = operator.itemgetter(*columns.box), roles["image"], None
-    for line, row in rows_of(text):
-        if line <= columns.header_line:
-            continue
-        with out.at(line):
-            row += [""] * (width - len(row))
-            boxed = any(box := box_of(row))
-            labeled = "labels" not in roles or bool(row[roles["labels"]].strip())
-            if row[image] != last:
-                if not (boxed and labeled) and is_file_name(last or "") > is_file_name(row[image]):
-                    raise ValueError(f"{shown(row[image])} is not the name of an image")
-                _add_image(row, roles, out)
-                last = row[image]
-            if boxed or (labeled and "labels" in roles):
-                _add_object(row, _sides(box), format, columns, names, out)
+    objects = _object_rows(text, columns, out)
+    while some := list(itertools.islice(objects, CHUNK)):
+        _add_objects(some, format, columns, names, out)
     out.fractions = columns.open_images or out.within_one()
     if out.fractions and not (box_format or columns.box_format):
         raise _unknown_format(path)
@@ -83,41 +73,88 @@ def _add_image(row: list[str], roles: Mapping[str, int], out: Builder) -> None:
     out.image(row[roles["image"]].strip(), size, meta)
 
 
-def _sides(box: tuple[str, ...] | str) -> list[float]:
-    if isinstance(box, str):
-        return [*map(float, re.findall(r"[^\s,;\[\]()]+", box))]
+def _object_rows(text: str, columns: Columns, out: Builder) -> Iterator[list[Any]]:
+    """Add the images. Each row that has an object then ends with its line and its image's place."""
+    roles = columns.roles
+    width = 1 + max(*roles.values(), *columns.box, *columns.others.values())
+    box_of, image, label = operator.itemgetter(*columns.box), roles["image"], roles.get("labels")
+    last, place, in_one_cell = None, -1, len(columns.box) == 1
+    row: list[Any]
+    for line, row in rows_of(text):
+        if line <= columns.header_line:
+            continue
+        if len(row) != width:
+            row = (row + [""] * width)[:width]
+        boxed, labeled = any(box_of(row)), label is None or row[label].strip()
+        if row[image] != last or in_one_cell or not (boxed and labeled):
+            sound = False
+            with out.at(line):
+                if row[image] != last:
+                    name = row[image]
+                    if not (boxed and labeled) and is_file_name(last or "") > is_file_name(name):
+                        raise ValueError(f"{shown(name)} is not the name of an image")
+                    _add_image(row, roles, out)
+                    last, place = name, out.row
+                if boxed and not labeled:
+                    out.problem("it has no name", "class")
+                elif boxed or (labeled and label is not None):
+                    if in_one_cell:
+                        row[columns.box[0]] = _sides(box_of(row))
+                    sound = True
+            if not sound:
+                continue
+        row += line, place
+        yield row
+
+
+def _sides(cell: str) -> list[float]:
+    if len(sides := [*map(float, re.findall(r"[^\s,;\[\]()]+", cell))]) != 4:
+        raise ValueError(f"its box {shown(sides)} is not four numbers")
+    return sides
+
+
+def _numbers(cells: Sequence[str]) -> list[float]:
     try:
-        return [*map(float, box)]
+        return [*map(float, cells)]
     except ValueError:
-        return [*map(number, box)]
+        return [*map(number, cells)]
 
 
-def _add_object(
-    row: list[str],
-    box: list[float],
+def _label(cell: str, names: Mapping[str, str]) -> str | int:
+    name = names.get(cell.strip()) or cell.strip()
+    return int(number(name)) if re.fullmatch(r"(0|[1-9][0-9]{0,2})([.,]0+)?", name) else name
+
+
+def _add_objects(
+    rows: list[list[Any]],
     format: BoxFormat,
     columns: Columns,
     names: Mapping[str, str],
     out: Builder,
 ) -> None:
-    roles = columns.roles
-    label: Any = row[roles["labels"]].strip() if "labels" in roles else "object"
-    label = names.get(label, label)
-    if label[:1].isdecimal() and re.fullmatch(r"(0|[1-9][0-9]{0,2})([.,]0+)?", label):
-        label = int(number(label))
-    if "angle" in roles and typed(row[roles["angle"]]):
+    *cells, lines, places = zip(*rows, strict=True)
+    given = {role: cells[place] for role, place in columns.roles.items()}
+    if any(map(typed, given.get("angle", ()))):
         raise DataError(
             f"{out.file} turns its boxes, and does not say in which unit or about which point; "
             "pass its rows to ow.from_rows, or fields={'angle': None} for upright boxes"
         )
-    out.object(
-        label,
-        box,
+    written = given.get("labels", ["object"] * len(rows))
+    labels = {cell: _label(cell, names) for cell in set(written)}
+    if len(columns.box) == 1:
+        boxes = np.array(cells[columns.box[0]])
+    else:
+        boxes = np.array([_numbers(cells[place]) for place in columns.box]).T
+    out.boxes(
+        places,
+        lines,
+        [labels[cell] for cell in written],
+        boxes,
         format,
-        crowd="crowd" in roles and typed(row[roles["crowd"]]) in (1, "yes"),
-        score=number(row[roles["scores"]]) if "scores" in roles else None,
-        track=typed(row[roles["track_ids"]]) if "track_ids" in roles else None,  # type: ignore[arg-type]
-        attributes={name: typed(row[place]) for name, place in columns.others.items()},
+        crowd=[typed(cell) in (1, "yes") for cell in given.get("crowd", ())] or False,
+        scores=_numbers(given.get("scores", ())),
+        tracks=[*map(typed, given.get("track_ids", ()))],
+        attributes={name: [*map(typed, cells[place])] for name, place in columns.others.items()},
     )
 
 

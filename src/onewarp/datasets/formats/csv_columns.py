@@ -13,6 +13,7 @@ from ...io.folders import IMAGE_SUFFIXES
 from ..text import number
 
 TITLE_ROWS = 8  # that may stand above the header
+PIECE = re.compile(r"(?s:.{1,1000000}+)[^\n]*+\n?")  # of whole lines
 # Names as `_plain` leaves them, the likeliest first.
 ROLES = {
     "image": "filename imagename imagepath filepath imgname imgpath image file img path imageid "
@@ -61,7 +62,11 @@ def rows_of(text: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, each with its line's number."""
     lines = text[:8192].splitlines()[: 2 * TITLE_ROWS]
     delimiter = max(";\t|,", key=lambda mark: sum(line.count(mark) >= 1 for line in lines))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    # A `StringIO` takes four bytes a character, so it is given one piece at a time.
+    pieces = (io.StringIO(piece[0], newline="") for piece in PIECE.finditer(text))
+    reader = csv.reader(
+        itertools.chain.from_iterable(pieces), delimiter=delimiter, skipinitialspace=True
+    )
     try:
         for row in reader:
             if any(row):

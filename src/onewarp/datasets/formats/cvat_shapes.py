@@ -1,6 +1,7 @@
 """The labels that a CVAT file declares, and its shapes as regions."""
 
 import math
+import operator
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -15,6 +16,7 @@ from ..text import typed
 
 Element = Any  # lxml's
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
+_corners = operator.itemgetter(*CORNERS)
 
 
 def read_labels(meta: Element, out: Builder) -> set[str]:
@@ -47,24 +49,24 @@ def region_of(element: Element, owner: Element, texts: set[str], out: Builder) -
     given = dict(element.items())
     if given.get("outside") == "1" or not (shape := _figure(element, given, out)):
         return None
-    if rotation := float(given.get("rotation") or 0):
+    if "rotation" in given and (rotation := float(given["rotation"] or 0)):
         shape["angle"] = math.radians(rotation)
     attributes: dict[str, Any] = {"occluded": given.get("occluded") == "1"}
     if "z_order" in given:
         attributes["z_order"] = int(given["z_order"])
-    for child in element:
-        if child.tag == "attribute":
+    if len(element):
+        for child in element.iterchildren("attribute"):
             name = child.get("name")
             attributes[name] = child.text if name in texts else typed(child.text)
-    group = owner.get("group_id", "0")
-    label = owner.get("label")
+    of_owner = given if owner is element else owner
+    label, group = of_owner.get("label"), of_owner.get("group_id", "0")
     return Region(element.sourceline, label, shape, attributes, None if group == "0" else group)
 
 
 def _figure(element: Element, given: dict[str, str], out: Builder) -> dict[str, Any]:
     match element.tag:
         case "box":
-            return {"box": [float(given[key]) for key in CORNERS]}
+            return {"box": [*map(float, _corners(given))]}
         case "polygon":
             return {"polygons": [_points(given["points"], 3)]}
         case "polyline":

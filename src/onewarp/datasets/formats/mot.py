@@ -4,13 +4,16 @@ import configparser
 import dataclasses
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from ...errors import DataError
 from ...io.folders import IMAGE_SUFFIXES, Folder, stem_of
 from ...io.text import read_text
 from ..builder import Builder
+from ..columns import Growing
 from ..layout import Layout, Part
 from ..lines import has_rows
 from ..parsing import parsed_by
@@ -25,6 +28,10 @@ CLASSES = (
     "reflection", "crowd",
 )  # fmt: skip
 MAX_FRAMES = 10**6
+# The columns of a file's table: a row's line, how many values it has, and then those.
+LINE, LENGTH, FRAME, TRACK, BOX, FLAG, CLASS, VISIBILITY = 0, 1, 2, 3, slice(4, 8), 8, 9, 10
+MOST_VALUES = 11  # one more than any of these formats has
+ABSENT = [-1.0] * MOST_VALUES
 
 
 def parse(path: str, out: Builder) -> None:
@@ -33,8 +40,9 @@ def parse(path: str, out: Builder) -> None:
     video = home.parent.name if in_sequence else os.path.splitext(os.path.basename(path))[0]
     info = _sequence_info(home.parent) if in_sequence else {}
     frames = _frames(out.part, video, info.get("imdir", "img1"))
-    rows = list(_rows(path, out))
-    used = {int(values[0]) for _, values in rows}
+    table = _table(path, out)
+    numbered = table[:, FRAME].astype(np.int64).tolist()
+    used = set(numbered)
     out.first_frame = 0 if 0 in used else 1
     if 0 in frames and 0 not in used:  # its files count from 0, and its rows from 1
         frames = {frame + 1: path for frame, path in frames.items()}
@@ -43,57 +51,74 @@ def parse(path: str, out: Builder) -> None:
         last = max([*used, min(int(length), MAX_FRAMES) if length.isdecimal() else 0])
         used.update(range(1, last + 1))
     size = info.get("imheight"), info.get("imwidth")
+    places = {}
     for frame in sorted(used | frames.keys()):
-        name = frames.setdefault(frame, f"{video}/img1/{frame:06}{info.get('imext', '.jpg')}")
+        name = frames.get(frame) or f"{video}/img1/{frame:06}{info.get('imext', '.jpg')}"
         out.image(name, size, {"video": video, "frame": frame})
-    drone = not in_sequence and bool(rows) and visdrone.is_row(rows[0][1][2:])
-    classes = listed_classes(home) or CLASSES
-    if drone:
-        out.classes(visdrone.CLASSES.values(), ids=visdrone.CLASSES)
-    else:
+        frames[frame], places[frame] = name, out.row
+    if in_sequence or not len(table) or not visdrone.is_row(_after_track(table[0])):
+        classes = listed_classes(home) or CLASSES
         out.classes(classes, ids=range(1, len(classes) + 1))
-    for number, values in rows:
-        with out.at(number):
-            out.image(frames[int(values[0])])
-            if drone:
-                visdrone.add_object(values[2:], out, int(values[1]))
-            else:
-                _add_object(values, classes, out)
+        _add_objects(table, np.array([*map(places.get, numbered)]), classes, out)
+        return
+    out.classes(visdrone.CLASSES.values(), ids=visdrone.CLASSES)
+    for frame, row in zip(numbered, table, strict=True):
+        with out.at(int(row[LINE])):
+            out.image(frames[frame])
+            visdrone.add_object(_after_track(row), out, int(row[TRACK]))
 
 
-def _rows(path: str, out: Builder) -> Iterator[tuple[int, tuple[float, ...]]]:
+def _table(path: str, out: Builder) -> np.ndarray:
+    """The rows that start with a frame, a track and a box, each filled up with -1."""
+    rows = Growing(np.float64, FRAME + MOST_VALUES)
     for number, line in read_lines(path, MAX_LIST_BYTES):
-        with out.at(number):
-            values = tuple(numbers(line))
-            if (
-                len(values) >= 6
-                and 0 <= values[0] <= MAX_FRAMES
-                and not values[0] % 1 + values[1] % 1
-            ):
-                yield number, values
-            elif values:
-                raise ValueError("it does not start with a frame, a track and a box")
+        try:
+            if values := numbers(line):
+                rows.values.fromlist([number, len(values), *(values + ABSENT)[:MOST_VALUES]])
+        except ValueError as error:
+            with out.at(number):
+                out.problem(str(error))
+    table = rows.done()
+    frames, tracks = table[:, FRAME], table[:, TRACK]
+    sound = (table[:, LENGTH] >= 6) & (frames >= 0) & (frames <= MAX_FRAMES) & (abs(tracks) < 2**53)
+    sound &= (frames == frames.round()) & (tracks == tracks.round())
+    for number in table[~sound, LINE].tolist():
+        with out.at(int(number)):
+            out.problem("it does not start with a frame, a track and a box")
+    return table[sound]
 
 
-def _add_object(values: Sequence[float], classes: Sequence[str], out: Builder) -> None:
+def _after_track(row: np.ndarray) -> list[float]:
+    return row[BOX.start : FRAME + int(row[LENGTH])].tolist()
+
+
+def _add_objects(
+    table: np.ndarray, places: np.ndarray, classes: Sequence[str], out: Builder
+) -> None:
     """After the box: a flag, a class and a visibility; or a score and a place in the world."""
-    track, box = values[1], values[2:6]
-    flag, attributes, category = values[6] if len(values) > 6 else 1, None, 1.0
-    if len(values) in (8, 9) and values[7] != -1:
-        category = values[7]
-    if len(values) == 9 and values[8] != -1:
-        attributes = {"visibility": values[8]}
-    if category % 1 or not 1 <= category <= len(classes):
-        return out.problem(f"its class {category:g} is not one of 1 to {len(classes)}", "class")
-    detected = track < 0 or flag not in (0, 1, -1)
-    out.object(
-        classes[int(category) - 1],
-        box,
+    classed = np.isin(table[:, LENGTH], (8, 9)) & (table[:, CLASS] != -1)
+    categories = np.where(classed, table[:, CLASS], 1)
+    known = np.isin(categories, np.arange(1, len(classes) + 1))
+    for place in np.flatnonzero(~known):
+        out.image(out.names[places[place]])
+        with out.at(int(table[place, LINE])):
+            out.problem(
+                f"its class {categories[place]:g} is not one of 1 to {len(classes)}", "class"
+            )
+    table = table[known]
+    flags = np.where(table[:, LENGTH] > 6, table[:, FLAG], 1)
+    detected = (table[:, TRACK] < 0) | ~np.isin(flags, (0, 1, -1))
+    seen = (table[:, LENGTH] == 9) & (table[:, VISIBILITY] != -1)
+    out.boxes(
+        places[known],
+        table[:, LINE],
+        [classes[label] for label in (categories[known] - 1).astype(np.int64).tolist()],
+        table[:, BOX],
         "xywh",
-        crowd=flag == 0 and not detected,
-        score=flag if detected else None,
-        track=int(track),
-        attributes=attributes,
+        crowd=(flags == 0) & ~detected,
+        scores=np.where(detected, flags.astype(object), np.array(None)).tolist(),
+        tracks=table[:, TRACK].astype(np.int64).tolist(),
+        attributes={"visibility": np.where(seen, table[:, VISIBILITY], np.array(None)).tolist()},
     )
 
 
