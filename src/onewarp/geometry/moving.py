@@ -48,7 +48,7 @@ def _grown(around: Extent, x: float, y: float) -> Extent:
     return left, y if y < top else top, right, y if y > bottom else bottom
 
 
-@inline_kernel
+@inner_kernel
 def _map_points(points: np.ndarray, count: int, motion: np.ndarray) -> Extent:
     """Move some points in place, and return their extent."""
     around = NOWHERE
@@ -112,7 +112,7 @@ def _corner(box: Extent, number: int) -> tuple[float, float]:
     return box[2] if 1 <= number <= 2 else box[0], box[3] if number >= 2 else box[1]
 
 
-@inline_kernel
+@inner_kernel
 def _copy(points: np.ndarray, count: int, out: np.ndarray) -> Extent:
     around = NOWHERE
     for p in range(np.uint64(count)):
@@ -130,7 +130,7 @@ def _area(points: np.ndarray, rings: np.ndarray) -> float:
     return abs(total)
 
 
-@inline_kernel
+@inner_kernel
 def _move_outline(
     points: np.ndarray, rings: np.ndarray, count: int, around: Extent,
     motion: np.ndarray, work: Work,
@@ -155,7 +155,7 @@ def _move_outline(
     return count, around, share
 
 
-@inline_kernel
+@inner_kernel
 def _move_object(
     box: Extent, points: np.ndarray, rings: np.ndarray, count: int, around: Extent,
     motion: np.ndarray, work: Work,

@@ -16,8 +16,14 @@ EVERYWHERE = -1e30, -1e30, 1e30, 1e30
 
 
 @helper_kernel
+def box_at(boxes: np.ndarray, n: int) -> tuple[float, float, float, float]:
+    """A function with many branches compiles several times as fast on this as on an array."""
+    return boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3]
+
+
+@helper_kernel
 def box_overlap(
-    box: np.ndarray, left: float, top: float, right: float, bottom: float
+    box: Sequence[float], left: float, top: float, right: float, bottom: float
 ) -> tuple[float, float]:
     """Their IoU, and the share of `box` that is inside: exactly 1 for all of it, 0 without area."""
     x1, y1, x2, y2 = np.float64(box[0]), np.float64(box[1]), np.float64(box[2]), np.float64(box[3])
@@ -39,7 +45,7 @@ def _coverage(
 ) -> np.ndarray:
     shares = np.empty(len(boxes))
     for n in range(len(boxes)):
-        shares[n] = box_overlap(boxes[n], left, top, right, bottom)[1]
+        shares[n] = box_overlap(box_at(boxes, n), left, top, right, bottom)[1]
     return shares
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..kernels.chance import generator, uniform, whole
 from ..kernels.jit import helper_kernel, kernel
-from .overlap import box_overlap
+from .overlap import box_at, box_overlap
 from .size import Size
 
 Rect = tuple[int, int, int, int]  # x1, y1, x2, y2
@@ -103,12 +103,12 @@ def centered(boxes: np.ndarray, window: Rect, half_open: bool) -> np.ndarray:
     inside = np.empty(len(boxes), np.bool_)
     corners = float(window[0]), float(window[1]), float(window[2]), float(window[3])
     for n in range(len(boxes)):
-        inside[n] = _is_centered(boxes[n], corners, half_open)
+        inside[n] = _is_centered(box_at(boxes, n), corners, half_open)
     return inside
 
 
 @helper_kernel
-def _is_centered(box: np.ndarray, window: Corners, half_open: bool) -> bool:
+def _is_centered(box: Corners, window: Corners, half_open: bool) -> bool:
     left, top, right, bottom = window
     x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
     if half_open:
@@ -209,7 +209,7 @@ def _around_a_box(
     """The anchor is no larger than the box's own."""
     if len(boxes) == 0 or len(anchors) < 2:
         return NO_WINDOW
-    box = boxes[int(whole(state, 0.0, len(boxes) - 1.0))]
+    box = box_at(boxes, int(whole(state, 0.0, len(boxes) - 1.0)))
     x1, y1, x2, y2 = np.float64(box[0]), np.float64(box[1]), np.float64(box[2]), np.float64(box[3])
     area, largest = (x2 - x1) * (y2 - y1), 0
     for i in range(len(anchors) - 1):
@@ -235,7 +235,7 @@ def _accepts(acceptance: np.ndarray, boxes: np.ndarray, window: Corners) -> bool
     asked = met = 0
     has_center, has_share = needs_center == 0, needs_share == 0
     for n in range(len(boxes)):
-        box = boxes[n]
+        box = box_at(boxes, n)
         iou, share = box_overlap(box, left, top, right, bottom)
         has_center = has_center or _is_centered(box, window, True)
         has_share = has_share or share >= needs_share
