@@ -216,6 +216,28 @@ def test_mot_sequences(tmp_path):
     assert ow.read_dataset(tmp_path / "s/det/det.txt")[0].scores.tolist() == [0.5]
 
 
+def test_mot_rows_from_a_spreadsheet(tmp_path):
+    rows = [f"1,{track},10,10,20,30,1,1,1" for track in range(12)]
+    rows += ["1;1.359;10;10;20,0;30;1;1;0,5", "1,13,10,,10,20,30,1,1", "1,14,10,10,20,30,1,99,1"]
+    data = read(lay_out(tmp_path, {"gt/gt.txt": "\n".join(rows), "img1/1.jpg": None}))
+    assert data[0].track_ids.tolist() == [*range(12), 1359]
+    assert data[0].boxes.tolist() == [BOX] * 13
+    assert [(each.annotation, each.kind) for each in data.problems] == [
+        ("line 14", "row"),
+        ("line 15", "class"),
+    ]
+
+
+def test_a_long_table_is_read_whole(tmp_path):
+    note = "x" * 500 + "\nmore"  # so that it is several pieces of text, which end inside cells
+    rows = [f'{"ab"[n % 2]}.jpg,c{n % 3},10,10,30,40,{n},"{note}"\n' for n in range(4100)]
+    table = "image,label,xmin,ymin,xmax,ymax,n,note\n" + "".join(rows)
+    data = ow.read_dataset(lay_out(tmp_path, {"l.csv": table, "a.jpg": None, "b.jpg": None}))
+    assert data[1]["n"].tolist() == [*range(1, 4100, 2)]
+    assert data[1].labels.tolist() == [n % 3 for n in range(1, 4100, 2)]
+    assert {*data[0]["note"]} == {note}
+
+
 def test_mot_as_cvat_writes_it(tmp_path):
     files = {"gt/gt.txt": "2,1,10,10,20,30,1,2,1.0", "gt/labels.txt": "cat\ndog"}
     files |= dict.fromkeys(["img1/frame_000000.png", "img1/frame_000001.png"])

@@ -1,8 +1,10 @@
 """Values that change what a label means are honoured, and labels are never taken for none."""
 
+import io
 import json
 import shutil
 import warnings
+import zipfile
 
 import numpy as np
 import pytest
@@ -30,6 +32,12 @@ def voc(folder, inside, box=True):
     )
 
 
+def sheet(*cells):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as book:
+        book.writestr("xl/sharedStrings.xml", "".join(f"<si><t>{c}</t></si>" for c in cells))
+    return file.getvalue()
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -38,6 +46,10 @@ def voc(folder, inside, box=True):
         ("out.yaml", "- file: a\n  bbox:\n  - 10"),
         ("export.tsv", "a.jpg\tcat"),
         ("a.txt", ""),
+        pytest.param("shots.xlsx", sheet("Photo", "Animal", "day\\A.JPG", "cat"), id="names"),
+        pytest.param("shots.xlsx", sheet("Number", "Class"), id="headings"),
+        ("cut.xlsx", b"PK\3\4"),
+        ("calibration_boards.json", '{"a": {"bbox": [10, 10, 30, 40]}}'),
         ("truth.mat", b"\0\1"),
         ("truth.json.gz", b"\x1f\x8b\0"),
         ("truth.yml", "a.jpg:\n- x: 1\n  y: 2"),
@@ -61,6 +73,11 @@ def test_notes_are_no_labels_whatever_they_are_called(tmp_path):
         "todo.txt": "labels: to be drawn next week\na.jpg is blurry, take it again",
         "paper.pdf": "%PDF-1.4 /MediaBox [0 0 612 792]",
         "logo.svg": '<svg viewBox="0 0 24 24"/>',
+        "calibration.npz": b"PK\0",
+        "cameras.txt": "1 PINHOLE 100 80 90.5 90.5 50 40",
+        "calib/a.txt": "P0: 7.2 0 6.1 0 0 7.2 1.7 0 0 0 1 0",
+        "left.yaml": "camera_matrix:\n  data: [90.5, 0, 50, 0, 90.5, 40, 0, 0, 1]",
+        "budget.xlsx": sheet("Item", "Price", "Tripod"),
         "broken.zip": b"PK\3\4\0",
     }
     assert objects_of(ow.read_dataset(lay_out(tmp_path, {"a.jpg": None} | notes))) == [[]]

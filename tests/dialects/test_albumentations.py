@@ -397,3 +397,17 @@ def test_it_needs_neither_albumentations_nor_opencv():
     """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert run.stdout.count("pip install albumentations") == 2, run.stderr
+
+
+def test_labels_that_nothing_moves_come_back_as_they_were():
+    masks = np.stack([mask() == value for value in range(3)])
+    boxes = np.array([[1.1, 2.2, 30.3, 40.4], [5, 5, 7, 7]])
+    for each in (True, False):
+        params = A.BboxParams("pascal_voc", min_area=10, check_each_transform=each)
+        result = A.Compose([A.InvertImg(p=1)], params)(image=IMAGE, masks=masks, bboxes=boxes)
+        assert result["masks"] is masks
+        np.testing.assert_allclose(result["bboxes"], boxes[:1], rtol=1e-12)
+    result = A.Compose([A.InvertImg(p=1), A.VerticalFlip(p=1)])(image=IMAGE, masks=masks)
+    assert (result["image"] == 255 - IMAGE[::-1]).all()
+    assert result["masks"].dtype == bool
+    assert (result["masks"] == masks[:, ::-1]).all()

@@ -289,7 +289,7 @@ class Builder:
             for label in dict.fromkeys(labels)
         }
         self._named |= any(type(label) is not int for label in own)
-        head = np.broadcast_arrays(rows, numbers, [*map(own.get, labels)], -1, crowd, code)
+        head = np.broadcast_arrays(rows, numbers, [own[each] for each in labels], -1, crowd, code)
         self._objects.add(np.column_stack([*head, boxes]))
         for name, values in (attributes or {}).items():
             self._attributes.extend(name, self._count, values)

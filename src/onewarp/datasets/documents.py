@@ -22,9 +22,9 @@ XML_OPTIONS = {
 _parsers = threading.local()
 
 
-def read_json(path: str, type: Any = Any, limit: int = MAX_LIST_BYTES) -> Any:
+def read_json(path: str, type: Any = Any, limit: int = MAX_LIST_BYTES, wanted: str = "JSON") -> Any:
     """Plain values, or with a msgspec `type` only the fields that it names."""
-    return decode_json(read_bytes(path, limit), path, type)
+    return decode_json(read_bytes(path, limit), path, type, wanted)
 
 
 def decode_json(data: Any, path: str, type: Any = Any, wanted: str = "JSON") -> Any:

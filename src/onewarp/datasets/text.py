@@ -26,6 +26,8 @@ CLASS_LISTS = (
     "class_names.txt",
 )
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+(?:[eE][-+]?[0-9]+)?)?")
+# A row as a German spreadsheet saves it: 1;1.359;0,5
+_THOUSANDS = re.compile(r"(?=.*;)(?:-?(?:[1-9]\d{0,2}(?:\.\d{3})++|\d++)(?:,\d++)?+(?:;|$))++")
 
 
 def read_lines(path: str, limit: int = MAX_LABEL_BYTES) -> Iterator[tuple[int, str]]:
@@ -63,6 +65,8 @@ def fields(line: str) -> list[str]:
     """A row's values, parted by spaces, tabs, semicolons or commas, or with decimal commas."""
     if "," not in line and ";" not in line:
         return line.split()
+    if "," in line and _THOUSANDS.fullmatch(line):
+        line = line.replace(".", "")
     if "." not in line and re.search(r"\d,\d", line) and re.search(r"\d[;\s]+-?\d", line):
         return line.replace(",", ".").replace(";", " ").split()
     return line.replace(",", " ").replace(";", " ").split()
@@ -73,6 +77,8 @@ def numbers(line: str) -> list[float]:
         return [*map(float, line.split("," if "," in line else None))]
     except ValueError:
         pass
+    if re.search(r"\d\s*+[,;]\s*+[,;][\s,;]*+-?\d", line):  # the values after it would move up
+        raise ValueError(f"{shown(line)} has an empty cell")
     try:
         return [float(value.strip("\"'")) for value in fields(line.partition("#")[0])]
     except ValueError:

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 import msgspec
 
 from ..errors import DataError
-from ..io.folders import IMAGE_SUFFIXES, Folder, stem_of
-from ..io.places import folder_at
+from ..io.folders import IMAGE_SUFFIXES, Folder, parts_of, stem_of
+from ..io.places import current, folder_at
+from ..io.sources import fetch
 from .documents import read_json
 from .request import Request
 from .text import CLASS_LISTS, lines_of
@@ -44,6 +45,15 @@ _KEYS = re.compile(
     rf"|\bx[\"']?\s*+[:=][\s\"']*+{_NUMBER}[\s,\"']++y[\"']?\s*+[:=]",
     re.IGNORECASE,
 )
+# A camera's numbers come in rows, as boxes do. Its files are known by their names or their keys.
+_CAMERA_NAME = re.compile(
+    r"(?:calib|intrinsic|extrinsic)[^/]*$|/calib(?:ration)?s?/[^/]*$"
+    r"|/cameras?(?:[\W_](?:info|param|matri)\w*)?\.\w+$"
+)
+_CAMERA_KEYS = re.compile(r"camera_?matrix|dist(?:ortion)?_?coef|projection_matrix", re.IGNORECASE)
+# The members in which spreadsheets keep the text of their cells.
+SHEET_TEXTS = ("xl/sharedStrings.xml", "xl/worksheets/sheet1.xml", "content.xml")
+_HEADING = re.compile(r"box|[xy].?min|x1|\bleft|label|class|categor|annotation")
 _NOTE = re.compile(r"(.*[\W_])?(notes?|to-?do|changelog|new text document)([ _\d-][^.]*)?(\.txt)?")
 
 
@@ -93,6 +103,10 @@ def _folders(top: Folder) -> Iterator[Folder]:
 
 def _holds_labels(path: str, suffix: str, stems: set[str], request: Request) -> bool:
     name = os.path.basename(path).lower()
+    if suffix in (".xlsx", ".ods"):
+        return not name.startswith("~$") and _sheet_holds_labels(path, stems)  # Excel's lock file
+    if _is_of_a_camera(path, stems, request):
+        return False
     if any(map(name.endswith, OPAQUE.values())):
         return True
     beside = suffix in BESIDE_IMAGES and os.path.splitext(name)[0] in stems
@@ -110,6 +124,28 @@ def _holds_labels(path: str, suffix: str, stems: set[str], request: Request) -> 
     if suffix in (".json", ".xml", ".txt", ".csv") and not head.strip():
         return True
     return bool(_KEYS.search(f" {head}") or _says_more(head, stems))
+
+
+def _is_of_a_camera(path: str, stems: set[str], request: Request) -> bool:
+    """Whether it is a calibration. A file called like an image is one only by its folder."""
+    inner = "/" + path.removeprefix(request.folder.prefix).replace(os.sep, "/").lower()
+    folder, _, name = inner.rpartition("/")
+    named = _CAMERA_NAME.search(f"{folder}/" if os.path.splitext(name)[0] in stems else inner)
+    head = request.head(path)
+    return bool(named or _CAMERA_KEYS.search(head)) and not _KEYS.search(f" {head}")
+
+
+def _sheet_holds_labels(path: str, stems: set[str]) -> bool:
+    """Unless it has text, and that neither names one of the images nor heads a column of labels."""
+    try:
+        archive = current().archive(path)
+        members = (archive.member(name, path) for name in SHEET_TEXTS if name in archive.rows)
+        text = "".join(fetch(each, 0, 2**16).decode(errors="replace") for each in members)
+    except DataError:
+        return True
+    cells = re.findall(r"<(?:t|text:p)(?: [^>]*)?>([^<]+)", text.lower())
+    names = (stem_of((parts_of(cell) or [""])[-1]) for cell in cells)
+    return not cells or not stems.isdisjoint(names) or any(map(_HEADING.search, cells))
 
 
 def _has_rows(head: str) -> bool:

@@ -73,13 +73,12 @@ def _add_image(row: list[str], roles: Mapping[str, int], out: Builder) -> None:
     out.image(row[roles["image"]].strip(), size, meta)
 
 
-def _object_rows(text: str, columns: Columns, out: Builder) -> Iterator[list[Any]]:
+def _object_rows(text: str, columns: Columns, out: Builder) -> Iterator[tuple[Any, ...]]:
     """Add the images. Each row that has an object then ends with its line and its image's place."""
     roles = columns.roles
     width = 1 + max(*roles.values(), *columns.box, *columns.others.values())
     box_of, image, label = operator.itemgetter(*columns.box), roles["image"], roles.get("labels")
     last, place, in_one_cell = None, -1, len(columns.box) == 1
-    row: list[Any]
     for line, row in rows_of(text):
         if line <= columns.header_line:
             continue
@@ -89,22 +88,19 @@ def _object_rows(text: str, columns: Columns, out: Builder) -> Iterator[list[Any
         if row[image] != last or in_one_cell or not (boxed and labeled):
             sound = False
             with out.at(line):
-                if row[image] != last:
-                    name = row[image]
+                if (name := row[image]) != last:
                     if not (boxed and labeled) and is_file_name(last or "") > is_file_name(name):
                         raise ValueError(f"{shown(name)} is not the name of an image")
                     _add_image(row, roles, out)
                     last, place = name, out.row
-                if boxed and not labeled:
-                    out.problem("it has no name", "class")
-                elif boxed or (labeled and label is not None):
-                    if in_one_cell:
-                        row[columns.box[0]] = _sides(box_of(row))
-                    sound = True
+                if not labeled:
+                    if boxed:
+                        out.problem("it has no name", "class")
+                elif boxed or label is not None:  # or it only lists an image without objects
+                    sound = not in_one_cell or bool(_sides(box_of(row)))
             if not sound:
                 continue
-        row += line, place
-        yield row
+        yield *row, line, place
 
 
 def _sides(cell: str) -> list[float]:
@@ -126,7 +122,7 @@ def _label(cell: str, names: Mapping[str, str]) -> str | int:
 
 
 def _add_objects(
-    rows: list[list[Any]],
+    rows: list[tuple[Any, ...]],
     format: BoxFormat,
     columns: Columns,
     names: Mapping[str, str],
@@ -142,7 +138,7 @@ def _add_objects(
     written = given.get("labels", ["object"] * len(rows))
     labels = {cell: _label(cell, names) for cell in set(written)}
     if len(columns.box) == 1:
-        boxes = np.array(cells[columns.box[0]])
+        boxes = np.array([*map(_sides, cells[columns.box[0]])])
     else:
         boxes = np.array([_numbers(cells[place]) for place in columns.box]).T
     out.boxes(

@@ -23,6 +23,7 @@ BOX = [10, 11, 12, 9, 7, 8, 13]  # where a label's numbers have x, y, z, l, h, w
 SPELLINGS = {name.lower(): name for name in (*KITTI, "DontCare")}
 # Easy, moderate and hard: the least height in pixels, the most occlusion and the most truncation.
 LEVELS = np.array([[40, 0, 0.15], [25, 1, 0.3], [25, 2, 0.5]])
+SIBLINGS = "image_2", "velodyne", "label_2"  # of `calib`
 
 
 class Frames(NamedTuple):
@@ -41,6 +42,8 @@ def locate(request: Request) -> dict[str, Frames]:
     for folder in top, top.child("training"), top.child("testing"):
         if not folder or not folder.child("calib"):
             continue
+        if not (request.named or request.images or any(map(folder.child, SIBLINGS))):
+            continue  # any folder of pictures may have a calibration
         name, lists = split_folder(folder.name), {}
         if name == "train" and (sets := folder.parent.child("ImageSets")):
             lists = {split: sets.file(f"{split}.txt") for split in ("train", "val")}

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from ...datasets.documents import read_json
 from ...datasets.problems import shown
 from ...datasets.registry import Format
 from ...datasets.request import Request
 from ...errors import DataError
 from ...io.folders import Folder
-from ...io.text import read_text
 from .. import boxes3d
 from ..scans import Sweep
 from ..space import as_pose, pose
@@ -21,7 +21,6 @@ from .dataset import Collector, Record, SceneDataset, reading
 from .files import Files, has_infos
 from .names import CAMERAS, DETECTED, classes_for, split_of_scene
 
-MAX_BYTES = 2**33
 MAX_GAP = 1.5  # seconds between annotations, past which they give no velocity
 LIDAR, POINT_COLUMNS = "LIDAR_TOP", 5
 
@@ -235,13 +234,7 @@ def _has_tables(folder: Folder) -> bool:
 
 def _table(folder: str, name: str, kind: Any) -> dict[str, Any]:
     path = os.path.join(folder, f"{name}.json")
-    text = read_text(path, MAX_BYTES)
-    try:
-        rows = msgspec.json.decode(text, type=list[kind], strict=False)
-    except (ValueError, RecursionError) as error:
-        raise DataError(
-            f"{path} cannot be read as a nuScenes table ({error}); restore it"
-        ) from None
+    rows = read_json(path, list[kind], wanted="a nuScenes table")
     return {row.token: row for row in rows}
 
 
