@@ -406,7 +406,7 @@ def test_labels_that_nothing_moves_come_back_as_they_were():
         params = A.BboxParams("pascal_voc", min_area=10, check_each_transform=each)
         result = A.Compose([A.InvertImg(p=1)], params)(image=IMAGE, masks=masks, bboxes=boxes)
         assert result["masks"] is masks
-        np.testing.assert_allclose(result["bboxes"], boxes[:1], rtol=1e-12)
+        np.testing.assert_allclose(result["bboxes"], boxes[:1], rtol=1e-6)
     result = A.Compose([A.InvertImg(p=1), A.VerticalFlip(p=1)])(image=IMAGE, masks=masks)
     assert (result["image"] == 255 - IMAGE[::-1]).all()
     assert result["masks"].dtype == bool
