@@ -68,20 +68,26 @@ def register_lanes() -> int:
 
 
 def picker(table: Lanes) -> Pick:
-    """A look-up in 32, 64, 128 or 256 "i32" values, or in 256 "i8". Only where `can_pick`.
+    """A look-up in 1, 2, 4, 8 or 16 registers, for places of the table's kind that fill one.
 
-    Places are of the table's kind, and fill one register: 16 or 64 lanes.
+    It takes "i32" where `has_avx2`, and "i8" where `can_pick("i8")`.
     """
-    count, letters = (LANES, "d") if table.kind == "i32" else (4 * LANES, "qi")
-    shuffle = f"llvm.x86.avx512.vpermi2var.{letters}.512"
-    registers = [piece.value for piece in pieces(table, count)]
+    count = register_lanes() * 32 // int(table.kind[1:])
+    registers = pieces(table, count)
+
+    def shuffled(name: str, *given: Lanes) -> Lanes:
+        values = (part.value for part in given)
+        return table.new(call_llvm(table.builder, f"llvm.x86.{name}", given[0].value.type, *values))
 
     def pick(places: Lanes) -> Lanes:
-        builder, kind, bit = places.builder, places.value.type, 2 * count
-        found = [
-            places.new(call_llvm(builder, shuffle, kind, low, places.value, high))
-            for low, high in zip(registers[::2], registers[1::2], strict=True)
-        ]
+        letters = "d" if table.kind == "i32" else "qi"
+        if can_pick() and len(registers) > 1:
+            pairs = zip(registers[::2], registers[1::2], strict=True)
+            found = [shuffled(f"avx512.vpermi2var.{letters}.512", a, places, b) for a, b in pairs]
+        else:
+            name = "avx512.permvar.si.512" if can_pick() else "avx2.permd"
+            found = [shuffled(name, register, places) for register in registers]
+        bit = table.count // len(found)
         while len(found) > 1:
             lower, pairs = (places & bit).equals(0), zip(found[::2], found[1::2], strict=True)
             found, bit = [lower.where(low, high) for low, high in pairs], 2 * bit
@@ -90,12 +96,12 @@ def picker(table: Lanes) -> Pick:
     return pick
 
 
-def can_pick_pairs() -> bool:
+def has_avx2() -> bool:
     return "+avx2" in _features()
 
 
 def pick_pairs(table: Lanes, places: Lanes) -> Lanes:
-    """The byte at each "i32" place and the next, as two "i16". Only where `can_pick_pairs`.
+    """The byte at each "i32" place and the next, as two "i16". Only where `has_avx2`.
 
     A table is 64 bytes where `can_pick("i8")`. Or it is 32, and then each half of the 8 places
     looks in its own half of it.

@@ -16,6 +16,7 @@ from ...kernels.simd import (
     interleaved,
     pieces,
     register_lanes,
+    shuffled_in_blocks,
     steps,
 )
 
@@ -157,7 +158,8 @@ def from_floats(values: Lanes, pixel: Pixel) -> Lanes:
         return values if pixel.kind == "f32" else _half_bits(values)
     limits = np.iinfo(pixel.dtype)
     if pixel.dtype == BYTE and values.count == 4 * register_lanes():
-        return _register_of_bytes(values + 0.5)
+        fours = _in_fours(pieces(values, register_lanes())).view("i32")
+        return concatenated(dealt(fours, 4)).view("i8")
     if limits.min == 0 and limits.bits <= 16:
         return levels(values, float(limits.max)).to(pixel.kind)
     high = float(min(limits.max, 2**63 - 1))
@@ -183,16 +185,19 @@ def unpack(words: Lanes) -> list[Lanes]:
 
 
 def pack(planes: list[Lanes]) -> Lanes:
-    red, green, blue = map(levels, planes)
-    return red | green << 8 | blue << 16
+    """Into words."""
+    order = [4 * channel + lane for lane in range(4) for channel in range(4)]
+    registers = zip(*(pieces(plane, register_lanes()) for plane in planes), strict=True)
+    fours = concatenated([_in_fours([r, g, b, b]) for r, g, b in registers])
+    return shuffled_in_blocks(order, fours, fours).view("i32")
 
 
-def _register_of_bytes(values: Lanes) -> Lanes:
-    """Rounded down. Packing saturates, and takes NaN and very low values to zero as well."""
-    parts = pieces((values > 255.0).where(values.like(255.0), values), register_lanes())
-    a, b, c, d = (part.to("i32") for part in parts)
-    mixed = simd.packed(simd.packed(a, b), simd.packed(c, d))
-    return concatenated(dealt(mixed.view("i32"), 4)).view("i8")
+def _in_fours(registers: list[Lanes]) -> Lanes:
+    """Four registers of floats as one of bytes: four of the first's, four of the second's, and so
+    on. Packing saturates, and so takes NaN and very low values to zero as well."""
+    raised = (values + 0.5 for values in registers)
+    a, b, c, d = ((values > 255.0).where(values.like(255.0), values).to("i32") for values in raised)
+    return simd.packed(simd.packed(a, b), simd.packed(c, d))
 
 
 def _half_bits(values: Lanes) -> Lanes:

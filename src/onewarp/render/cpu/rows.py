@@ -33,9 +33,9 @@ def store_row(row: np.ndarray, y: int, x: int, count: int, ending: Ending) -> No
     call(store, (row, count, out, y * row_step + x * pixel_step, plane_step, row_step))
 
 
-def new_sum(like: Lanes) -> Cell:
-    """Of LANES floats. Adding to a negative zero changes nothing, so the first addition is free."""
-    return Cell(like.constant([-0.0] * LANES, "f32"))
+def new_sum(like: Lanes, count: int = LANES, kind: str = "f32") -> Cell:
+    """Adding to a negative zero changes no float, so the first addition is free."""
+    return Cell(like.constant([-0.0 if kind == "f32" else 0] * count, kind))
 
 
 def store_all(row: Memory, at: Lanes, planes: list[Lanes]) -> None:

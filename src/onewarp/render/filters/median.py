@@ -4,7 +4,17 @@ import functools
 
 import numpy as np
 
-from ...kernels.simd import ByteRows, Bytes, IntRows, Lanes, Memory, covering, routine, steps
+from ...kernels.simd import (
+    ByteRows,
+    Bytes,
+    IntRows,
+    Lanes,
+    Memory,
+    covering,
+    register_lanes,
+    routine,
+    steps,
+)
 from ..buffers import new_array
 from ..cpu.pixels import Pixel, as_bytes
 from . import pure
@@ -81,7 +91,7 @@ def _median(
         read_row(row, count, margins, ring.after(rows[read].load(START, 0)), signed)
         for y in finished_row(read, rows, source.shape[0], taps):
             lines = [ring.after(taps[n * side].load(PLACE, 0)) for n in range(side)] if side else []
-            for at, lanes in covering(count, REGISTER // value.size):
+            for at, lanes in covering(count, 4 * register_lanes() // value.size):
                 if side and lanes > 1:
                     square = [
                         [line.load(at + x * channels, lanes) for x in range(side)] for line in lines
