@@ -29,13 +29,14 @@ MIXING = tuple(ARGUMENTS + place for place in (1, 2, 4, 6, 8, 9))  # off a matri
 UNCLIPPED = -math.inf, math.inf
 NO_COLORS = np.zeros((0, ROW), np.float32)
 
+Ends = tuple[float, float]
 Means = Callable[[Picture, FromMean], Sequence[float] | int]  # see `Walk.means`
 
 
 def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> np.ndarray:
     done = b""  # tables never become Python's numbers, which is slow
     numbers: list[float] = []
-    foldable = False  # whether the last row is a matrix that clips nothing
+    last_ends = None  # those of the last row, if it is a matrix
     for step, white, clip, measured in colors:
         peak = white or 1.0
         ends = (0.0, peak) if clip else UNCLIPPED
@@ -44,7 +45,7 @@ def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> n
             if isinstance(found, int):
                 assert isinstance(step.function, AboutMean)
                 numbers += MEAN, found, *ends, *_about_mean(step.function), 0.0, 0.0
-                foldable = False
+                last_ends = None
                 continue
             step = step.function(found)
             measured.check_color(step, clip)
@@ -55,11 +56,12 @@ def compile_colors(colors: Sequence[Color], picture: Picture, means: Means) -> n
             for code, channel, *arguments in _rows(step, picture, peak):
                 numbers += code, channel, *ends, *arguments
                 numbers += [0.0] * (-len(numbers) % ROW)
-        elif foldable:
+        elif last_ends and (both := _folded_ends(last_ends, matrix, ends)):
+            ends = both
             numbers[LOW - ROW :] = *ends, *_fold(matrix, numbers[ARGUMENTS - ROW :])
         else:
             numbers += LINEAR, 0.0, *ends, *matrix
-        foldable = matrix is not None and not clip
+        last_ends = None if matrix is None else ends
     program = bytearray(done + _packed(numbers))
     return np.ndarray((len(program) // (4 * ROW), ROW), np.float32, program)
 
@@ -123,6 +125,17 @@ def _rows(step: Step, picture: Picture, peak: float) -> Sequence[Sequence[float]
         return [(GAIN, c, scales[c], shifts[c]) for c in channels]
     assert isinstance(step, Gamma)
     return [(GAMMA, c, step.exponent, step.gain * peak, 1 / peak) for c in channels]
+
+
+def _folded_ends(first: Ends, matrix: Sequence[float], second: Ends) -> Ends | None:
+    """Where a matrix and the one before it are clipped, if they can be one step."""
+    if first == UNCLIPPED:
+        return second
+    scale, shift = matrix[0], matrix[3]
+    if scale <= 0 or matrix != (scale, 0, 0, shift, 0, scale, 0, shift, 0, 0, scale, shift):
+        return None
+    low, high = (min(max(end * scale + shift, second[0]), second[1]) for end in first)
+    return low, high
 
 
 def _fold(second: Sequence[float], first: Sequence[float]) -> list[float]:
