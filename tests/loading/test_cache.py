@@ -156,16 +156,17 @@ def test_no_pixels_in_memory_outlive_an_edit(tmp_path):
         assert tiles[0].image.max() == next(iter(loader)).images.max() == level
 
 
-def write_version_1(cache, paths):
+def write_version_1(cache, paths, reduce=1):
     """As the first release did, but all in one grey that shows which pixels came from there."""
     index, words = b"", np.full((48, 64), 0xFF070707, np.uint32)
+    libraries = simplejpeg.__version__, PIL.__version__
     for path in paths:
         status = os.stat(path)
         file = (str(path), None, True), status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        known = file, True, 48, 64, 1, (simplejpeg.__version__, PIL.__version__)
+        known = file, True, 48 * reduce, 64 * reduce, reduce, libraries
         key = hashlib.blake2b(ascii(known).encode(), digest_size=20).digest()
         sums = zlib.crc32(words.sum(1, np.uint32))
-        claim = struct.pack("<20s3I6f4x", key, 48, 64, sums, 1, 0, 0, 0, 1, 0)
+        claim = struct.pack("<20s3I6f4x", key, 48, 64, sums, reduce, 0, 0, 0, reduce, 0)
         index += claim + zlib.crc32(claim).to_bytes(4)
     cache.mkdir()
     (cache / "onewarp-v1.index").write_bytes(index)
@@ -180,3 +181,18 @@ def test_a_cache_of_version_1_serves_the_files_that_look_as_they_did(tmp_path, c
     data = [ow.Sample(path) for path in paths]
     loader = ow.Loader(data, batch_size=1, workers=0, train=False, cache=cache)
     assert [batch.images.max() for batch in loader] == [7, 7, 255, 0]
+
+
+def test_a_cache_of_version_1_serves_the_jpegs_that_are_reduced_as_they_were(
+    tmp_path, cache, monkeypatch
+):
+    monkeypatch.setattr("onewarp.render.needs.LEAST_TO_REDUCE", 0)
+    busy = Image.fromarray(np.random.default_rng(0).integers(99, 255, (96, 128, 3), np.uint8))
+    busy.save(tmp_path / "busy.jpg")
+    busy.save(tmp_path / "scans.jpg", progressive=True)
+    Image.new("RGB", busy.size, "white").save(tmp_path / "light.jpg")
+    paths = [tmp_path / name for name in ("busy.jpg", "scans.jpg", "light.jpg")]
+    write_version_1(cache, paths, reduce=2)
+    data, pipe = [ow.Sample(path) for path in paths], ow.Resize((24, 32))
+    loader = ow.Loader(data, pipe, batch_size=1, workers=0, train=False, cache=cache)
+    assert [batch.images.max() == 7 for batch in loader] == [True, False, False]

@@ -6,6 +6,7 @@ It holds every file as 8-bit RGB with alpha dropped, so it serves only those tha
 import contextlib
 import functools
 import hashlib
+import math
 import mmap
 import re
 import struct
@@ -27,6 +28,7 @@ INDEX, PIXELS = "onewarp-v1.index", "onewarp-v1.pixels"
 # The key; height, width and checksum; the matrix; and a checksum of all that. Each record owns the
 # next stretch of the pixels.
 RECORD = struct.Struct("<20s3I6f4x4s")
+LIGHT = 0.12  # bytes a pixel
 
 
 class OldCache:
@@ -83,10 +85,12 @@ class OldCache:
 
 def _is_shown_as_before(need: Need) -> bool:
     """A TIFF was turned by other rules, and its pages dropped. A progressive JPEG was reduced
-    from all its scans."""
+    from all its scans, and a light one by the library."""
     image = open_image(need.source, header_only=True)
-    if isinstance(image, JpegFile) and not image.baseline and need.reduce > 1:
-        return False
+    if isinstance(image, JpegFile) and need.reduce > 1:
+        is_light = need.source.file.length() <= LIGHT * math.prod(image.header.size)
+        if is_light or not image.baseline:
+            return False
     header, tiff = image.header, fetch(need.source.file, 0, 2) in (b"II", b"MM")
     return header.bands == RGB and not (header.transparent or tiff)
 

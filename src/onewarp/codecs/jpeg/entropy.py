@@ -7,10 +7,9 @@ on arriving, is at the same bit and the same place of a unit, so they are exact.
 """
 
 import numpy as np
-from numpy import uint64 as index
 
 from ...kernels.jit import inner_kernel
-from ...kernels.simd import Lanes, Memory, vector
+from ...kernels.simd import Cell, Lanes, Memory, steps, vector, when
 from .huffman import SOUND
 from .reader import (
     BIT,
@@ -29,9 +28,9 @@ from .reader import (
 USUAL_BLOCKS = 1024  # for each reader; all rows stay in the second-level cache
 LEAST_LEAD, MOST_LEAD = 2**12, 2**20  # bits between two readers
 CHECKPOINTS = 256  # at which readers may be joined
-# More rows of `runs`: the bit at which a reader's restart interval ends, and the places at which
-# its run starts and stops.
-END, FIRST, STOP, FIELDS = range(UNTIL + 1, UNTIL + 5)
+# More rows of `runs`: the bit at which a reader's restart interval ends; the places at which its
+# run starts and stops; and the place up to which the run has been taken, which leaves zeros.
+END, FIRST, STOP, CLEARED, FIELDS = range(UNTIL + 1, UNTIL + 6)
 
 
 @inner_kernel
@@ -53,6 +52,13 @@ def share_out(
             end = starts[piece + 1]
         runs[BIT, n], runs[END, n] = at, end
         at = runs[UNTIL, n] = min(at + lead, end)
+
+
+@vector
+def _clear(rows: Memory, start: Lanes, stop: Lanes) -> None:
+    """Whole blocks."""
+    for at in steps(start, stop, 64):
+        rows.store(at, at.constant([0] * 64, "i16"))
 
 
 @inner_kernel
@@ -93,9 +99,10 @@ def read_runs(
     """Read what was shared out, in whole units of `unit` places. A reader's run is empty if it
     could not be joined to the one before."""
     for n in range(READERS):
-        for place in range(index(runs[PLACE, n] + 1)):
-            rows[index(n * ROOM) + place] = 0
-        runs[PLACE, n], runs[FIRST, n] = 63, 64
+        written = runs[PLACE, n] + 1
+        _clear(rows, n * ROOM, n * ROOM + min(runs[FIRST, n], written))
+        _clear(rows, n * ROOM + runs[CLEARED, n], n * ROOM + written)
+        runs[PLACE, n], runs[FIRST, n], runs[CLEARED, n] = 63, 64, 0
     count, full = 0, np.int64(FULL)
     # The first checkpoints lie close together, since most readers are soon in step.
     while _read_all(
@@ -133,26 +140,23 @@ def follows_on(runs: np.ndarray, n: int, unit: int, at_marker: bool) -> bool:
 
 
 @vector
-def _copy_block(source: Memory, at: Lanes, target: Memory, to: Lanes) -> None:
-    target.store(to, source.load(at, 64))
-
-
-@inner_kernel
 def take_blocks(
-    row: np.ndarray, at: int, blocks: np.ndarray, wanted: bool, levels: np.ndarray, out: np.ndarray
-) -> bool:
-    """Add up the DC values from place `at` on, and copy the blocks if they are wanted. `blocks`
-    has each one's place in `out`, and its component. False if any is damaged."""
-    place, sound = index(at), True
-    for n in range(index(len(blocks))):
-        sound &= row[place] > SOUND // 2
-        component = blocks[n, 1]
-        levels[component] += row[place] - SOUND
-        if wanted:
-            _copy_block(row, place, out, blocks[n, 0])
-            out[blocks[n, 0]] = levels[component]
-        place += index(64)
-    if row[place] <= SOUND // 2:  # the last block may have run into the next
-        for k in range(index(63)):
-            sound &= row[place + k] == 0
-    return sound
+    rows: Memory, at: Lanes, blocks: Memory, wanted: Lanes, levels: Memory, out: Memory
+) -> Lanes:
+    """Add up the DC values from place `at` on, and move the blocks to `out` if they are wanted.
+    `blocks` has each one's place there, and its component. 0 if any is damaged."""
+    zeros, least = at.constant([0] * 64, "i16"), Cell(at.constant(SOUND, "i16"))
+    for n in steps(0, blocks.shape[0]):
+        row = rows.after(at + 64 * n)
+        place, component, dc = blocks[n].load(0, 0), blocks[n].load(1, 0), row.load(0, 0)
+        level = levels.load(component, 0) + dc - SOUND
+        levels.store(component, level)
+        least.set(least.get().at_most(dc))
+        with when(wanted):
+            out.store(place, row.load(0, 64))
+            out.store(place, level)
+        row.store(0, zeros)
+    # The last may have run into the next block, whose last place a step past the end can reach.
+    after = rows.load(at + 64 * blocks.shape[0], 64)
+    kept_out = (after[0] > SOUND // 2) | after.shuffled([*range(63), 0]).equals(0).all()
+    return ((least.get() > SOUND // 2) & kept_out).to("i64", signed=False)

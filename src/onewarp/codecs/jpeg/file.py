@@ -23,8 +23,6 @@ LAST_SEQUENTIAL, EXIF = 0xC1, 0xE1
 # Chroma is interpolated from the next row of blocks, so the last rows decoded can differ from
 # those of a full decode. With this many to spare, a result never depends on where we stopped.
 SPARE_ROWS = 32
-# Bytes a pixel. Under this, the library's smaller transforms gain more than our entropy decoding.
-DENSE = 0.12
 NO_MARKS = np.zeros((0, 5), np.int64)
 
 
@@ -55,15 +53,13 @@ class JpegFile(ImageFile):
         raise UnusualFile
 
     def decode(self, request: Request) -> Decoded:
-        height, width = self.header.size
         # In a tiny image several scales give one size, and the library might take any of them.
-        reduce = min(request.reduce, 8) if min(height, width) >= 16 else 1
+        reduce = min(request.reduce, 8) if min(self.header.size) >= 16 else 1
         words = None
         if self.baseline and reduce == 1 and is_awaited(decode_units):
             with contextlib.suppress(DataError):  # it reads a few rows more than ours would
                 words = self.by_libjpeg(request, reduce)
-        ours = self.baseline and (reduce == 1 or len(self.data) > DENSE * height * width)
-        if words is None and ours:
+        if words is None and self.baseline:
             words = self.by_our_decoder(request, reduce)
         if words is None:
             words = self.by_libjpeg(request, reduce)

@@ -11,7 +11,17 @@ from numpy import uint64 as index
 
 from ...kernels.jit import bare_kernel, inner_kernel
 from ...kernels.simd import LANES
-from .entropy import CHECKPOINTS, FIELDS, FIRST, STOP, follows_on, read_runs, share_out, take_blocks
+from .entropy import (
+    CHECKPOINTS,
+    CLEARED,
+    FIELDS,
+    FIRST,
+    STOP,
+    follows_on,
+    read_runs,
+    share_out,
+    take_blocks,
+)
 from .huffman import AC, CODES, DC, LAST_AC, TABLE, fill_table, pair_up, table_choices
 from .pixels import RING, to_words
 from .reader import BIT, READERS, ROOM
@@ -165,7 +175,8 @@ def decode_units(
         ):
             return False
         unit += stop - column
-        place = 0 if stop - column == ready else place + 64 * len(own)
+        runs[CLEARED, run] = place + 64 * len(own)
+        place = 0 if stop - column == ready else runs[CLEARED, run]
         if wanted and stop == min(first + LANES, columns):
             _transform(stretch, quantizers, across, down, row, first, planes)
         if stop == columns and row >= top:
