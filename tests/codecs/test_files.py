@@ -1,5 +1,6 @@
 """Files keep their depth and bands, whatever their format and however they are reached."""
 
+import contextlib
 import io
 import struct
 import zlib
@@ -14,7 +15,6 @@ from PIL import Image
 
 import onewarp as ow
 from onewarp.codecs import lossless
-from onewarp.codecs.tiff.lzw import unpack_lzw
 
 KINDS = [("u1", 3), ("u1", 2), ("u1", 4), ("u1", 8), ("u2", 1), ("u2", 3), ("u2", 4), ("i2", 3)]
 KINDS += [("i4", 1), ("f4", 1), ("f4", 5)]
@@ -206,14 +206,34 @@ def test_stray_bytes_do_not_hide_that_a_jpeg_is_cut_off():
         ow.Sample(stray[:-200] + b"\xff\xd9").image  # noqa: B018
 
 
-@given(st.integers(0, 30_000), st.sampled_from([1, 2, 9, 256]), st.binary(max_size=60))
-def test_lzw_is_undone_as_the_library_does(length, levels, junk):
-    content = np.random.default_rng(length).integers(0, levels, length, np.uint8).tobytes()
-    packed = bytes(imagecodecs.lzw_encode(content))
-    assert unpack_lzw(packed, length).tobytes() == content
-    assert unpack_lzw(packed, length // 2).tobytes() == content[: length // 2]
-    damaged = unpack_lzw(packed[: len(packed) // 2] + junk, length)
-    assert damaged is None or len(damaged) <= length
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["u1", "u2", "i2"]),
+    st.tuples(st.integers(1, 90), st.integers(1, 90), st.sampled_from([2, 3, 5, 8, 9, 20])),
+    st.sampled_from([1, 2, 9, 256]),
+    st.fixed_dictionaries(
+        {"compression": st.sampled_from(["lzw", "zlib"]), "predictor": st.booleans()},
+        optional={"byteorder": st.just(">"), "tile": st.just((32, 48)), "rowsperstrip": st.just(7)},
+    ),
+)
+def test_a_compressed_tiff_gives_its_values(dtype, shape, levels, options):
+    array = (np.random.default_rng(levels).integers(0, levels, shape) * 257).astype(dtype)
+    file = tiff(array, photometric="minisblack", planarconfig="contig", **options)
+    assert np.array_equal(ow.Sample(file).image, array)
+
+
+@given(st.sampled_from(["lzw", "zlib"]), st.integers(1, 3000), st.binary(min_size=1, max_size=60))
+def test_a_damaged_block_gives_an_image_or_a_data_error(compression, back, junk):
+    file = tiff(values("u1", 3) // 32, compression=compression, predictor=True)
+    at = max(len(file) - back, 300)
+    with contextlib.suppress(ow.DataError):
+        assert ow.Sample(file[:at] + junk + file[at + len(junk) :]).image.shape == (40, 56, 3)
+
+
+@given(st.integers(1, 5), st.integers(1, 70))
+def test_a_bmp_of_any_width_gives_its_pixels(height, width):
+    array = values("u1", 3, (height, width))
+    assert np.array_equal(ow.Sample(saved(Image.fromarray(array), "BMP")).image, array)
 
 
 @pytest.mark.parametrize("format", ["GIF", "PPM", "JPEG2000", "AVIF"])

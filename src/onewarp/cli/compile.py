@@ -32,6 +32,7 @@ from . import terminal
 from .inputs import Json
 
 SIDE = 64
+PREDICTOR = 317  # a tag of TIFF
 KINDS_OF_PIXEL = [*itertools.product((3, 1), ("uint8", "uint16", "float32")), (4, "uint8")]
 SCENE_RECIPES = "bevdet", "bevformer", "bevfusion", "centerpoint", "pointpillars"
 
@@ -73,8 +74,9 @@ def _labelled(image: Any) -> Sample:
 
 def _formats() -> None:
     load_decoder()  # here, and not in a loader's helper that may be ended before it has finished
-    for format, options in ("JPEG", {}), ("PNG", {}), ("TIFF", {"compression": "tiff_lzw"}):
-        for mode in ("RGB",) if format == "JPEG" else ("RGB", "RGBA", "L", "I;16"):
+    predicted = {"compression": "tiff_lzw", "tiffinfo": {PREDICTOR: 2}}
+    for format, options in ("JPEG", {}), ("BMP", {}), ("PNG", {}), ("TIFF", predicted):
+        for mode in ("RGB",) if format in ("JPEG", "BMP") else ("RGB", "RGBA", "L", "I;16"):
             Image.new(mode, (SIDE, SIDE)).save(file := io.BytesIO(), format, **options)
             _batches(_labelled(file.getvalue()))
             if format == "JPEG":

@@ -25,7 +25,7 @@ def unfilter(filtered: np.ndarray, rows: np.ndarray, height: int, row: int, step
             for x in range(np.uint64(row)):
                 out[x] = source[x] + above[x]
         elif kind == SUB:
-            _add_left(source, out, row, step)
+            add_left(source, out, row, step)
         elif kind == AVERAGE:
             _add_average(source, above, out, row, step)
         elif kind == PAETH:
@@ -45,7 +45,8 @@ def _distance(difference: Lanes) -> Lanes:
 
 
 @vector
-def _add_left(source: Memory, out: Memory, length: Lanes, step: Lanes) -> None:
+def add_left(source: Memory, out: Memory, length: Lanes, step: Lanes) -> None:
+    """For whole numbers of any type. It reads and writes up to WIDEST past the end."""
     left = Cell(source.load(0, WIDEST).like(0))
     for at in steps(0, length, step):
         left.add(source.load(at, WIDEST))

@@ -5,6 +5,8 @@ import struct
 import numpy as np
 
 from ..io.sources import ByteSource
+from ..kernels.jit import bare_kernel
+from ..kernels.simd import LANES, Lanes, Memory, covering, vector
 from .base import Decoded, Header, ImageFile, Request, UnusualFile, judged
 from .pillow import pillow_values
 from .showing import shown
@@ -66,9 +68,20 @@ class BmpFile(ImageFile):
         with judged(self.file.name):
             if start + row * (height - 1) + 3 * width > len(self.data):
                 raise ValueError("it is cut off")
-        stored = np.ndarray((height, width, 3), np.uint8, self.data, start, (row, 3, 1))
-        stored = stored[::-1] if self.bottom_first else stored
-        pixels = np.empty_like(stored, order="C")
-        for channel in range(3):  # blue comes first
-            pixels[..., channel] = stored[..., 2 - channel]
-        return pixels
+        pixels = np.empty((height, 3 * width), np.uint8)
+        first, step = (start + row * (height - 1), -row) if self.bottom_first else (start, row)
+        _red_first(np.frombuffer(self.data, np.uint8), first, step, pixels)
+        return pixels.reshape(height, width, 3)
+
+
+@bare_kernel
+def _red_first(data: np.ndarray, first: int, step: int, rows: np.ndarray) -> None:
+    for y in range(len(rows)):
+        _reversed_pixels(data[first + y * step :], rows[y], rows.shape[1] // 3)
+
+
+@vector
+def _reversed_pixels(source: Memory, out: Memory, width: Lanes) -> None:
+    for x, count in covering(width, LANES):
+        order = [at + 2 - at % 3 * 2 for at in range(3 * count)]
+        out.store(3 * x, source.load(3 * x, 3 * count).shuffled(order))

@@ -21,18 +21,17 @@ from ..base import (
 )
 from ..showing import shown_bands
 from .blocks import Level, Page, read_windows
-from .lzw import unpack_lzw
+from .unpacking import unpacker
 
 MAX_PAGES = 2**12
 MAX_BANDS = 2**10
 LEAST_IN_PARTS = 2**20  # pixels; a smaller image is decoded whole
 LOOKED_AT = 2**22  # values of a float image, to find its range
 RAW_BLOCK = 2**18  # bytes of rows that are not compressed, read as one block
-# Of the standard's numbers: photometric interpretations, compressions, a predictor, extra
-# samples and tags.
+# Of the standard's numbers: photometric interpretations, a compression, extra samples
+# and tags.
 WHITE_IS_ZERO, BLACK_IS_ZERO, COLOR, PALETTE, CMYK, YCBCR = 0, 1, 2, 3, 5, 6
-LZW, JPEG = 5, 7
-DIFFERENCES = 2
+JPEG = 7
 PREMULTIPLIED, ALPHA = 1, 2
 ORIENTATION, NODATA = 274, 42113
 
@@ -137,29 +136,7 @@ def _page(page: Any) -> Page:
         or (starts + lengths).max() > page.parent.filehandle.size
     ):
         raise ValueError("it is cut off")
-    return Page(block, starts, lengths, samples, functools.partial(_unpacked, page, block[0]))
-
-
-def _unpacked(page: Any, rows: int, data: bytes, number: int) -> np.ndarray:
-    plain = page.bitspersample == 8 * page.dtype.itemsize and page.fillorder == 1
-    plain &= page.predictor == 1 or (page.predictor == DIFFERENCES and page.dtype.kind != "f")
-    # A block starts with LZW's code to clear its table, unless it is of an older kind.
-    if page.compression == LZW and plain and data[0] == 128:
-        import imagecodecs
-
-        dtype = page.dtype.newbyteorder(page.parent.byteorder)
-        width, samples = page.tilewidth or page.imagewidth, page.shaped[-1]
-        row = width * samples * dtype.itemsize
-        if (content := unpack_lzw(data, rows * row)) is not None:
-            values = content[: len(content) // row * row].view(dtype).reshape(-1, width, samples)
-            values = values.astype(page.dtype, copy=False)
-            if page.predictor == DIFFERENCES:
-                imagecodecs.delta_decode(values, axis=1, out=values)
-            return values
-    segment, _, _ = page.decode(
-        data, number, jpegtables=page.jpegtables, jpegheader=page.jpegheader
-    )
-    return segment[0]
+    return Page(block, starts, lengths, samples, unpacker(page, block))
 
 
 def _raw_rows(dtype: np.dtype, width: int, samples: int, data: bytes, number: int) -> np.ndarray:

@@ -1,27 +1,38 @@
-"""TIFF's LZW, its commonest compression. Libraries walk a chain of codes for each byte; but every
-string has been written before, so here it is one copy."""
+"""TIFF's LZW, its commonest compression. Libraries walk a chain of codes for each byte. Here a
+short string is one word of a table; and a long one has been written before, so it is one copy."""
 
 import numpy as np
 from numpy import uint64 as index
 
-from ...kernels.jit import kernel
+from ...kernels.jit import bare_kernel
 from ...kernels.simd import Lanes, Memory, vector
 
-CLEAR, END, FIRST_FREE, CODES = 256, 257, 258, 4096
-STRIDE = 16  # bytes that are copied at once
+CLEAR, END, CODES = 256, 257, 4096
+SHORT, STRIDE = 8, 16  # the bytes of a word, and those that are copied at once
+# The rows of the table: a string's first SHORT bytes, its length, and where it was written.
+WORD, LENGTH, START = range(3)
+ROW = CODES + 8
 
 
-def unpack_lzw(data: bytes, most: int) -> np.ndarray | None:
-    """Up to `most` bytes; None if the codes are not sound."""
-    out = np.empty(CLEAR + most + CODES + STRIDE, np.uint8)
-    out[:CLEAR] = np.arange(CLEAR)  # so that a single byte is a copy too
-    end = _unpack(np.frombuffer(data + bytes(4), np.uint8), out, CLEAR + most)
-    return out[CLEAR : min(end, CLEAR + most)] if end else None
+def unpack_lzw(data: bytes, most: int, slack: int) -> tuple[np.ndarray, int] | None:
+    """Up to `most` bytes in an array with `slack` more, and their number. None if the codes are
+    not sound, or of an older kind, which does not start by clearing its table."""
+    if data[0] != CLEAR >> 1:
+        return None
+    out, table = np.empty(most + CODES + STRIDE + slack, np.uint8), np.empty(3 * ROW, index)
+    end = _unpack(np.frombuffer(data + bytes(4), np.uint8), table, out, most)
+    return (out, min(end, most)) if end else None
 
 
 @vector
-def _word(data: Memory, at: Lanes) -> Lanes:
-    return data.load(at, 0, "i32").swap_bytes().to("i64", signed=False)
+def _code(data: Memory, bit: Lanes, width: Lanes) -> Lanes:
+    bits = data.load(bit >> 3, 0, "i32").swap_bytes() << (bit & 7).to("i32")
+    return bits.unsigned_shift(32 - width.to("i32")).to("i64", signed=False)
+
+
+@vector
+def _write(out: Memory, target: Lanes, word: Lanes) -> None:
+    out.store(target, word)
 
 
 @vector
@@ -29,30 +40,38 @@ def _copy(out: Memory, source: Lanes, target: Lanes) -> None:
     out.store(target, out.load(source, STRIDE))
 
 
-@kernel
-def _unpack(data: np.ndarray, out: np.ndarray, stop: int) -> int:
+@bare_kernel
+def _unpack(data: np.ndarray, table: np.ndarray, out: np.ndarray, stop: int) -> int:
     """Returns where the output ends, or 0."""
-    starts, lengths = np.arange(CODES + 1), np.ones(CODES + 1, np.int64)
-    bit, bits, width, free, written = 0, 8 * (len(data) - 4), 9, FIRST_FREE, CLEAR
+    words, lengths, starts = table[WORD * ROW :], table[LENGTH * ROW :], table[START * ROW :]
+    for byte in range(CLEAR):
+        words[byte], lengths[byte] = byte, 1
+    one, bits = index(1), 8 * (len(data) - 4)
+    # The newest string is the last one written, and a byte that only the next code tells.
+    bit, width, newest, written, word, length = 0, 9, index(END), 0, index(0), index(0)
     while bit + width <= bits and written < stop:
-        code = np.int64(_word(data, bit >> 3)) >> 32 - width - (bit & 7) & (1 << width) - 1
+        code = _code(data, bit, width)
         bit += width
-        if code == CLEAR:
-            width, free = 9, FIRST_FREE
+        if code - index(CLEAR) <= one:
+            if code == index(END):
+                break
+            width, newest = 9, index(END)
             continue
-        if code == END:
-            break
-        if code >= free:
+        if code > newest:
             return 0
-        start, length = starts[index(code)], lengths[index(code)]
-        _copy(out, start, written)
-        for done in range(STRIDE, length, STRIDE):
-            _copy(out, start + done, written + done)
-        if code == free - 1:  # the newest string ends in the byte that was written just now
-            out[index(written + length - 1)] = out[index(start + length - 1)]
-        # The next string is this one and the byte after it.
-        starts[index(free)], lengths[index(free)] = written, length + 1
-        written, free = written + length, min(free + 1, CODES)
-        if free == 1 << width and width < 12:
+        first = words[code] & index(255)
+        words[newest] = word | (first << index(8) * length if length < index(SHORT) else index(0))
+        word, length = words[code], lengths[code]
+        _write(out, written, word)
+        if length > index(SHORT):
+            start = np.int64(starts[code])
+            for done in range(0, np.int64(length), STRIDE):
+                _copy(out, start + done, written + done)
+            if code == newest:
+                out[written + np.int64(length) - 1] = first
+        newest = min(newest + one, index(CODES))
+        words[newest], lengths[newest], starts[newest] = word, length + one, written
+        written += np.int64(length)
+        if newest + one == one << index(width) and width < 12:
             width += 1
     return written
