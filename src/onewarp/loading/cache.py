@@ -97,6 +97,9 @@ class CachingDecoder(Decoder):
             self._shelf.put(key, decoded)
         return decoded
 
+    def holds(self, pixels: np.ndarray) -> bool:
+        return type(pixels.base) is mmap.mmap or super().holds(pixels)
+
     def blocks_shelf(self, need: Need) -> Shelf | None:
         return self._shelf
 

@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import Hashable, Iterator
 
+import numpy as np
+
 from ..codecs import Decoded, Request, Shelf, check_plan, open_image
 from ..errors import DataError
 from ..geometry.matrix import multiply
@@ -20,6 +22,7 @@ class Decoder:
         self.keep = False  # keep whole images until `forget`, for samples that share them
         self.decoded = 0  # how many files it has decoded
         self._kept: dict[Hashable, Decoded] = {}
+        self._held: set[int] = set()  # the `id` of each one's pixels
         self._buffers = Recycler(keep=256)
 
     def load(self, need: Need) -> Decoded:
@@ -37,7 +40,12 @@ class Decoder:
                 kept = self._kept[key] = self.read(need, whole=True)
             except DataError:  # the damage may lie outside what is needed
                 return self.decode(need)
+            self._held.add(id(kept.pixels))
         return kept
+
+    def holds(self, pixels: np.ndarray) -> bool:
+        """Whether these came from here, and would take no less memory if they were let go."""
+        return id(pixels) in self._held
 
     def _for_tile(self, need: Need, key: Hashable) -> Decoded:
         """Shuffled tiles would push out each other's images, so those get only the free room."""
@@ -63,6 +71,7 @@ class Decoder:
 
     def forget(self) -> None:
         self._kept.clear()
+        self._held.clear()
 
     def decode(self, need: Need, whole: bool = False, shelf: Shelf | None = None) -> Decoded:
         """From the file itself."""

@@ -1,6 +1,5 @@
 """Carrying out the walk's commands on arrays."""
 
-import mmap
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -50,8 +49,8 @@ def render_each(
 ) -> None:
     """As `render_into`, for several.
 
-    Writing pixels pushes Python out of the processor's caches. So a command whose pixels lie in
-    a mapped file, and cost nothing to hold, waits until all the pictures have been walked.
+    Writing pixels pushes Python out of the processor's caches. So a command whose pixels the
+    decoder holds anyway waits until all the pictures have been walked.
     """
     waiting: list[tuple[Command[np.ndarray], Target]] = []
     for picture, out in zip(pictures, outs, strict=True):
@@ -61,8 +60,8 @@ def render_each(
             continue
         into = target(out, layout, streamed=True)
         for command in CpuRenderer(picture, decoder).commands(picture):
-            is_mapped = isinstance(command, Resample) and type(command.surface.base) is mmap.mmap
-            if is_mapped or (waiting and isinstance(command, Fill)):
+            is_held = isinstance(command, Resample) and decoder.holds(command.surface)
+            if is_held or (waiting and isinstance(command, Fill)):
                 waiting.append((command, into))
             else:
                 _carry_out([command], into)
