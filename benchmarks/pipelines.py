@@ -9,7 +9,7 @@ import itertools
 import re
 
 import method
-from method import BATCH, DATA, endless, race, table
+from method import BATCH, DATA, endless, race, table, with_labels
 
 method.prepare_process()
 
@@ -61,7 +61,7 @@ def contenders(data, names):
 
     return {
         "peer": peers.batches(data, by_peer, SIZE),
-        "loader": endless(ow.Loader(data, pipe, batch_size=BATCH, workers=0)),
+        "loader": with_labels(endless(ow.Loader(data, pipe, batch_size=BATCH, workers=0))),
         "calls": peers.batches(data, by_calls, SIZE),
     }
 

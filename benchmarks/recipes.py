@@ -105,7 +105,7 @@ def coco(options, sampling="4:4:4"):
     return photographs(options.coco, options.split, sampling, options.images, options.scratch)
 
 
-@clocked(BatchBuilder, "_plan_all", "plan")
+@clocked(BatchBuilder, "plan_all", "plan")
 @clocked(Decoder, "decode", "decode")
 def from_jpeg(options, sampling):
     data, rows, results = coco(options, sampling), [], {}

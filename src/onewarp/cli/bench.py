@@ -77,10 +77,8 @@ def stage_costs(loader: Loader, seconds: float) -> tuple[dict[str, float], float
 
     batches = _warmed(loader, seconds)
     builder: Any = loader.builder
-    builder.plan, builder.decoder.load = (
-        timed("planning", builder.plan),
-        timed("decoding", builder.decoder.load),
-    )
+    builder.plan_all = timed("planning", builder.plan_all)
+    builder.decoder.load = timed("decoding", builder.decoder.load)
     start, decoded = time.thread_time(), loader.decoded
     images = _run(batches, seconds)
     spent["rendering"] = time.thread_time() - start - sum(spent.values())

@@ -72,7 +72,7 @@ class BatchBuilder:
         self.allocate: Allocate = Buffers()
         self.current: MutableSequence[int] = [-1]  # the index of the sample in hand
         new_pool = functools.partial(PartnerPool, self.data)
-        self._reader = ReadAhead(self.read_ahead, self.decoder, new_pool, self._plan_in)
+        self._reader = ReadAhead(self.read_ahead, self.decoder, new_pool, self._plan)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(getattr(self, name) for name in self.__dataclass_fields__)
@@ -104,7 +104,7 @@ class BatchBuilder:
         before, skipped = self.decoder.decoded, list[str]()
         try:
             try:
-                batch = self.assemble(self._plan_all(job, planned), job)
+                batch = self.assemble(self.plan_all(job, planned), job)
             except DataError:
                 if not self.skip:
                     raise
@@ -118,12 +118,12 @@ class BatchBuilder:
         decoded = self.decoder.decoded - before
         return Outcome(batch, skipped, decoded, self.group.used, self._reader.is_reading)
 
-    def _plan_all(self, job: Job, planned: list[Any]) -> list[Any]:
+    def plan_all(self, job: Job, planned: list[Any]) -> list[Any]:
         """Those that were not `planned` while reading ahead are None there."""
         if any(item is not None for item in planned):
             return [
-                self.plan(job, place, index) if planned[place] is None else planned[place]
-                for place, index in enumerate(job.indices)
+                self._plan(self.group, job, place) if item is None else item
+                for place, item in enumerate(planned)
             ]
 
         def at(place: int) -> None:
@@ -141,15 +141,13 @@ class BatchBuilder:
                 items[place] = map_samples(self.preparation, item)
         return items
 
-    def plan(self, job: Job, place: int, index: int, attempt: int = 0) -> Any:
-        self.current[0] = index
-        pool = self.group if self.partners == "group" else self.data
-        return self._planned(self.group.sample(index), pool, job, place, attempt)
-
-    def _plan_in(self, group: PartnerPool, job: Job, place: int) -> Any:
-        self.current[0] = index = job.indices[place]
+    def _plan(
+        self, group: PartnerPool, job: Job, place: int, index: int | None = None, attempt: int = 0
+    ) -> Any:
+        """The job's own sample, or the one at `index` in its place."""
+        self.current[0] = index = job.indices[place] if index is None else index
         pool = group if self.partners == "group" else self.data
-        return self._planned(group.sample(index), pool, job, place, 0)
+        return self._planned(group.sample(index), pool, job, place, attempt)
 
     def _planned(self, item: Any, pool: Sequence[Any], job: Job, place: int, attempt: int) -> Any:
         # Another attempt moves to a position that no epoch has, and keeps the batch's draws.
@@ -181,7 +179,7 @@ class BatchBuilder:
             index, real = own, place < len(job.indices) - job.pad
             for attempt in range(ATTEMPTS):
                 try:
-                    sample = self.plan(job, place, index, attempt)
+                    sample = self._plan(self.group, job, place, index, attempt)
                     self.assemble([sample], job._replace(indices=[index]))
                 except DataError as error:
                     if attempt == ATTEMPTS - 1:

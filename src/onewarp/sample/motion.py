@@ -33,8 +33,8 @@ class Motion(NamedTuple):
         """Whether left and right change places."""
         return determinant(self.matrix) < 0
 
+    # As the kernels take a warp.
     def packed(self) -> bytes:
-        """As the kernels take a warp."""
         matrix, (old_height, old_width), (height, width), rule, _, _, _ = self
         return pack_motion(*matrix, old_height, old_width, height, width, RULES[rule])
 

@@ -1,6 +1,8 @@
 """TIFF's LZW, its commonest compression. Libraries walk a chain of codes for each byte. Here a
 short string is one word of a table; and a long one has been written before, so it is one copy."""
 
+from typing import Any
+
 import numpy as np
 from numpy import uint64 as index
 
@@ -48,7 +50,8 @@ def _unpack(data: np.ndarray, table: np.ndarray, out: np.ndarray, stop: int) -> 
         words[byte], lengths[byte] = byte, 1
     one, bits = index(1), 8 * (len(data) - 4)
     # The newest string is the last one written, and a byte that only the next code tells.
-    bit, width, newest, written, word, length = 0, 9, index(END), 0, index(0), index(0)
+    bit, width, newest, word, length = 0, 9, index(END), index(0), index(0)
+    written: Any = 0
     while bit + width <= bits and written < stop:
         code = _code(data, bit, width)
         bit += width
