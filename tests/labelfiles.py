@@ -8,6 +8,7 @@ from PIL import Image
 from scenery import HEIGHT, WIDTH, smooth
 
 import onewarp as ow
+from onewarp.geometry import rle
 
 BOX = [10, 10, 30, 40]
 YOLO_ROW = "0.2 0.3125 0.2 0.375"  # the same box
@@ -80,3 +81,7 @@ def objects_of(data):
 
 def kinds_of(data):
     return sorted(problem.kind for problem in data.problems)
+
+
+def run_lengths(mask):
+    return rle.encode(rle.runs_down(mask > 0, (0, 0), mask.shape), mask.shape)

@@ -68,8 +68,10 @@ def test_a_cut_may_leave_many_more_points_than_there_were():
 @given(masks)
 def test_run_lengths_agree_with_pycocotools(mask):
     theirs = coco.encode(np.asfortranarray(mask, np.uint8))
-    assert rle.encode(mask)["counts"] == theirs["counts"].decode()
-    assert np.array_equal(ow.Sample(blank(*mask.shape), masks=[theirs]).masks[0], mask)
+    sample = ow.Sample(blank(*mask.shape), masks=[theirs])
+    assert np.array_equal(sample.masks[0], mask)
+    runs = rle.runs_inside(sample.objects.shapes(), 0, sample.size)
+    assert rle.encode(runs, sample.size)["counts"] == theirs["counts"].decode()
 
 
 @given(st.text(max_size=12) | st.lists(st.integers(-5, 2**70), max_size=5))

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from labelfiles import BOX, coco_file, coco_text, kinds_of, lay_out, objects_of, read
+from labelfiles import BOX, coco_file, coco_text, kinds_of, lay_out, objects_of, read, run_lengths
 from scenery import HEIGHT, WIDTH
 
 import onewarp as ow
-from onewarp.geometry import rle
 
 XYWH = [10, 10, 20, 30]
 SIDES = dict(zip(["x1", "y1", "x2", "y2"], BOX, strict=True))
@@ -90,7 +89,7 @@ SETS = {
                     "videos": [{"id": 1, "file_names": ["v/a.jpg"]}],
                     "categories": [{"id": 3, "name": "cat"}],
                     "annotations": [
-                        {"video_id": 1, "category_id": 3, "segmentations": [rle.encode(MASK)]},
+                        {"video_id": 1, "category_id": 3, "segmentations": [run_lengths(MASK)]},
                         {"video_id": 1, "category_id": 3, "bboxes": [XYWH], "iscrowd": 1},
                     ],
                 }

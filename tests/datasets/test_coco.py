@@ -5,7 +5,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from labelfiles import BOX, YOLO_ROW, coco_file, coco_text, kinds_of, lay_out, objects_of, read
+from labelfiles import (
+    BOX,
+    YOLO_ROW,
+    coco_file,
+    coco_text,
+    kinds_of,
+    lay_out,
+    objects_of,
+    read,
+    run_lengths,
+)
 from PIL import Image
 from scenery import HEIGHT, WIDTH, blank
 
@@ -78,7 +88,7 @@ def test_labels_that_ignore_exif_are_never_stretched(tmp_path):
 def test_a_wrong_declared_size_is_an_error_or_is_rescaled(tmp_path):
     mask = np.zeros((160, 200), bool)
     mask[20:80, 20:60] = True
-    shapes = [[2 * n for n in SQUARE]], rle.encode(mask)
+    shapes = [[2 * n for n in SQUARE]], run_lengths(mask)
     objects = [
         {"bbox": [20, 20, 40, 60], "segmentation": s, "keypoints": [30, 50, 2]} for s in shapes
     ]
@@ -134,7 +144,7 @@ def test_parts_unite_whichever_way_they_run(tmp_path):
 def test_a_crowd_stays_marked_or_is_left_out(tmp_path, packed):
     mask = np.zeros((HEIGHT, WIDTH), bool)
     mask[50:70, 60:90], mask[55:60, 70:75] = True, False
-    runs = rle.encode(mask)
+    runs = run_lengths(mask)
     runs = runs if packed else runs | {"counts": rle.read_runs(runs)[0].tolist()}
     crowd = {"bbox": [60, 50, 30, 20], "segmentation": runs, "iscrowd": 1}
     path = coco_file(tmp_path, [crowd, {"segmentation": [SQUARE]}])

@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from labelfiles import run_lengths
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import onewarp as ow
-from onewarp.geometry import rle
 
 KEYS = "AP AP50 AP75 APs APm APl AR1 AR10 AR100 ARs ARm ARl".split()  # noqa: SIM905
 SIZE = 200, 240
@@ -33,7 +33,7 @@ def path(tmp_path_factory):
             entry |= {"keypoints": points.ravel().tolist(), "num_keypoints": int((shown > 0).sum())}
             if entry["iscrowd"]:
                 mask = ow.Sample(np.zeros(SIZE), polygons=[[ring]]).masks[0]
-                entry["segmentation"] = rle.encode(mask)
+                entry["segmentation"] = run_lengths(mask)
             objects.append(entry)
     categories = [{"id": id, "name": name} for id, name in [(3, "cat"), (7, "dog"), (9, "elk")]]
     file = {"info": {}, "images": images, "annotations": objects, "categories": categories}

@@ -8,11 +8,20 @@ import zipfile
 
 import numpy as np
 import pytest
-from labelfiles import BOX, YOLO_ROW, coco_file, kinds_of, lay_out, objects_of, read, voc_text
+from labelfiles import (
+    BOX,
+    YOLO_ROW,
+    coco_file,
+    kinds_of,
+    lay_out,
+    objects_of,
+    read,
+    run_lengths,
+    voc_text,
+)
 from scenery import HEIGHT, WIDTH, noise
 
 import onewarp as ow
-from onewarp.geometry import rle
 
 CAT = [[("cat", *BOX)]]
 QUAD = "0.1 0.125 0.3 0.125 0.3 0.5 0.1 0.5"
@@ -213,7 +222,7 @@ def test_voc_in_the_encoding_that_it_declares(tmp_path):
 
 
 def test_a_brush_mask_of_cvat_is_no_crowd(tmp_path):
-    brushed = {"iscrowd": 1, "segmentation": rle.encode(np.eye(HEIGHT, WIDTH))}
+    brushed = {"iscrowd": 1, "segmentation": run_lengths(np.eye(HEIGHT, WIDTH))}
     path = coco_file(tmp_path, [brushed, brushed | {"attributes": {"occluded": False}}])
     assert ow.read_dataset(path)[0].crowd.tolist() == [True, False]
 

@@ -13,14 +13,13 @@ from onewarp.geometry.tracing import trace
 SIZE = 9, 13
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=300, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(st.integers(-20, 70), st.integers(-20, 50)), min_size=3, max_size=6))
 def test_the_run_lengths_of_any_polygon(quarters):
     shapes = Outlines.from_rings([[], [np.array(quarters) / 4]], holes=False)
     for place, mask in enumerate(rasterize(shapes, SIZE)):
-        patch = patch_of(shapes, place, SIZE)
-        runs, size = rle.read_runs(patch.run_lengths(SIZE))
-        assert (size, patch.area) == (SIZE, mask.sum())
+        runs, size = rle.read_runs(rle.encode(rle.runs_inside(shapes, place, SIZE), SIZE))
+        assert (size, patch_of(shapes, place, SIZE).area) == (SIZE, mask.sum())
         assert runs[1:].all()
         assert (np.repeat(np.arange(len(runs)) % 2, runs) == mask.ravel("F")).all()
 

@@ -6,12 +6,12 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from ..geometry import rle
 from ..geometry.boxes import area, to_format
 from ..geometry.outlines import Outlines, ring_areas
 from ..geometry.size import Size
 from ..sample import Sample
 from .dataset import Dataset
-from .patches import patch_of
 
 Measured = Literal["boxes", "masks", "keypoints", "rotated_boxes"]
 IOU_TYPES = {"boxes": "bbox", "masks": "segm", "keypoints": "keypoints", "rotated_boxes": "obb"}
@@ -177,7 +177,7 @@ def _annotations(
     image: int,
     label: str,
     fields: dict[str, Iterable[Any]],
-    segmentation: Callable[[Outlines, Size], Any],
+    segmentation: Callable[[Outlines, int, Size], Any],
 ) -> list[Annotation]:
     columns, count = sample.objects.columns, len(sample.objects.boxes)
     if not count:
@@ -189,8 +189,7 @@ def _annotations(
     fields["bbox"] = to_format(columns["boxes"].astype(np.float64), "xywh").tolist()
     if label == "masks":
         shapes = sample.objects.shapes()
-        each = (shapes.take(row) for row in np.arange(count)[:, None])
-        fields["segmentation"] = [segmentation(shape, sample.size) for shape in each]
+        fields["segmentation"] = [segmentation(shapes, n, sample.size) for n in range(count)]
     elif label == "keypoints":
         fields["keypoints"] = columns["keypoints"].reshape(count, -1).tolist()
         fields["num_keypoints"] = np.count_nonzero(columns["keypoints"][..., 2], 1).tolist()
@@ -199,15 +198,16 @@ def _annotations(
     return [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
 
 
-def _as_annotated(shape: Outlines, size: Size) -> Any:
+def _as_annotated(shapes: Outlines, place: int, size: Size) -> Any:
     """Polygons stay polygons, since COCO fills them by a rule of its own. It has no holes."""
+    shape = shapes.take(np.array([place]))
     if not len(shape.points) or ring_areas(shape).min() < 0:
-        return _run_lengths(shape, size)
+        return _run_lengths(shapes, place, size)
     return [ring.astype(np.float64).round(3).ravel().tolist() for ring in shape.to_rings()[0]]
 
 
-def _run_lengths(shape: Outlines, size: Size) -> Any:
-    return patch_of(shape, 0, size).run_lengths(size)
+def _run_lengths(shapes: Outlines, place: int, size: Size) -> Any:
+    return rle.encode(rle.runs_inside(shapes, place, size), size)
 
 
 def _set_sigmas(params: Any, sigmas: Sequence[float] | None, samples: list[Sample]) -> None:

@@ -1,11 +1,10 @@
 """Masks of single objects, each within its own box, so that none costs a pass over the image."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry import rle
 from ..geometry.outlines import Outlines
 from ..geometry.raster import rasterize
 from ..geometry.size import Size
@@ -33,10 +32,6 @@ class Patch(NamedTuple):
         left, top = int(columns[0]), int(rows[0])
         mask = self.mask[top : rows[-1] + 1, left : columns[-1] + 1]
         return Patch(mask, self.left + left, self.top + top)
-
-    def run_lengths(self, size: Size) -> dict[str, Any]:
-        """As COCO has a mask in an image of this size."""
-        return rle.encode(self.mask, (self.left, self.top), size)
 
 
 def patch_of(shapes: Outlines, place: int, size: Size) -> Patch:

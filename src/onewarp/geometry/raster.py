@@ -92,6 +92,65 @@ def _fill(
 
 
 @kernel
+def column_runs(points: np.ndarray, rings: np.ndarray, height: int, width: int) -> np.ndarray:
+    """One object's mask as COCO's run lengths, in a time that grows with its outline alone."""
+    _, top, _, bottom = extent(points, rings[0], rings[-1])
+    first = _first(top, height)
+    # By rows, so that ties fall as they do in a mask.
+    lines, starts, stops = runs_of(
+        points, rings, 0.0, 1.0, first, max(_first(bottom, height), first)
+    )
+    sides = np.empty(2 * lines[-1], np.int64)
+    for i in range(lines[-1]):
+        sides[2 * i], sides[2 * i + 1] = _first(starts[i], width), _first(stops[i], width)
+    ends = np.zeros(width + 2, np.int64)
+    _file_changes(sides, lines, first, height, ends[2:], ends[:0])
+    for x in range(1, len(ends)):
+        ends[x] += ends[x - 1]
+    changes = np.empty(ends[-1] + 1, np.int64)
+    _file_changes(sides, lines, first, height, ends[1:], changes)
+    return changes[: _as_runs(changes, height * width)]
+
+
+@inner_kernel
+def _file_changes(
+    sides: np.ndarray, lines: np.ndarray, top: int, height: int, places: np.ndarray,
+    changes: np.ndarray,
+) -> None:  # fmt: skip
+    """Count in `places` each column's pixels that differ from the one above. With room for
+    `changes`, also list them from there on."""
+    for y in range(len(lines)):
+        above, row = 2 * lines[max(y - 1, 0)], 2 * lines[y]
+        own, end, x = row, 2 * lines[min(y + 1, len(lines) - 1)], 0
+        while above < row or own < end:  # the sides of both rows, from the left
+            last = x
+            if own == end or (above < row and sides[above] <= sides[own]):
+                x, above = sides[above], above + 1
+            else:
+                x, own = sides[own], own + 1
+            if (above + own) % 2 == 0:
+                for column in range(last, x):
+                    if len(changes):
+                        changes[places[column]] = column * height + top + y
+                    places[column] += 1
+
+
+@inner_kernel
+def _as_runs(changes: np.ndarray, pixels: int) -> int:
+    """In place, and how many. The last entry is spare. Two changes at one place are none."""
+    count = 0
+    for change in changes[:-1]:
+        if count and changes[count - 1] == change:
+            count -= 1
+        elif change < pixels:
+            changes[count], count = change, count + 1
+    changes[count] = pixels
+    for n in range(count, 0, -1):
+        changes[n] -= changes[n - 1]
+    return count + 1
+
+
+@kernel
 def uncovered_shares(
     points: np.ndarray, rings: np.ndarray, objects: np.ndarray, cover: np.ndarray
 ) -> np.ndarray:

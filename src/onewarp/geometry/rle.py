@@ -1,13 +1,17 @@
 """COCO's run lengths: alternate runs of background and object, down the columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from ..kernels.jit import kernel
 from .outlines import Outlines
+from .raster import column_runs
 from .size import MAX_PIXELS, Size, as_size, check_pixels
 from .tracing import trace_changes
+
+MOST_CODES = 8  # characters for one run
 
 
 def read_runs(rle: Mapping[str, Any]) -> tuple[np.ndarray, Size]:
@@ -34,12 +38,16 @@ def trace_runs(runs: np.ndarray, height: int) -> Outlines:
     return Outlines(points[::-1, ::-1].copy(), rings[-1] - rings[::-1], objects)
 
 
-def encode(
-    mask: np.ndarray, origin: tuple[int, int] = (0, 0), size: Size | None = None
-) -> dict[str, Any]:
-    """A 2-D mask as COCO's compressed run lengths. It may be a part of an image of `size`."""
-    size = size or mask.shape
-    return {"size": list(size), "counts": _pack(runs_down(mask, origin, size).tolist())}
+def runs_inside(shapes: Outlines, place: int, size: Size) -> np.ndarray:
+    """The run lengths of one of the objects in an image."""
+    check_pixels(size, "a mask")
+    points, rings, objects = shapes
+    return column_runs(points, rings[objects[place] : objects[place + 1] + 1], *size)
+
+
+def encode(runs: np.ndarray, size: Size) -> dict[str, Any]:
+    """In COCO's compressed form."""
+    return {"size": list(size), "counts": _pack(runs).tobytes().decode()}
 
 
 def runs_down(mask: np.ndarray, origin: tuple[int, int], size: Size) -> np.ndarray:
@@ -62,7 +70,8 @@ def _unpack(text: str | bytes) -> np.ndarray:
     codes = np.frombuffer(text.encode() if isinstance(text, str) else text, np.uint8) - np.int64(48)
     ends = np.flatnonzero(codes & 32 == 0)
     lengths = np.diff(ends, prepend=-1)
-    if not len(ends) or lengths.sum() != len(codes) or lengths.max() > 8 or (codes >> 6).any():
+    whole = len(ends) and lengths.sum() == len(codes)
+    if not whole or lengths.max() > MOST_CODES or (codes >> 6).any():
         raise ValueError("the run-length string is damaged")
     starts = ends - lengths + 1
     places = np.arange(len(codes)) - np.repeat(starts, lengths)
@@ -72,12 +81,13 @@ def _unpack(text: str | bytes) -> np.ndarray:
     return runs
 
 
-def _pack(runs: Sequence[int]) -> str:
-    codes = []
-    for i, run in enumerate(runs):
-        value, more = run - runs[i - 2] if i > 2 else run, True
+@kernel
+def _pack(runs: np.ndarray) -> np.ndarray:
+    codes, count = np.empty(MOST_CODES * len(runs), np.uint8), 0
+    for i in range(len(runs)):
+        value, more = runs[i] - runs[i - 2] if i > 2 else runs[i], True
         while more:
             code, value = value & 31, value >> 5
             more = value != (-1 if code & 16 else 0)
-            codes.append(48 + code + 32 * more)
-    return bytes(codes).decode()
+            codes[count], count = 48 + code + 32 * more, count + 1
+    return codes[:count]

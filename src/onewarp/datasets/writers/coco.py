@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...geometry import rle
 from ...geometry.boxes import area, to_format
 from ...geometry.outlines import Outlines
 from ...geometry.rings import has_holes, ring_area
@@ -15,7 +16,6 @@ from ...sample import Sample
 from ...sample.arrays import as_flags
 from ...sample.objects import Objects
 from ..dataset import Dataset
-from ..patches import patch_of
 from .base import Writer, rounded
 
 # Keys that mean something in the format, and so cannot hold a column or an entry of `meta`.
@@ -121,7 +121,8 @@ def coco_results(predictions: Sample | Iterable[Sample], data: Dataset) -> list[
         for n, fields in enumerate(_shared_fields(objects, data.category_ids)):
             fields |= {"image_id": sample.meta["image_id"], "score": float(columns["scores"][n])}
             if "outlined" in columns:
-                fields["segmentation"] = patch_of(shapes, n, sample.size).run_lengths(sample.size)
+                runs = rle.runs_inside(shapes, n, sample.size)
+                fields["segmentation"] = rle.encode(runs, sample.size)
             results.append(fields)
     return results
 
@@ -152,8 +153,8 @@ def _segmentation(shape: Outlines, size: Size, crowd: bool) -> dict[str, Any]:
     if not rings:
         return {"segmentation": []}
     if crowd or has_holes(rings):
-        patch = patch_of(shape, 0, size)
-        return {"segmentation": patch.run_lengths(size), "area": patch.area}
+        runs = rle.runs_inside(shape, 0, size)
+        return {"segmentation": rle.encode(runs, size), "area": int(runs[1::2].sum())}
     return {
         "segmentation": [rounded(ring.ravel()) for ring in rings],
         "area": round(sum(map(ring_area, rings)), 3),

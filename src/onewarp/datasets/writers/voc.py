@@ -5,12 +5,12 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image
 
+from ...geometry import rle
 from ...geometry.raster import rasterize
 from ...sample import Sample
 from ...sample.arrays import as_flags
 from ...sample.objects import Objects
 from ..formats.voc import SIDES
-from ..patches import patch_of
 from .base import Writer, fill_xml
 from .pictures import encoded
 
@@ -58,8 +58,8 @@ class VocWriter(Writer):
         if "outlined" in columns:
             shapes = objects.shapes()
             ids = rasterize(shapes, sample.size, ids=True)
-            areas = (patch_of(shapes, n, sample.size).area for n in range(len(objects.boxes)))
-            if sum(areas) > np.count_nonzero(ids):
+            each = (rle.runs_inside(shapes, n, sample.size) for n in range(len(objects.boxes)))
+            if sum(runs[1::2].sum() for runs in each) > np.count_nonzero(ids):
                 self.lost["overlapping masks, of which the smaller was kept whole"] += 1
             if ids.max() > MOST_MASKS:
                 self.lost[f"masks after the first {MOST_MASKS}"] += 1

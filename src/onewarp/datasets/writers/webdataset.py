@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...codecs import lossless
+from ...geometry import rle
 from ...geometry.rings import has_holes
 from ...render import render
 from ...sample import Sample
@@ -17,7 +18,6 @@ from ...sample.maps import MAPS
 from ...sample.objects import Objects
 from ..dataset import Dataset
 from ..formats.webdataset import COLUMNS, WHOLE
-from ..patches import patch_of
 from .base import Writer
 
 MAX_SHARDS = 1000  # each is an open file
@@ -81,12 +81,12 @@ class WebDatasetWriter(Writer):
 
 def _shapes(objects: Objects, sample: Sample) -> dict[str, Any]:
     """Polygons; but a shape with a hole has none, and COCO's run lengths as its mask."""
-    shapes = objects.shapes()
+    shapes, size = objects.shapes(), sample.size
     polygons, masks = [], []
     for n, rings in enumerate(shapes.to_rings()):
         holed = has_holes(rings)
         polygons.append([] if holed else [ring.tolist() for ring in rings])
-        masks.append(patch_of(shapes, n, sample.size).run_lengths(sample.size) if holed else None)
+        masks.append(rle.encode(rle.runs_inside(shapes, n, size), size) if holed else None)
     return {"polygons": polygons, "masks": masks} if any(masks) else {"polygons": polygons}
 
 
