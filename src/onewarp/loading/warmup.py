@@ -2,7 +2,7 @@
 
 These are not the user's pipeline, which may crash or hang, and must then do so in a worker.
 
-Numba compiles one thing at a time. So on a first run a helper process compiles the resampling,
+Numba compiles one thing at a time. So on a first run a helper process compiles the resizing,
 while this one compiles the rest. The helper then goes on to the JPEG decoder, which nobody waits
 for: libjpeg-turbo gives the same pixels meanwhile.
 """
@@ -41,17 +41,17 @@ def load_kernels() -> None:
     helper = _start_helper() if jit.COMPILED else None
     Affine(rotate=10)(sample).select([0])
     _load_sampler(IDENTITY, np.uint8)
+    _load_sampler(rotation(9), np.float32)
     if helper and helper.stdout:
         with helper.stdout:
             helper.stdout.readline()
-    _load_resampling()
+    _load_resizing()
     if not jit.is_awaited(decode_units):
         load_decoder()
 
 
-def _load_resampling() -> None:
+def _load_resizing() -> None:
     _load_sampler(scaling(2, 2), np.float32)
-    _load_sampler(rotation(9), np.float32)
 
 
 def _load_sampler(matrix: Matrix, dtype: type) -> None:
@@ -107,7 +107,7 @@ def serve() -> None:
 
     threading.Thread(target=end_with_parent, daemon=True).start()
     try:
-        _load_resampling()
+        _load_resizing()
         print(flush=True)
         load_decoder()
     finally:
