@@ -74,11 +74,12 @@ def _add_image(row: list[str], roles: Mapping[str, int], out: Builder) -> None:
 
 
 def _object_rows(text: str, columns: Columns, out: Builder) -> Iterator[tuple[Any, ...]]:
-    """Add the images. Each row that has an object then ends with its line and its image's place."""
+    """Add the images. Each row that has an object then ends with its sides, if they are in one
+    cell, its line and its image's place."""
     roles = columns.roles
     width = 1 + max(*roles.values(), *columns.box, *columns.others.values())
     box_of, image, label = operator.itemgetter(*columns.box), roles["image"], roles.get("labels")
-    last, place, in_one_cell = None, -1, len(columns.box) == 1
+    last, place, sides, in_one_cell = None, -1, None, len(columns.box) == 1
     for line, row in rows_of(text):
         if line <= columns.header_line:
             continue
@@ -97,10 +98,11 @@ def _object_rows(text: str, columns: Columns, out: Builder) -> Iterator[tuple[An
                     if boxed:
                         out.problem("it has no name", "class")
                 elif boxed or label is not None:  # or it only lists an image without objects
-                    sound = not in_one_cell or bool(_sides(box_of(row)))
+                    sides = _sides(box_of(row)) if in_one_cell else None
+                    sound = True
             if not sound:
                 continue
-        yield *row, line, place
+        yield *row, sides, line, place
 
 
 def _sides(cell: str) -> list[float]:
@@ -128,7 +130,7 @@ def _add_objects(
     names: Mapping[str, str],
     out: Builder,
 ) -> None:
-    *cells, lines, places = zip(*rows, strict=True)
+    *cells, sides, lines, places = zip(*rows, strict=True)
     given = {role: cells[place] for role, place in columns.roles.items()}
     if any(map(typed, given.get("angle", ()))):
         raise DataError(
@@ -138,7 +140,7 @@ def _add_objects(
     written = given.get("labels", ["object"] * len(rows))
     labels = {cell: _label(cell, names) for cell in set(written)}
     if len(columns.box) == 1:
-        boxes = np.array([*map(_sides, cells[columns.box[0]])])
+        boxes = np.array(sides)
     else:
         boxes = np.array([_numbers(cells[place]) for place in columns.box]).T
     out.boxes(
