@@ -125,15 +125,11 @@ class BatchBuilder:
                 self._plan(self.group, job, place) if item is None else item
                 for place, item in enumerate(planned)
             ]
-
-        def at(place: int) -> None:
-            self.current[0] = job.indices[place]
-
-        items = []
+        at, items = functools.partial(self._at, job), []
         for place, index in enumerate(job.indices):
             at(place)
             items.append(self.group.sample(index))
-        pool = self.group if self.partners == "group" else self.data
+        pool = self._pool(self.group)
         items = plan_batch(self.pipe, items, job.seed, job.epoch, pool, job.position, at)
         if self.preparation:
             for place, item in enumerate(items):
@@ -146,8 +142,13 @@ class BatchBuilder:
     ) -> Any:
         """The job's own sample, or the one at `index` in its place."""
         self.current[0] = index = job.indices[place] if index is None else index
-        pool = group if self.partners == "group" else self.data
-        return self._planned(group.sample(index), pool, job, place, attempt)
+        return self._planned(group.sample(index), self._pool(group), job, place, attempt)
+
+    def _pool(self, group: PartnerPool) -> Sequence[Any]:
+        return group if self.partners == "group" else self.data
+
+    def _at(self, job: Job, place: int) -> None:
+        self.current[0] = job.indices[place]
 
     def _planned(self, item: Any, pool: Sequence[Any], job: Job, place: int, attempt: int) -> Any:
         # Another attempt moves to a position that no epoch has, and keeps the batch's draws.
@@ -157,11 +158,7 @@ class BatchBuilder:
 
     def assemble(self, samples: list[Any], job: Job) -> Any:
         """Render planned samples, and make them a batch."""
-
-        def at(place: int) -> None:
-            self.current[0] = job.indices[place]
-
-        self.decoder.keep = self.group.used
+        self.decoder.keep, at = self.group.used, functools.partial(self._at, job)
         how = Collation(job.indices, job.pad, self.batch_format, self.allocate, self.decoder, at)
         return collate(samples[0], samples, how)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..geometry.size import Size, check_pixels
+from ..geometry.size import Size, check_pixels, rounded_up
 from ..picture import Picture
 from ..picture.color import Gain
 from ..picture.picture import on_one_scale
@@ -42,7 +42,7 @@ class BatchFormat(NamedTuple):
 
     def size(self, samples: Sequence[Sample]) -> Size:
         height, width = map(max, zip(*[sample.picture.size for sample in samples], strict=True))
-        size = height + -height % self.multiple, width + -width % self.multiple
+        size = rounded_up((height, width), self.multiple)
         check_pixels(size, "the padded image of a batch")
         return size
 
