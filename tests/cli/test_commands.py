@@ -176,6 +176,9 @@ def test_compile_leaves_a_loader_nothing_to_compile(run, monkeypatch):
         "import onewarp as ow, onewarp.demo.streets as streets, onewarp.kernels.jit as jit\n"
         "data = ow.read_dataset(streets.generate('more', 4, seed=7))\n"
         "list(ow.Loader(data, ow.recipes.affine(96), batch_size=4, workers=0))\n"
+        "ring = [[(2, 2), (60, 2), (60, 60), (2, 60)], [(9, 9), (30, 9), (30, 30)]]\n"
+        "holed = ow.Sample(data[0].image, polygons=[ring], labels=[0])\n"
+        "ow.write_dataset([holed], 'out', 'coco', classes=data)\n"
         "print(sorted(jit.COMPILED))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

@@ -17,11 +17,14 @@ import numpy as np
 from PIL import Image
 
 from .. import ops, recipes
-from ..datasets import read_dataset
+from ..datasets import read_dataset, write_dataset
 from ..demo import drive, streets
 from ..errors import TargetError
+from ..geometry.overlap import coverage
 from ..kernels import jit
+from ..lidar.database import build_object_database
 from ..lidar.ops.grids import DepthMaps
+from ..lidar.ops.pasting import PasteObjects
 from ..lidar.ops.scenes import MergeSweeps
 from ..loading import Loader
 from ..loading.warmup import load_decoder
@@ -60,6 +63,7 @@ def _jobs(folder: Path) -> Iterator[Callable[[], object]]:
     yield functools.partial(_image_recipes, folder / "streets")
     yield functools.partial(_scene_recipes, folder / "drive")
     yield _labels
+    yield functools.partial(_export, folder / "written")
     for channels, dtype in KINDS_OF_PIXEL:
         pixels = np.random.default_rng(0).integers(0, 256, (SIDE, SIDE, channels), np.uint8)
         sample = _labelled(pixels / np.float32(255) if dtype == "float32" else pixels.astype(dtype))
@@ -95,11 +99,14 @@ def _image_recipes(folder: Path) -> None:
     data = read_dataset(path)
     for name in set(recipes.__all__) - set(SCENE_RECIPES):
         _load(data, getattr(recipes, name)(), masks=True)
+    coverage(data[0].objects.boxes, (0, 0, 9, 9))  # for the crops of other frameworks
 
 
 def _scene_recipes(folder: Path) -> None:
-    data = read_dataset(drive.generate(folder, 2))
+    data: Any = read_dataset(drive.generate(folder, 2))
     _load(data, [MergeSweeps(pad=True, thin_keyframe=True), DepthMaps()])
+    build_object_database(data, objects := str(folder.with_name("objects")))
+    _load(data, PasteObjects(objects, dict.fromkeys(data.classes, 99)))
     for name in set(SCENE_RECIPES) - {"pointpillars"}:  # it asks for KITTI's classes
         _load(data, getattr(recipes, name)())
 
@@ -120,6 +127,12 @@ def _labels() -> None:
         found = ops.HorizontalFlip()(sample).to_source(labels=[0], scores=[1.0], **given)
         merge([found, found])
         merge([found, found], how="join")
+
+
+def _export(folder: Path) -> None:
+    """COCO holds a mask with a hole as run lengths."""
+    sample = _labelled(np.zeros((SIDE, SIDE, 3), np.uint8))
+    write_dataset([sample], folder, "coco", classes=["thing"])
 
 
 def _batches(sample: Sample) -> None:
