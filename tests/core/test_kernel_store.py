@@ -11,7 +11,7 @@ import pytest
 
 from onewarp.kernels.forks import fork_safe_lock
 
-INNER = "from onewarp.kernels.jit import *\n@helper_kernel\ndef inner(x): return x + {}\nSTEP = {}"
+INNER = "from onewarp.kernels.jit import *\n@kernel\ndef inner(x): return x + {}\nSTEP = {}"
 OUTER = """
 from onewarp.kernels.jit import COMPILED, kernel
 from .inner import STEP, inner
@@ -60,6 +60,13 @@ def test_a_kernel_runs_on_a_full_disk(run):
 def test_the_first_kernel_may_be_called_by_a_function_that_the_user_compiles(run):
     before = "import numba, mine.outer as m; f = m.outer; assert numba.njit(lambda: f(1))() == 2"
     assert run(before=before)[0] == 2
+
+
+@pytest.mark.slow
+def test_a_kernel_may_be_called_by_python_and_by_a_kernel_in_any_order(run):
+    both = "import mine.outer as m; assert (m.{0}(1), m.{1}(1)) == (2, 2)"
+    assert run(before=both.format("outer", "inner")) == (2, 0)
+    assert run(before=both.format("inner", "outer")) == (2, 1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from ..io.sources import ByteSource
-from ..kernels.jit import bare_kernel
+from ..kernels.jit import inner_kernel
 from ..kernels.simd import LANES, Lanes, Memory, covering, vector
 from .base import Decoded, Header, ImageFile, Request, UnusualFile, judged
 from .pillow import pillow_values
@@ -74,7 +74,7 @@ class BmpFile(ImageFile):
         return pixels.reshape(height, width, 3)
 
 
-@bare_kernel
+@inner_kernel
 def _red_first(data: np.ndarray, first: int, step: int, rows: np.ndarray) -> None:
     for y in range(len(rows)):
         _reversed_pixels(data[first + y * step :], rows[y], rows.shape[1] // 3)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.jit import helper_kernel, inner_kernel, kernel
+from ..kernels.jit import inner_kernel, kernel
 from .outlines import Outlines
 from .overlap import EVERYWHERE, area_within, common, shared_area
 
@@ -96,7 +96,7 @@ def _rivals(sweep: Sweep, row: int, found: np.ndarray) -> int:
     return count
 
 
-@helper_kernel
+@kernel
 def _areas(boxes: np.ndarray, outlines: Outlines) -> np.ndarray:
     areas = np.empty(len(boxes))
     for row in range(len(boxes)):

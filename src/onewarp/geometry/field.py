@@ -5,7 +5,7 @@ The output at a point shows the source at that point plus the grid's bilinear va
 
 import numpy as np
 
-from ..kernels.jit import helper_kernel, kernel
+from ..kernels.jit import kernel
 from .outlines import Outlines, offsets
 from .size import Size
 
@@ -50,7 +50,7 @@ def subdivided(outlines: Outlines) -> Outlines:
     return Outlines(fine.astype(np.float32), starts[rings], objects)
 
 
-@helper_kernel
+@kernel
 def displacement(
     grid: np.ndarray, height: int, width: int, x: float, y: float
 ) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.jit import helper_kernel, inner_kernel
+from ..kernels.jit import inner_kernel, kernel
 
 
 class Bands(NamedTuple):
@@ -18,7 +18,7 @@ class Bands(NamedTuple):
     edges: np.ndarray  # rows of an edge's two points and its ring
 
 
-@helper_kernel
+@kernel
 def find_holes(
     points: np.ndarray, rings: np.ndarray, areas: np.ndarray, is_hole: np.ndarray
 ) -> None:
@@ -55,7 +55,7 @@ def _band(position: float, low: float, scale: float, count: int) -> int:
     return int(min(band, count - 1)) if band > 0 else 0
 
 
-@helper_kernel
+@kernel
 def _cross(points: np.ndarray, bands: Bands, p: int, q: int, crossed: np.ndarray) -> int:
     """Write the ring of each edge that a ray from the middle of `p` and `q` crosses."""
     axis, low, scale, starts, edges = bands
@@ -71,7 +71,7 @@ def _cross(points: np.ndarray, bands: Bands, p: int, q: int, crossed: np.ndarray
     return count
 
 
-@helper_kernel
+@kernel
 def _span(points: np.ndarray, rings: np.ndarray, axis: int) -> tuple[float, float, float]:
     """Where the rings start along an axis, their extent, and how many edges a ray meets."""
     low, high, travel = np.inf, -np.inf, 0.0
@@ -85,7 +85,7 @@ def _span(points: np.ndarray, rings: np.ndarray, axis: int) -> tuple[float, floa
     return low, extent, max(travel / extent, 1.0)
 
 
-@helper_kernel
+@kernel
 def _file_edges(points: np.ndarray, rings: np.ndarray) -> Bands:
     """In so many bands that an edge lies in about two. They are rows, unless rays down the
     columns would meet far fewer edges."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..kernels.jit import helper_kernel, inner_kernel, kernel
+from ..kernels.jit import inner_kernel, kernel
 from .clipping import Extent
 from .outlines import Outlines
 from .raster import Runs, runs_of
@@ -15,13 +15,13 @@ MOST_LINES = 4096
 EVERYWHERE = -1e30, -1e30, 1e30, 1e30
 
 
-@helper_kernel
+@kernel
 def box_at(boxes: np.ndarray, n: int) -> tuple[float, float, float, float]:
     """A function with many branches compiles several times as fast on this as on an array."""
     return boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3]
 
 
-@helper_kernel
+@kernel
 def box_overlap(
     box: Sequence[float], left: float, top: float, right: float, bottom: float
 ) -> tuple[float, float]:
@@ -49,7 +49,7 @@ def _coverage(
     return shares
 
 
-@helper_kernel
+@kernel
 def shared_area(
     boxes: np.ndarray, outlines: Outlines, first: int, second: int, window: Extent, least: float
 ) -> float:
@@ -78,7 +78,7 @@ def shared_area(
     return total * spacing
 
 
-@helper_kernel
+@kernel
 def area_within(boxes: np.ndarray, outlines: Outlines, row: int, window: Extent) -> float:
     """The area of one such object inside a window."""
     left, top, right, bottom = common(window, boxes[row])
@@ -99,7 +99,7 @@ def common(window: Extent, box: np.ndarray) -> Extent:
     return max(left, box[0]), max(top, box[1]), min(right, box[2]), min(bottom, box[3])
 
 
-@helper_kernel
+@kernel
 def _scan(outlines: Outlines, row: int, top: float, bottom: float) -> tuple[Runs, float]:
     """An object's runs on evenly spaced lines, and their spacing. Each row of pixels gets a
     whole number of lines, so that a traced mask is measured exactly."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.jit import helper_kernel, inner_kernel, kernel
+from ..kernels.jit import inner_kernel, kernel
 from .clipping import sort_by
 from .outlines import Outlines, extent
 from .size import Size, check_pixels
@@ -54,7 +54,7 @@ def trace_uncovered(outlines: Outlines, cover: np.ndarray) -> tuple[Outlines, np
     return rests, corners
 
 
-@helper_kernel
+@kernel
 def _first(position: float, count: int) -> int:
     """The first pixel whose centre is at or past a position, kept within 0 to `count`."""
     return math.ceil(min(position - 0.5 - TIE, count)) if position > 0 else 0
@@ -225,7 +225,7 @@ def _set(plane: np.ndarray, y: int, start: int, stop: int, value: int) -> None:
         plane[np.uint64(y), x] = value
 
 
-@helper_kernel
+@kernel
 def runs_of(
     points: np.ndarray, rings: np.ndarray, top: float, scale: float, first: int, stop: int
 ) -> Runs:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.chance import generator, uniform, whole
-from ..kernels.jit import helper_kernel, kernel
+from ..kernels.jit import kernel
 from .overlap import box_at, box_overlap
 from .size import Size
 
@@ -107,7 +107,7 @@ def centered(boxes: np.ndarray, window: Rect, half_open: bool) -> np.ndarray:
     return inside
 
 
-@helper_kernel
+@kernel
 def _is_centered(box: Corners, window: Corners, half_open: bool) -> bool:
     left, top, right, bottom = window
     x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
@@ -129,7 +129,7 @@ def _search(
     return (0, 0, -1, -1), 0
 
 
-@helper_kernel
+@kernel
 def _proposed(rule: int, proposal: np.ndarray, boxes: np.ndarray, state: np.ndarray) -> Corners:
     """The order and the number of a rule's draws decide the crops that a seed gives."""
     full_height, full_width, least, most, narrowest, widest, far_edges, target = proposal[:8]
@@ -175,7 +175,7 @@ def _proposed(rule: int, proposal: np.ndarray, boxes: np.ndarray, state: np.ndar
     return (left, top, left + width, top + height) if fits else NO_WINDOW
 
 
-@helper_kernel
+@kernel
 def _height_for_area(
     full_height: float,
     full_width: float,
@@ -197,7 +197,7 @@ def _height_for_area(
     return height
 
 
-@helper_kernel
+@kernel
 def _around_a_box(
     boxes: np.ndarray,
     height: float,
@@ -228,7 +228,7 @@ def _around_a_box(
     return left, top, left + side, top + side
 
 
-@helper_kernel
+@kernel
 def _accepts(acceptance: np.ndarray, boxes: np.ndarray, window: Corners) -> bool:
     least, most, by_coverage, rule, needs_center, needs_share = acceptance
     left, top, right, bottom = window

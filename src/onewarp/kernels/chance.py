@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .jit import helper_kernel
+from .jit import kernel
 from .simd import Lanes, log2, polynomial
 
 # A fit: how far out a normal value lies, from the root of -log2 of the share that lies further.
@@ -19,14 +19,14 @@ def generator(seed: int) -> np.ndarray:
     return np.array((seed,), np.uint64)
 
 
-@helper_kernel
+@kernel
 def uniform(state: np.ndarray, low: float, high: float) -> float:
     """The top 53 bits of Knuth's linear congruential generator, spread over a range."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return low + (high - low) * ((state[0] >> np.uint64(11)) * 2.0**-53)
 
 
-@helper_kernel
+@kernel
 def whole(state: np.ndarray, low: float, high: float) -> float:
     """A whole number. Both ends are included, and `low` stands for an empty range."""
     high = max(low, high)

@@ -17,7 +17,7 @@ Function = Callable[..., Any]  # Numba mixes number types more freely than a typ
 # Not "nnan" or "ninf": kernels rely on comparisons to keep a NaN from becoming an index.
 FAST_MATH = {"contract", "reassoc", "arcp", "nsz"}
 COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-INNER = {"fastmath": FAST_MATH, "_nrt": False, "no_cpython_wrapper": True}
+INNER = {"fastmath": FAST_MATH, "_nrt": False}
 NOTICE_SECONDS = 120  # after which its writer is taken to have died
 UNSAVED = threading.Event()  # whether some kernel could not be written to disk
 COMPILED: set[str] = set()  # the modules whose kernels this process did not find on disk
@@ -41,21 +41,24 @@ class _Kernel:
             _say_unsaved()
         return compiled
 
-    @property
+    @functools.cached_property
     def _numba_type_(self) -> Any:
-        """What lets one kernel call another."""
-        return self.compiled._numba_type_
+        """What lets one kernel call another. It is then compiled, and stored, within its caller."""
+        numba = _numba()
+        from .linking import PartCompiler
+
+        options = {**self.options, "no_cpython_wrapper": True, "pipeline_class": PartCompiler}
+        self._part = numba.njit(**options)(self.function)  # Numba's type holds it weakly
+        return self._part._numba_type_
 
     def __call__(self, *arguments: Any) -> Any:
         return self.compiled(*arguments)
 
 
-class _Inner(_Kernel):
+class _Intrinsic(_Kernel):
     def __call__(self, *arguments: Any) -> Any:
         raise TypeError(f"only a kernel can call {self.function.__name__}")
 
-
-class _Intrinsic(_Inner):
     @functools.cached_property
     def _numba_type_(self) -> Any:
         numba = _numba()
@@ -80,25 +83,20 @@ def fast_kernel(function: Function) -> Function:
     return _Kernel(function, fastmath=FAST_MATH)
 
 
-def bare_kernel(function: Function) -> Function:
-    """A fast kernel that cannot allocate, and so counts no references."""
-    return _Kernel(function, fastmath=FAST_MATH, _nrt=False)
-
-
-def helper_kernel(function: Function) -> Function:
-    """A kernel for other kernels to call, which is quicker to compile."""
-    return _Inner(function, no_cpython_wrapper=True)
-
-
 def inner_kernel(function: Function) -> Function:
-    """A fast helper kernel that cannot allocate, and so counts no references."""
-    return _Inner(function, **INNER)
+    """A fast kernel that cannot allocate, and so counts no references."""
+    return _Kernel(function, **INNER)
 
 
 def inline_kernel(function: Function) -> Function:
     """An inner kernel that is always written into its caller: passing an array costs a cycle for
     each of its seven or more fields."""
-    return _Inner(function, forceinline=True, **INNER)
+    return _Kernel(function, forceinline=True, **INNER)
+
+
+def addressed_kernel(function: Function) -> Function:
+    """An inner kernel that is only called through its address."""
+    return _Kernel(function, no_cpython_wrapper=True, **INNER)
 
 
 def notice_of(kernel: Any) -> Path | None:
@@ -127,7 +125,7 @@ def _numba() -> Any:
         import numba
         from numba.core import event
 
-        from . import store  # noqa: F401
+        from . import linking, store  # noqa: F401
 
     class Compiling(event.Listener):
         """Says so; and pauses the garbage collector, whose passes are a tenth of the wait."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy import uint64 as index
 
-from ..kernels.jit import helper_kernel, kernel
+from ..kernels.jit import kernel
 
 # A cut is a row: its kind, a 3 x 4 matrix into the frame that it was made in, and its bounds.
 RANGE, ANGLE, VIEW = range(3)
@@ -72,7 +72,7 @@ def gather(
     return count
 
 
-@helper_kernel
+@kernel
 def _cut(x: np.ndarray, y: np.ndarray, z: np.ndarray, cut: np.ndarray, kept: np.ndarray) -> None:
     kind, a, b, c, d, e, f, g, h, i, j, k, l, x0, y0, z0, x1, y1, z1 = cut  # noqa: E741
     if kind == ANGLE:
@@ -94,7 +94,7 @@ def _cut(x: np.ndarray, y: np.ndarray, z: np.ndarray, cut: np.ndarray, kept: np.
         kept[n] &= (u > x0) & (v > y0) & (w > z0) & (u < x1) & (v < y1) & (w < z1)
 
 
-@helper_kernel
+@kernel
 def _empty(points: np.ndarray, holes: np.ndarray, near: np.ndarray, kept: np.ndarray) -> None:
     """Each hole is a matrix that takes its box onto the cube from -1 to 1."""
     for n in range(index(len(kept))):
@@ -107,7 +107,7 @@ def _empty(points: np.ndarray, holes: np.ndarray, near: np.ndarray, kept: np.nda
             kept[n] &= not inside
 
 
-@helper_kernel
+@kernel
 def _shuffle_in(out: np.ndarray, first: int, places: np.ndarray, seed: int) -> None:
     """Fisher and Yates' shuffle: each new row trades places with any up to itself."""
     for n in range(index(len(places))):
@@ -122,7 +122,7 @@ def _shuffle_in(out: np.ndarray, first: int, places: np.ndarray, seed: int) -> N
             out[new, column], out[old, column] = out[old, column], out[new, column]
 
 
-@helper_kernel
+@kernel
 def _cell(meters: float) -> int:
     cell = meters * CELLS_A_METER + GRID / 2
     return int(min(cell, GRID - 1)) if cell > 0 else 0

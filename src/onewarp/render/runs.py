@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy import uint64 as index
 
-from ..kernels.jit import helper_kernel, kernel
+from ..kernels.jit import kernel
 
 Y, START, STOP = range(3)  # places in a run
 TIE = 1e-6  # an edge through a pixel's centre must fall the same way whatever the rounding
@@ -62,7 +62,7 @@ def box(runs: np.ndarray) -> tuple[int, int, int, int]:
     return left, runs[0, Y], right, runs[-1, Y] + 1
 
 
-@helper_kernel
+@kernel
 def longest(runs: np.ndarray) -> int:
     most = 0
     for i in range(len(runs)):

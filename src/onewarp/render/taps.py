@@ -7,7 +7,7 @@ import numpy as np
 from numpy import uint64 as index
 
 from ..geometry.matrix import Matrix
-from ..kernels.jit import helper_kernel, kernel
+from ..kernels.jit import kernel
 from ..picture import Interpolation
 
 ANTIALIAS, LINEAR, NEAREST, CUBIC, AREA, LANCZOS, ANTIALIAS_CUBIC = range(7)
@@ -97,13 +97,13 @@ def for_exact_sums(weights: np.ndarray, parts: int) -> np.ndarray:
     return weights
 
 
-@helper_kernel
+@kernel
 def parts_of_one(kind: int) -> int:
     """Those that weights along x are rounded to. A filter with lobes has weights above one."""
     return SHARES // 2 if kind in (CUBIC, LANCZOS, ANTIALIAS_CUBIC) else SHARES
 
 
-@helper_kernel
+@kernel
 def in_pairs(weights: np.ndarray, parts: int) -> np.ndarray:
     """Two taps' weights in each word, in `parts`. They are negated, as 16 bits hold -SHARES."""
     pairs = np.zeros(((len(weights) + 1) // 2, weights.shape[1]), np.uint32)
@@ -114,7 +114,7 @@ def in_pairs(weights: np.ndarray, parts: int) -> np.ndarray:
     return pairs
 
 
-@helper_kernel
+@kernel
 def in_16_bits(weights: np.ndarray) -> np.ndarray:
     """Weights out of 65,535, in both halves of a word; none if 16 bits would not serve.
 
@@ -131,12 +131,12 @@ def in_16_bits(weights: np.ndarray) -> np.ndarray:
     return shares if serves else shares[:0]
 
 
-@helper_kernel
+@kernel
 def _triangle(distance: float, width: float) -> float:
     return max(1 - distance / width, 0.0)
 
 
-@helper_kernel
+@kernel
 def _weight(distance: float, width: float, step: float, kind: int) -> float:
     x = distance / width
     if kind == LINEAR:

@@ -9,7 +9,7 @@ import threading
 import numpy as np
 from numpy import uint64 as index
 
-from ...kernels.jit import bare_kernel, inner_kernel
+from ...kernels.jit import inner_kernel
 from ...kernels.simd import LANES
 from .entropy import (
     CHECKPOINTS,
@@ -118,7 +118,7 @@ def _arrange(across: int, down: int, groups: int, blocks: np.ndarray) -> None:
         blocks[n, 0], blocks[n, 1] = group * GROUP + lane * 64, max(group - luma + 1, 0)
 
 
-@bare_kernel
+@inner_kernel
 def decode_units(
     data: np.ndarray, layout: np.ndarray, stream: np.ndarray, starts: np.ndarray,
     choices: np.ndarray, planes: np.ndarray, lines: np.ndarray, marks: np.ndarray,

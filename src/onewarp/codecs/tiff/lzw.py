@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64 as index
 
-from ...kernels.jit import bare_kernel
+from ...kernels.jit import inner_kernel
 from ...kernels.simd import Lanes, Memory, vector
 
 CLEAR, END, CODES = 256, 257, 4096
@@ -42,7 +42,7 @@ def _copy(out: Memory, source: Lanes, target: Lanes) -> None:
     out.store(target, out.load(source, STRIDE))
 
 
-@bare_kernel
+@inner_kernel
 def _unpack(data: np.ndarray, table: np.ndarray, out: np.ndarray, stop: int) -> int:
     """Returns where the output ends, or 0."""
     words, lengths, starts = table[WORD * ROW :], table[LENGTH * ROW :], table[START * ROW :]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...geometry.size import Size
-from ...kernels.jit import bare_kernel
+from ...kernels.jit import inner_kernel
 from ..png_filters import WIDEST, add_left
 from .lzw import unpack_lzw
 
@@ -61,7 +61,7 @@ def _inflated(data: bytes, most: int, slack: int) -> tuple[np.ndarray, int] | No
 EXPANDERS = {5: unpack_lzw, 8: _inflated, 32946: _inflated}
 
 
-@bare_kernel
+@inner_kernel
 def _add_up(differences: np.ndarray, out: np.ndarray, count: int, row: int, samples: int) -> None:
     for start in range(0, count, row):
         if samples <= WIDEST:

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from typing import Annotated, Any, get_args
 
-from ..jit import Function, fast_kernel, inner_kernel, intrinsic
+from ..jit import Function, addressed_kernel, fast_kernel, intrinsic
 from .control import as_arguments, widened
 from .memory import Memory
 
@@ -67,7 +67,7 @@ class Routine:
         # Compiled code is found by name, so two that differ must not share one.
         name = re.sub(r"\W+", "_", f"{function.__name__} {fixed} {by_address}")
         run.__name__, run.__qualname__ = function.__name__, name
-        kernel: Any = inner_kernel(run) if by_address else fast_kernel(run)
+        kernel: Any = addressed_kernel(run) if by_address else fast_kernel(run)
         signature = (_integers(kinds) if by_address else kinds,)
         kernel.compiled.compile(signature)
         return kernel.compiled.overloads[signature]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...kernels.jit import helper_kernel, inline_kernel
+from ...kernels.jit import inline_kernel, kernel
 from ...kernels.simd import LANES, Cell, Lanes, Memory, call
 
 # What becomes of a row: the colour program and the address of the routine that runs it; the
@@ -11,7 +11,7 @@ from ...kernels.simd import LANES, Cell, Lanes, Memory, call
 Ending = tuple[np.ndarray, int, np.ndarray, int, int, int, int]
 
 
-@helper_kernel
+@kernel
 def new_row(channels: int, width: int) -> np.ndarray:
     """Zeroed planes that start on a cache line, with room for a whole vector past `width`."""
     width = (width // LANES + 2) * LANES
