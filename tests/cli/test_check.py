@@ -42,6 +42,16 @@ def test_a_wrong_size_names_the_option_that_mends_it(run, demo):
     run("check demo --option rescale=True")
 
 
+def test_classes_that_differ_only_in_letter_case_are_found(run, edit):
+    edit(
+        lambda coco: coco["categories"].extend(
+            {"id": 90 + n, "name": name} for n, name in enumerate(["Owl", "owl"])
+        )
+    )
+    (found,) = findings(run)
+    assert found["kind"] == "spelling" and "'Owl' and 'owl'" in found["cause"]
+
+
 def test_each_bad_label_is_named_by_file_and_annotation(run, edit, demo):
     def spoil(coco):
         labels = coco["annotations"]

@@ -227,6 +227,29 @@ def test_mot_rows_from_a_spreadsheet(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        '1,"1,359",10,10,20,30,1,1,0.5',
+        '1,1359,"10,0",10,20,30,1,1,"0,5"',
+        '"1";"1359";"10,000";"10";"20";"30";"1";"1";"0,500"',
+        "1;1\xa0359;10;10;20;30;1;1;0,5",
+        "1;1 359;10;10;20;30;1;1;0.5",
+    ],
+)
+def test_a_mark_inside_a_number_does_not_move_the_values_after_it(tmp_path, row):
+    (sample,) = read(lay_out(tmp_path, {"gt/gt.txt": row, "img1/1.jpg": None}), strict=True)
+    assert (sample.track_ids.tolist(), sample.boxes.tolist()) == ([1359], [BOX])
+    assert sample.visibility.tolist() == [0.5]
+
+
+def test_a_comma_that_may_mark_decimals_or_thousands_is_a_problem(tmp_path):
+    rows = '1,7,10,10,20,30,1,1,1\n1,8,"1,359",10,20,30,1,1,1'
+    data = read(lay_out(tmp_path, {"gt/gt.txt": rows, "img1/1.jpg": None}))
+    assert data[0].track_ids.tolist() == [7]
+    assert "line 2: the comma in '1,359' may mark decimals or thousands" in str(*data.problems)
+
+
 def test_a_long_table_is_read_whole(tmp_path):
     note = "x" * 500 + "\nmore"  # so that it is several pieces of text, which end inside cells
     rows = [f'{"ab"[n % 2]}.jpg,c{n % 3},10,10,30,40,{n},"{note}"\n' for n in range(4100)]

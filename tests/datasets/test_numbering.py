@@ -1,5 +1,7 @@
 """A label means one class in every split, however the splits are opened."""
 
+import warnings
+
 import pytest
 from labelfiles import BOX, YOLO_ROW, coco_text, lay_out, objects_of, read, save_image, voc_text
 
@@ -127,3 +129,12 @@ def test_hugging_face(tmp_path):
     assert [found[split].labels_of(0).tolist() for split in SPLITS] == [[1, 0], [2, 0], [0, 3]]
     alike = ow.from_huggingface(source["train"], box_format="xyxy", fields={"labels": None})
     assert alike.labels_of(0).tolist() == [0, 0]
+
+
+def test_classes_that_differ_only_in_letter_case_stay_two_with_a_warning(tmp_path):
+    lay_out(tmp_path, {"a.jpg": None, "a.xml": voc_text("car", "Car", "a", "A")})
+    with pytest.warns(ow.DataWarning, match=r"data.remap\({'Car': 'car'}\)"):
+        data = ow.read_dataset(tmp_path)
+    assert data.remap({"Car": "car"}).classes == ["A", "car", "a"]
+    with warnings.catch_warnings(action="error"):
+        assert ow.read_dataset(tmp_path, classes=data.classes).classes == ["A", "Car", "a", "car"]

@@ -4,13 +4,14 @@ import collections
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..errors import DataError
 from .draft import Draft
+from .problems import shown
 from .registry import Format
 from .request import Names, Request
 from .splits import other_splits, training_first
@@ -107,6 +108,18 @@ def numbered(draft: Draft, request: Request, names: Sequence[str]) -> list[str]:
     draft.owners = np.where(known, draft.owners, -1)
     draft.columns["labels"] = labels = np.where(known, labels, 0).astype(np.int64)
     return list(names or map(str, range(labels.max(initial=-1) + 1)))
+
+
+def spelled_alike(classes: Sequence[str]) -> Iterator[str]:
+    """A message for each class that may be a slip for another. Single letters are meant so."""
+    firsts: dict[str, str] = {}
+    for name in dict.fromkeys(classes):
+        if len(name) > 1 and (first := firsts.setdefault(name.casefold(), name)) != name:
+            one, other = shown(first), shown(name)
+            yield (
+                f"the classes {one} and {other} differ only in letter case; join them with "
+                f"data.remap({{{one}: {other}}}), or keep both by listing them in classes="
+            )
 
 
 def _keys(names: Iterable[str]) -> list[tuple[str, int]]:

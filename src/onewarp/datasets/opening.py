@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..errors import DataError, DataWarning, nearest
+from ..errors import DataError, DataWarning, nearest, printable
 from ..io.places import Places, absolute, folder_at, is_file, is_folder, matching
 from ..io.sources import Path
 from .dataset import Dataset
-from .numbering import Splits
+from .numbering import Splits, spelled_alike
 from .problems import Problem, shown, summary
 from .registry import FORMATS, Format, Rank, formats_called
 from .request import Request
@@ -85,7 +85,10 @@ def read_dataset(
             problems += request.problems
     if not problems and not sum(map(len, parts)):
         raise DataError(f"{request.path} lists no images; check that its files are not empty")
-    return announced(parts[0].join(*parts[1:]) if len(parts) > 1 else parts[0], problems)
+    data = parts[0].join(*parts[1:]) if len(parts) > 1 else parts[0]
+    if classes is None and (doubt := next(spelled_alike(data.classes), None)):
+        warnings.warn(f"{printable(request.path)}: {doubt}", DataWarning, stacklevel=2)
+    return announced(data, problems)
 
 
 def locate(

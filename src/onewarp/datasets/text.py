@@ -28,6 +28,12 @@ CLASS_LISTS = (
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+(?:[eE][-+]?[0-9]+)?)?")
 # A row as a German spreadsheet saves it: 1;1.359;0,5
 _THOUSANDS = re.compile(r"(?=.*;)(?:-?(?:[1-9]\d{0,2}(?:\.\d{3})++|\d++)(?:,\d++)?+(?:;|$))++")
+# A cell as a French one saves it, 1 359,5; and the two meanings of a comma in a quoted cell.
+_SPACED = re.compile(r"(?<![^;])-?[1-9]\d{0,2}(?:\s\d{3})++(?:[.,]\d++)?(?![^;])")
+_DECIMAL, _GROUPED = (
+    re.compile(r"-?\d++,\d++"),
+    re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})++(?:\.\d++)?"),
+)
 
 
 def read_lines(path: str, limit: int = MAX_LABEL_BYTES) -> Iterator[tuple[int, str]]:
@@ -65,6 +71,8 @@ def fields(line: str) -> list[str]:
     """A row's values, parted by spaces, tabs, semicolons or commas, or with decimal commas."""
     if "," not in line and ";" not in line:
         return line.split()
+    if ";" in line:
+        line = _SPACED.sub(lambda cell: "".join(cell[0].split()), line)
     if "," in line and _THOUSANDS.fullmatch(line):
         line = line.replace(".", "")
     if "." not in line and re.search(r"\d,\d", line) and re.search(r"\d[;\s]+-?\d", line):
@@ -79,10 +87,31 @@ def numbers(line: str) -> list[float]:
         pass
     if re.search(r"\d\s*+[,;]\s*+[,;][\s,;]*+-?\d", line):  # the values after it would move up
         raise ValueError(f"{shown(line)} has an empty cell")
+    row = _without_quoted_commas(line.partition("#")[0])
     try:
-        return [float(value.strip("\"'")) for value in fields(line.partition("#")[0])]
+        return [float(value.strip("\"'")) for value in fields(row)]
     except ValueError:
         raise ValueError(f"{shown(line)} is not a row of numbers") from None
+
+
+def _without_quoted_commas(row: str) -> str:
+    """Such a comma parts no cells. The rest of the row tells if it marks decimals or thousands."""
+    parts = row.split('"')
+    cells = [cell for cell in parts[1::2] if _DECIMAL.fullmatch(cell) or _GROUPED.fullmatch(cell)]
+    if not cells:
+        return row
+    if ";" in row or not all(map(_GROUPED.fullmatch, cells)):
+        mark = "."
+    elif "." in row:
+        mark = ""
+    else:
+        raise ValueError(
+            f"the comma in {shown(cells[0])} may mark decimals or thousands; "
+            "save the file with decimal points and no thousands separators"
+        )
+    plain = {cell: cell.replace(",", mark) for cell in cells}
+    parts[1::2] = [plain.get(cell, cell) for cell in parts[1::2]]
+    return '"'.join(parts)
 
 
 def number(text: str | None) -> float:

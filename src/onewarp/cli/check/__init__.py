@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from ...datasets.numbering import spelled_alike
 from ...errors import DataWarning
 from ...lidar.datasets import SceneDataset
 from .. import terminal
@@ -37,7 +38,8 @@ def check(
         noun = "scene" if isinstance(data, SceneDataset) else "image"
         splits = splits if len(splits) > 1 and noun == "image" else []
         members = split_members({name: source.read(name) for name in splits})
-    findings = list(dict.fromkeys(_findings(data, members, workers)))
+    findings = [Finding("spelling", source.path(), None, it) for it in spelled_alike(data.classes)]
+    findings += dict.fromkeys(_findings(data, members, workers))
     by_kind = collections.defaultdict(list)
     for finding in findings:
         by_kind[finding.kind].append(finding)

@@ -13,6 +13,7 @@ KINDS = {
     "outline": "Broken polygons and masks",
     "keypoints": "Broken keypoints",
     "attribute": "Attributes that cannot be kept",
+    "spelling": "Classes that may be one",
     "size": "Images whose size is not the declared one",
     "map": "Label maps that cannot be used",
     "duplicate": "Objects labeled twice",
