@@ -232,6 +232,9 @@ def test_mot_rows_from_a_spreadsheet(tmp_path):
     [
         '1,"1,359",10,10,20,30,1,1,0.5',
         '1,1359,"10,0",10,20,30,1,1,"0,5"',
+        '"1 1359 10,0 10 20 30 1 1 0,5"',
+        "1 1359 10,0 10 20 30 1 1 0,5;;",
+        "1\t1,359\t10\t10\t20\t30\t1\t1\t0.5",
         '"1";"1359";"10,000";"10";"20";"30";"1";"1";"0,500"',
         "1;1\xa0359;10;10;20;30;1;1;0,5",
         "1;1 359;10;10;20;30;1;1;0.5",
@@ -247,7 +250,7 @@ def test_a_comma_that_may_mark_decimals_or_thousands_is_a_problem(tmp_path):
     rows = '1,7,10,10,20,30,1,1,1\n1,8,"1,359",10,20,30,1,1,1'
     data = read(lay_out(tmp_path, {"gt/gt.txt": rows, "img1/1.jpg": None}))
     assert data[0].track_ids.tolist() == [7]
-    assert "line 2: the comma in '1,359' may mark decimals or thousands" in str(*data.problems)
+    assert "line 2: the mark in '1,359' may part thousands or decimals" in str(*data.problems)
 
 
 def test_a_long_table_is_read_whole(tmp_path):

@@ -10,6 +10,7 @@ from ..io.folders import Folder
 from ..io.places import source_at
 from ..io.sources import fetch
 from ..io.text import decode_text, read_text
+from .numerals import NUMERAL, Numerals
 from .problems import shown
 
 MAX_LABEL_BYTES = 2**24  # for one image's labels
@@ -26,14 +27,6 @@ CLASS_LISTS = (
     "class_names.txt",
 )
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+(?:[eE][-+]?[0-9]+)?)?")
-# A row as a German spreadsheet saves it: 1;1.359;0,5
-_THOUSANDS = re.compile(r"(?=.*;)(?:-?(?:[1-9]\d{0,2}(?:\.\d{3})++|\d++)(?:,\d++)?+(?:;|$))++")
-# A cell as a French one saves it, 1 359,5; and the two meanings of a comma in a quoted cell.
-_SPACED = re.compile(r"(?<![^;])-?[1-9]\d{0,2}(?:\s\d{3})++(?:[.,]\d++)?(?![^;])")
-_DECIMAL, _GROUPED = (
-    re.compile(r"-?\d++,\d++"),
-    re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})++(?:\.\d++)?"),
-)
 
 
 def read_lines(path: str, limit: int = MAX_LABEL_BYTES) -> Iterator[tuple[int, str]]:
@@ -68,16 +61,19 @@ def first_lines(path: str, count: int = 4) -> list[str]:
 
 
 def fields(line: str) -> list[str]:
-    """A row's values, parted by spaces, tabs, semicolons or commas, or with decimal commas."""
+    """A row's values, parted by spaces, tabs, semicolons or commas; its numbers in plain form."""
     if "," not in line and ";" not in line:
         return line.split()
     if ";" in line:
-        line = _SPACED.sub(lambda cell: "".join(cell[0].split()), line)
-    if "," in line and _THOUSANDS.fullmatch(line):
-        line = line.replace(".", "")
-    if "." not in line and re.search(r"\d,\d", line) and re.search(r"\d[;\s]+-?\d", line):
-        return line.replace(",", ".").replace(";", " ").split()
-    return line.replace(",", " ").replace(";", " ").split()
+        cells = [cell.strip('" ') for cell in line.split(";")]
+    elif re.search(r'"[^"]*\d,\d', line):
+        cells = [cell.strip('"') for cell in re.findall(r'"[^"]*+"|[^\s,]++', line)]
+    else:
+        cells = line.split("\t" if "\t" in line else None)
+        if len(cells) == 1 or not all(NUMERAL.fullmatch(cell) for cell in cells if "," in cell):
+            cells = line.split(",")
+    # A spreadsheet may hold the whole row in one cell.
+    return [value for cell in Numerals(";" in line).plain(cells) for value in fields(cell)]
 
 
 def numbers(line: str) -> list[float]:
@@ -87,31 +83,11 @@ def numbers(line: str) -> list[float]:
         pass
     if re.search(r"\d\s*+[,;]\s*+[,;][\s,;]*+-?\d", line):  # the values after it would move up
         raise ValueError(f"{shown(line)} has an empty cell")
-    row = _without_quoted_commas(line.partition("#")[0])
+    values = fields(line.partition("#")[0])
     try:
-        return [float(value.strip("\"'")) for value in fields(row)]
+        return [float(value.strip("\"'")) for value in values]
     except ValueError:
         raise ValueError(f"{shown(line)} is not a row of numbers") from None
-
-
-def _without_quoted_commas(row: str) -> str:
-    """Such a comma parts no cells. The rest of the row tells if it marks decimals or thousands."""
-    parts = row.split('"')
-    cells = [cell for cell in parts[1::2] if _DECIMAL.fullmatch(cell) or _GROUPED.fullmatch(cell)]
-    if not cells:
-        return row
-    if ";" in row or not all(map(_GROUPED.fullmatch, cells)):
-        mark = "."
-    elif "." in row:
-        mark = ""
-    else:
-        raise ValueError(
-            f"the comma in {shown(cells[0])} may mark decimals or thousands; "
-            "save the file with decimal points and no thousands separators"
-        )
-    plain = {cell: cell.replace(",", mark) for cell in cells}
-    parts[1::2] = [plain.get(cell, cell) for cell in parts[1::2]]
-    return '"'.join(parts)
 
 
 def number(text: str | None) -> float:

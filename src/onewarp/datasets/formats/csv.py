@@ -6,7 +6,7 @@ import itertools
 import operator
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,11 @@ from ...io.folders import Folder
 from ...io.text import read_text
 from ..builder import CHUNK, Builder
 from ..hub import unknown_classes
+from ..numerals import Numerals, image_side
 from ..parsing import parsed_by
 from ..problems import shown
 from ..text import MAX_LIST_BYTES, number, typed
-from .csv_columns import Columns, columns_of, is_file_name, rows_of
+from .csv_columns import Columns, columns_of, delimiter_of, is_file_name, rows_of
 
 HEAD = 2**16
 
@@ -37,9 +38,9 @@ def parse(
     columns = _checked(columns_of(text[:HEAD], fields or {}), path, box_format, fields or {})
     format = box_format or columns.box_format or "xywh"
     names = _class_names(out.part.folder, columns.open_images, out)
-    objects = _object_rows(text, columns, out)
+    objects, numerals = _object_rows(text, columns, out), Numerals(delimiter_of(text) == ";")
     while some := list(itertools.islice(objects, CHUNK)):
-        _add_objects(some, format, columns, names, out)
+        _add_objects(some, format, columns, names, numerals, out)
     out.fractions = columns.open_images or out.within_one()
     if out.fractions and not (box_format or columns.box_format):
         raise _unknown_format(path)
@@ -68,7 +69,7 @@ def _unknown_format(path: str) -> DataError:
 
 
 def _add_image(row: list[str], roles: Mapping[str, int], out: Builder) -> None:
-    size = [number(row[roles[side]]) if side in roles else 0 for side in ("height", "width")]
+    size = [image_side(row[roles[side]]) if side in roles else 0 for side in ("height", "width")]
     meta = {"split": row[roles["split"]].strip()} if "split" in roles else None
     out.image(row[roles["image"]].strip(), size, meta)
 
@@ -111,13 +112,6 @@ def _sides(cell: str) -> list[float]:
     return sides
 
 
-def _numbers(cells: Sequence[str]) -> list[float]:
-    try:
-        return [*map(float, cells)]
-    except ValueError:
-        return [*map(number, cells)]
-
-
 def _label(cell: str, names: Mapping[str, str]) -> str | int:
     name = names.get(cell.strip()) or cell.strip()
     return int(number(name)) if re.fullmatch(r"(0|[1-9][0-9]{0,2})([.,]0+)?", name) else name
@@ -128,6 +122,7 @@ def _add_objects(
     format: BoxFormat,
     columns: Columns,
     names: Mapping[str, str],
+    numerals: Numerals,
     out: Builder,
 ) -> None:
     *cells, sides, lines, places = zip(*rows, strict=True)
@@ -142,7 +137,8 @@ def _add_objects(
     if len(columns.box) == 1:
         boxes = np.array(sides)
     else:
-        boxes = np.array([_numbers(cells[place]) for place in columns.box]).T
+        values = numerals.floats([cell for place in columns.box for cell in cells[place]])
+        boxes = np.reshape(values, (4, -1)).T
     out.boxes(
         places,
         lines,
@@ -150,7 +146,7 @@ def _add_objects(
         boxes,
         format,
         crowd=[typed(cell) in (1, "yes") for cell in given.get("crowd", ())] or False,
-        scores=_numbers(given.get("scores", ())),
+        scores=[*map(number, given.get("scores", ()))],
         tracks=[*map(typed, given.get("track_ids", ()))],
         attributes={name: [*map(typed, cells[place])] for name, place in columns.others.items()},
     )

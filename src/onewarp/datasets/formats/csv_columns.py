@@ -58,14 +58,17 @@ class Columns(NamedTuple):
     open_images: bool = False
 
 
+def delimiter_of(text: str) -> str:
+    lines = text[:8192].splitlines()[: 2 * TITLE_ROWS]
+    return max(";\t|,", key=lambda mark: sum(mark in line for line in lines))
+
+
 def rows_of(text: str) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, each with its line's number."""
-    lines = text[:8192].splitlines()[: 2 * TITLE_ROWS]
-    delimiter = max(";\t|,", key=lambda mark: sum(line.count(mark) >= 1 for line in lines))
     # A `StringIO` takes four bytes a character, so it is given one piece at a time.
     pieces = (io.StringIO(piece[0], newline="") for piece in PIECE.finditer(text))
     reader = csv.reader(
-        itertools.chain.from_iterable(pieces), delimiter=delimiter, skipinitialspace=True
+        itertools.chain.from_iterable(pieces), delimiter=delimiter_of(text), skipinitialspace=True
     )
     try:
         for row in reader:

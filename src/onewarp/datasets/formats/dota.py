@@ -20,11 +20,14 @@ COMMAS = re.compile(rf"{ROW.pattern}[^,]*+,\s*+[012]$")
 
 
 def parse(path: str, out: Builder) -> None:
-    lines = [(n, line) for n, line in read_lines(path) if not line.lower().startswith(HEADERS)]
-    rows = [fields(line) for _, line in lines]
+    rows = []
+    for number, line in read_lines(path):
+        if not line.lower().startswith(HEADERS):
+            with out.at(number):
+                rows.append((number, line, fields(line)))
     # A prediction has its score in place of the difficulty, or after it.
-    scored = any(len(words) > 9 and re.fullmatch(r"0?\.\d*[1-9]\d*", words[-1]) for words in rows)
-    for (number, line), words in zip(lines, rows, strict=True):
+    scored = any(len(row) > 9 and re.fullmatch(r"0?\.\d*[1-9]\d*", row[-1]) for *_, row in rows)
+    for number, line, words in rows:
         with out.at(number):
             score, difficult = None, False
             if scored and len(words) > 9:

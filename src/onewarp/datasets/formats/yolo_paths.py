@@ -106,7 +106,10 @@ def _is_row(line: str) -> bool:
     """A class and fractions; or a class and a box, which is then reported if it is in pixels."""
     if not re.match(r"\d++(\.0*+)?[\s,;]++-?[\d.]", line):
         return False
-    values = fields(line.partition("#")[0])
+    try:
+        values = fields(line.partition("#")[0])
+    except ValueError:  # a doubtful number, which no fraction is
+        return False
     if len(values) <= 5:
         return '"' not in line  # as ICDAR's text is
     return all(re.match(r"-?([01]?\.|[01]$|.*e-)", v) for v in values[1:5])
