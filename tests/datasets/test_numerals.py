@@ -54,6 +54,14 @@ def test_a_table_of_whole_numbers_with_a_thousands_mark_is_refused(folder, style
         ow.read_dataset(folder / "boxes.csv")
 
 
+@pytest.mark.parametrize("style", [";.,", ";,.", ",,."])
+def test_an_early_row_tells_what_a_mark_means_far_down_a_table(folder, style):
+    boxes = [[1000.5, 0, 1100, 10]] + [[10, 10, 20.125, 20]] * 2100 + [[1100, 20, 1300, 400]]
+    rows = [HEADER, *(["a.jpg", SIDE, SIDE, "cat", *box] for box in boxes)]
+    lay_out(folder, {"boxes.csv": saved(rows, style)})
+    assert ow.read_dataset(folder / "boxes.csv", strict=True)[0].boxes.tolist() == boxes
+
+
 def test_three_decimals_between_commas_are_decimals(folder):
     rows = [
         "image,x1,y1,x2,y2,class",

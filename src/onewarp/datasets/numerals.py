@@ -1,6 +1,7 @@
 """Numbers as spreadsheets write them: 1,359.5 or 1.359,5 or 1 359,5."""
 
 import contextlib
+import math
 import re
 from collections.abc import Sequence
 
@@ -25,10 +26,12 @@ class Numerals:
 
     def floats(self, cells: Sequence[str]) -> list[float]:
         """NaN for what is no number."""
-        if self._marks_decimals("."):
-            with contextlib.suppress(ValueError):
+        with contextlib.suppress(ValueError):  # most tables have one mark, and need no pattern
+            if self._marks_decimals("."):
                 return [*map(float, cells)]
-        return [*map(_float, self.plain(cells))]
+            if self._marks_decimals(",") and "." not in "".join(cells):
+                return [float(cell.replace(",", ".")) for cell in cells]
+        return [*map(number, self.plain(cells))]
 
     def plain(self, cells: Sequence[str]) -> list[str]:
         """With a decimal point and no other mark. What is no number stays as it is."""
@@ -60,11 +63,12 @@ def image_side(cell: str) -> float:
     """It is whole and no single digit, so 1,920 and 1.000 are thousands, and 480,000 is not."""
     if found := re.fullmatch(r"\s*+([1-9]|[1-9]\d(?!.000))[.,\s](\d{3})\s*+", cell):
         return float(found[1] + found[2])
-    return _float(cell.replace(",", "."))
+    return number(cell)
 
 
-def _float(cell: str) -> float:
+def number(text: str | None) -> float:
+    """With a point or a decimal comma; NaN for anything else."""
     try:
-        return float(cell)
+        return float((text or "").replace(",", "."))
     except ValueError:
-        return float("nan")
+        return math.nan

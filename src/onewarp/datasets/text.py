@@ -1,7 +1,6 @@
 """Text files as people save them, within a limit."""
 
 import functools
-import math
 import re
 from collections.abc import Iterator
 
@@ -88,14 +87,6 @@ def numbers(line: str) -> list[float]:
         return [float(value.strip("\"'")) for value in values]
     except ValueError:
         raise ValueError(f"{shown(line)} is not a row of numbers") from None
-
-
-def number(text: str | None) -> float:
-    """With a point or a decimal comma; NaN for anything else."""
-    try:
-        return float((text or "").replace(",", "."))
-    except ValueError:
-        return math.nan
 
 
 @functools.lru_cache(4096)

@@ -10,7 +10,7 @@ import msgspec
 from ...errors import DataError
 from ..attributes import MAX_ATTRIBUTES, Attributes, column_name, scores_of, track_ids_of
 from ..columns import Column, column_of, meta_of
-from ..text import number
+from ..numerals import number
 
 SCORES = ("score", "confidence")
 TRACKS = ("track_id", "instance_id", "track_ids")

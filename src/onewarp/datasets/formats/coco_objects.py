@@ -11,9 +11,9 @@ import numpy as np
 from ...geometry import rle
 from ..attributes import Attributes
 from ..columns import Growing
+from ..numerals import number
 from ..problems import Kind, shown
 from ..shapes import Drawn, Polygons, Runs
-from ..text import number
 from .coco_keys import Decoder
 from .coco_polygons import plain_polygons, rings_of, shape_of
 from .coco_schema import Annotation, mended

@@ -17,10 +17,10 @@ from ...io.folders import Folder
 from ...io.text import read_text
 from ..builder import CHUNK, Builder
 from ..hub import unknown_classes
-from ..numerals import Numerals, image_side
+from ..numerals import Numerals, image_side, number
 from ..parsing import parsed_by
 from ..problems import shown
-from ..text import MAX_LIST_BYTES, number, typed
+from ..text import MAX_LIST_BYTES, typed
 from .csv_columns import Columns, columns_of, delimiter_of, is_file_name, rows_of
 
 HEAD = 2**16

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...geometry.boxes import BoxFormat
 from ...io.folders import IMAGE_SUFFIXES
-from ..text import number
+from ..numerals import number
 
 TITLE_ROWS = 8  # that may stand above the header
 PIECE = re.compile(r"(?s:.{1,1000000}+)[^\n]*+\n?")  # of whole lines

@@ -14,10 +14,11 @@ from ..documents import read_xml
 from ..draft import Draft
 from ..layout import Part
 from ..legends import COLOR, Legend, find_legend, voc_colors
+from ..numerals import number
 from ..parsing import parsed_by
 from ..request import Request
 from ..shapes import MapFiles, Painted
-from ..text import number, typed
+from ..text import typed
 
 SIDES = ("xmin", "ymin", "xmax", "ymax")
 TURNED = ("cx", "cy", "w", "h")
