@@ -209,6 +209,14 @@ def test_recordio_sources(tmp_path):
     assert ([s.meta["image_id"] for s in data], objects_of(data)) == ([9, 5], [[("cat", *BOX)]] * 2)
 
 
+@pytest.mark.parametrize("line", ["1;2;5;0;0;0;1;1;a.jpg", "# my boxes"])
+def test_a_line_of_a_list_without_numbers_is_a_problem(tmp_path, line):
+    lay_out(tmp_path, {"a.lst": f"0\t2\t5\t0\t0\t0\t1\t1\ta.jpg\n{line}", "a.jpg": None})
+    data = read(tmp_path / "a.lst")
+    assert len(data) == 1
+    assert "line 2: it is not a key, a label and a path" in str(*data.problems)
+
+
 def test_damaged_recordio(tmp_path):
     one = rec_record(0, [2, 5, 0, 0, 0, 1, 1], png(noise()))
     data = read(lay_out(tmp_path, {"a.rec": one + rec_record(1, [2, 5, 0, 0], png(noise()))}))

@@ -35,8 +35,8 @@ class Numerals:
 
     def plain(self, cells: Sequence[str]) -> list[str]:
         """With a decimal point and no other mark. What is no number stays as it is."""
-        marked = {cell: NUMERAL.fullmatch(cell) for cell in cells if not cell.isdecimal()}
-        numerals = [found for found in marked.values() if found]
+        marked = (cell for cell in dict.fromkeys(cells) if not cell.isdecimal())
+        numerals = [found for cell in marked if (found := NUMERAL.fullmatch(cell))]
         for found in numerals:
             if point := found["point"] or (found["millions"] and OTHER.get(found["group"])):
                 self.points.add(point)

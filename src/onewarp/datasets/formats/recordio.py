@@ -233,9 +233,9 @@ def read_list(path: str, request: Request) -> Iterator[tuple[Entry, str]]:
     for number, line in read_lines(path, MAX_LIST_BYTES):
         *values, name = line.split("\t") if "\t" in line else line.split()
         try:
-            if not values:
+            if not (row := numbers(" ".join(values))):
                 raise ValueError("it is not a key, a label and a path, parted by tabs")
-            key, *label = numbers(" ".join(values)) or [0]
+            key, *label = row
             entry = parse_entry(int(key), f"{path} (line {number})", np.array(label))
         except (ValueError, OverflowError) as error:
             request.report("file", path, f"line {number}", str(error))
